@@ -1,0 +1,96 @@
+"""The `tsg` command. Each subcommand is a module here with `add_arguments(parser)` and `run(args)`."""
+
+import argparse
+import contextlib
+import importlib
+import io
+import json
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+from typing import NoReturn
+
+from ..errors import SpecError, TSGError
+from .result import Result
+
+COMMANDS = {
+    "demo": "make same-seed CFG and TSG videos with the built-in tiny model",
+    "lint": "check a spec file and read it back in plain English",
+    "generate": "make a steered video with one of the paper's five models",
+    "check": "check a video against a spec",
+    "spec": "write a spec from a prompt with a language model",
+    "ask": "ask a question about a whole clip",
+    "profile": "estimate a model's profile for Temporal Activation Injection",
+    "train": "train a tiny testbed model",
+    "bench testbed": "compare CFG and TSG on the tiny model",
+    "bench study": "run the sweeps, ablations and baselines on the tiny model",
+    "bench cost": "time steering against plain attention",
+    "bench cases": "list the benchmark's prompts and specs",
+    "bench run": "run the paper's experiments on a model",
+    "bench report": "write the tables, plots and page of a run",
+    "bench editor": "time the editor's diagnostics",
+    "bench labels": "measure a labeller against reference labels",
+    "bench specs": "measure specs written from prompts",
+    "bench order": "measure questions about order, with and without injection",
+    "bench tempcompass": "answer TempCompass's questions",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise TSGError(f"{message}. See `{self.prog} --help`.")
+
+
+def _overview() -> str:
+    rows = "\n".join(f"  {name:<19}{summary}" for name, summary in COMMANDS.items())
+    return f"usage: tsg COMMAND [--json] [--help] ...\n\n{rows}"
+
+
+def _load(name: str) -> ModuleType:
+    # Only the chosen command is imported, so `tsg lint` never waits for torch.
+    return importlib.import_module(f".{name.replace(' ', '_')}", __name__)
+
+
+def _parse(argv: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
+    name = " ".join(argv[: 2 if argv[0] == "bench" else 1])
+    if name not in COMMANDS:
+        raise TSGError(f"There is no command {name!r}.\n{_overview()}")
+    command = _load(name)
+    parser = _Parser(prog=f"tsg {name}", description=COMMANDS[name])
+    command.add_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON value on standard output")
+    return command, parser.parse_args(argv[len(name.split()) :])
+
+
+def _failure(error: Exception) -> Result:
+    message = str(error)
+    if isinstance(error, ModuleNotFoundError):
+        message = f'{error}. Install what the command needs from the pack\'s folder: pip install ".[cli]"'
+    place = {"line": error.line, "column": error.column} if isinstance(error, SpecError) else {}
+    print(f"tsg: {message}", file=sys.stderr)
+    return Result("", {"error": message, **place}, 2)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        # A Windows console's code page cannot print every concept name.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    words = [word for word in argv if word != "--json"]
+    if set(words) <= {"bench", "-h", "--help"}:
+        print(_overview())
+        return 0 if {"-h", "--help"} & set(words) else 2
+    try:
+        command, args = _parse(words)
+        args.json = "--json" in argv
+        # Whatever a library prints must not corrupt the JSON.
+        with contextlib.redirect_stdout(sys.stderr):
+            result: Result = command.run(args)
+    except (TSGError, OSError, ModuleNotFoundError) as error:
+        result = _failure(error)
+    if "--json" in argv:
+        print(json.dumps(result.data, indent=2))
+    elif result.text:
+        print(result.text)
+    return result.status

@@ -1,0 +1,34 @@
+"""Errors that a user can act on. Each message gives the cause and the fix."""
+
+import importlib
+from types import ModuleType
+
+
+class TSGError(ValueError):
+    """Bad input or a setup that cannot work. The command prints it and exits with 2."""
+
+
+class SpecError(TSGError):
+    """A fault in a spec, at a line and column counted from 1."""
+
+    def __init__(self, message: str, line: int = 1, column: int = 1, length: int = 1) -> None:
+        super().__init__(message, line, column, length)
+        self.message = message
+        self.line = line
+        self.column = column
+        self.length = length
+
+    def __str__(self) -> str:
+        return f"line {self.line}, column {self.column}: {self.message}"
+
+
+def require(module: str, purpose: str, package: str | None = None) -> ModuleType:
+    """Import an optional module, or say what to install."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = package or module.partition(".")[0]
+        raise TSGError(
+            f"{purpose} needs the package {package}, which could not be imported ({error}). "
+            f"Install it in the same Python with: python -m pip install {package}"
+        ) from error
