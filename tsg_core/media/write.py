@@ -1,0 +1,64 @@
+"""Writes frames as an H.264 .mp4 that browsers and players open."""
+
+import io
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import TSGError, require
+from ..files import write_whole
+
+QUALITY = 16  # x264's constant rate factor; lower is better
+# FFmpeg's code for the BT.601 matrix, which its RGB conversion uses. Untagged, large videos are read as BT.709.
+_BT601 = 6
+
+
+def write_video(path: str | Path, frames: Iterable[Any], fps: float | Fraction) -> None:
+    """Write the file whole or not at all.
+
+    Each frame is a PIL image, or an array or tensor [height, width, RGB] in uint8 or in [0, 1].
+    An odd width or height gains one repeated pixel, as H.264 needs.
+    """
+    av = require("av", "Writing a video")
+    if not 0.001 <= fps < math.inf:
+        raise TSGError(f"Cannot write {path} at {fps} frames a second. Give a positive frame rate.")
+    pictures = [_even(to_pixels(frame)) for frame in frames]
+    if len({picture.shape for picture in pictures}) != 1:
+        raise TSGError(f"Cannot write {path}: a video needs at least one frame, and all of one size.")
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", format="mp4") as container:
+        rate = Fraction(fps).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate=rate, options={"crf": str(QUALITY)})
+        stream.height, stream.width = pictures[0].shape[:2]
+        stream.pix_fmt = "yuv420p"
+        stream.codec_context.colorspace = _BT601
+        for picture in pictures:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+        container.mux(stream.encode())
+    write_whole(path, buffer.getvalue())
+
+
+def to_pixels(frame: Any) -> NDArray[np.uint8]:
+    """One frame as uint8 [height, width, 3]."""
+    if hasattr(frame, "convert"):
+        frame = frame.convert("RGB")
+    elif hasattr(frame, "detach"):
+        frame = (frame.float() if frame.is_floating_point() else frame).detach().cpu().numpy()
+    pixels = np.asarray(frame)
+    if pixels.ndim != 3 or pixels.shape[-1] not in (3, 4):
+        raise TSGError(f"A video frame must be [height, width, RGB], not {list(pixels.shape)}.")
+    if pixels.dtype != np.uint8:
+        if not np.isfinite(pixels).all():
+            raise TSGError("A video frame holds NaN or infinity. Sample or decode in a wider dtype.")
+        pixels = np.rint(pixels.clip(0, 1) * 255)
+    return pixels[..., :3].astype(np.uint8)
+
+
+def _even(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    height, width = pixels.shape[:2]
+    return np.ascontiguousarray(np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge"))
