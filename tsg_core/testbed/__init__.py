@@ -1,0 +1,1 @@
+"""Tiny trained video models on which steering can be measured, with their data and a pixel labeller."""

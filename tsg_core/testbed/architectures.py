@@ -1,0 +1,74 @@
+"""The two tiny transformers: diffusers' own classes, each with the training objective of its family."""
+
+from typing import Any
+
+import torch
+from diffusers import CogVideoXDDIMScheduler, CogVideoXTransformer3DModel, WanTransformer3DModel
+from torch import Tensor
+
+from .words import TEXT_LENGTH
+from .world import LENGTH, SIZE
+
+TEXT_WIDTH = 32
+FLOW_SHIFT = 3.0
+CLASSES = {"wan": WanTransformer3DModel, "cogvideox": CogVideoXTransformer3DModel}
+_SHARED = {
+    "num_layers": 3,
+    "num_attention_heads": 4,
+    "attention_head_dim": 24,
+    "in_channels": 3,
+    "out_channels": 3,
+}
+CONFIGS: dict[str, dict[str, Any]] = {
+    "wan": {
+        **_SHARED,
+        "patch_size": [1, 4, 4],
+        "text_dim": TEXT_WIDTH,
+        "freq_dim": 64,
+        "ffn_dim": 192,
+        "rope_max_seq_len": 128,
+    },
+    "cogvideox": {
+        **_SHARED,
+        "patch_size": 4,
+        "text_embed_dim": TEXT_WIDTH,
+        "time_embed_dim": 32,
+        "max_text_seq_length": TEXT_LENGTH,
+        "sample_width": SIZE,
+        "sample_height": SIZE,
+        "sample_frames": LENGTH,
+        "spatial_interpolation_scale": 1.0,
+    },
+}
+# The noise schedule published with CogVideoX-2b.
+COGVIDEOX_SCHEDULE = {
+    "beta_start": 0.00085,
+    "beta_end": 0.012,
+    "beta_schedule": "scaled_linear",
+    "clip_sample": False,
+    "prediction_type": "v_prediction",
+    "rescale_betas_zero_snr": True,
+    "snr_shift_scale": 3.0,
+    "timestep_spacing": "trailing",
+}
+
+
+def flow_loss(transformer: Any, clips: Tensor, text: Tensor, noise: Tensor, level: Tensor) -> Tensor:
+    """Wan's flow matching. `level` is uniform in [0, 1), one for each clip."""
+    sigma = FLOW_SHIFT * level / (1 + (FLOW_SHIFT - 1) * level)
+    noisy = torch.lerp(clips, noise, sigma.view(-1, 1, 1, 1, 1))
+    return torch.nn.functional.mse_loss(transformer(noisy, sigma * 1000, text).sample, noise - clips)
+
+
+class VelocityLoss:
+    """CogVideoX's v-prediction, with frames before channels."""
+
+    def __init__(self) -> None:
+        self.scheduler = CogVideoXDDIMScheduler(**COGVIDEOX_SCHEDULE)
+
+    def __call__(self, transformer: Any, clips: Tensor, text: Tensor, noise: Tensor, level: Tensor) -> Tensor:
+        clips, noise = clips.transpose(1, 2), noise.transpose(1, 2)
+        timestep = (level * self.scheduler.config.num_train_timesteps).long()
+        noisy = self.scheduler.add_noise(clips, noise, timestep)
+        target = self.scheduler.get_velocity(clips, noise, timestep)
+        return torch.nn.functional.mse_loss(transformer(noisy, text, timestep).sample, target)

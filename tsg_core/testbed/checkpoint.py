@@ -1,0 +1,68 @@
+"""The testbed's weight files. Reading one needs torch and safetensors, not diffusers."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from ..errors import TSGError
+from ..files import write_whole
+from .words import tokenize
+
+VERSION = 1
+PACKAGED = Path(__file__).with_name("weights")
+_WORDS = "word_embedding"
+_HEADER = "tsg_testbed"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    architecture: str  # "wan" or "cogvideox"
+    config: dict[str, Any]  # the arguments of diffusers' transformer class
+    transformer: dict[str, Tensor]  # under diffusers' names
+    words: Tensor  # [vocabulary, text width]; the padding's row is zero
+    training: dict[str, Any]  # seed, steps, batch and device
+
+    def encode(self, prompt: str) -> Tensor:
+        """[1, TEXT_LENGTH, text width]"""
+        return self.words[torch.tensor([tokenize(prompt)])]
+
+    def save(self, path: str | Path) -> None:
+        tensors = {**self.transformer, _WORDS: self.words}
+        header = {
+            "version": VERSION,
+            "architecture": self.architecture,
+            "config": self.config,
+            "training": self.training,
+        }
+        halves = {
+            name: tensor.detach().to("cpu", torch.float16).contiguous() for name, tensor in tensors.items()
+        }
+        write_whole(path, save(halves, {_HEADER: json.dumps(header)}))
+
+
+def packaged_names() -> list[str]:
+    return sorted(path.stem for path in PACKAGED.glob("*.safetensors"))
+
+
+def load_checkpoint(model: str | Path = "wan") -> Checkpoint:
+    """A packaged model by name, or a file written by `tsg train`. The tensors are float32."""
+    path = PACKAGED / f"{model}.safetensors" if model in packaged_names() else Path(model)
+    fix = f"Give a file written by `tsg train`, or one of: {', '.join(packaged_names())}."
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {})[_HEADER])
+            if header["version"] > VERSION:
+                raise TSGError(f"{path} was written by a newer ComfyUI-TSG. Update the pack to read it.")
+            tensors = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
+        words = tensors.pop(_WORDS)
+        return Checkpoint(header["architecture"], header["config"], tensors, words, header["training"])
+    except OSError as error:
+        raise TSGError(f"Cannot read the model {path}: {error}. {fix}") from error
+    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+        raise TSGError(f"{path} is not a testbed model, or it is damaged. {fix}") from error
