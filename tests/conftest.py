@@ -1,0 +1,34 @@
+"""Fixtures for a real ComfyUI. Imports are late, so that tests/cuda needs only torch and pytest."""
+
+import os
+import shlex
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def comfy_checkout():
+    from support.comfy_checkout import find_checkout
+
+    checkout = find_checkout()
+    if checkout is None:
+        pytest.skip("no ComfyUI checkout: set COMFYUI_PATH to one")
+    return checkout
+
+
+@pytest.fixture(scope="session")
+def comfy(comfy_checkout, tmp_path_factory):
+    """ComfyUI and the pack, imported into this process."""
+    from support.comfy_process import InProcess
+
+    return InProcess(comfy_checkout, tmp_path_factory.mktemp("comfy_process"))
+
+
+@pytest.fixture(scope="session")
+def comfy_server(comfy_checkout, tmp_path_factory):
+    """The one server that all tests share. COMFYUI_ARGS adds to its command line."""
+    from support.comfy_server import start_server
+
+    extra = shlex.split(os.environ.get("COMFYUI_ARGS", ""))
+    with start_server(comfy_checkout, tmp_path_factory.mktemp("comfy_server"), extra) as server:
+        yield server
