@@ -1,0 +1,1 @@
+"""TSG for diffusers' Wan and CogVideoX. `attach.add_tsg` is the entry point."""

@@ -1,0 +1,100 @@
+"""Builds a stock pipeline from a checked checkpoint. Each part's class is named here, never by the files."""
+
+from typing import Any
+
+import torch
+
+from ..errors import TSGError, require
+from .checkpoint import Checkpoint
+from .presets import Preset
+
+_PURPOSE = "Running a diffusers checkpoint"
+
+
+def load_tokenizer(checkpoint: Checkpoint) -> Any:
+    folder = checkpoint.folder / "tokenizer"
+    try:
+        return require("transformers", _PURPOSE).T5TokenizerFast.from_pretrained(folder)
+    except Exception as error:  # the tokenizers library raises bare Exceptions
+        raise TSGError(f"The tokenizer in {folder} cannot be read ({error}). Download it again.") from error
+
+
+def _load_part(model_class: Any, checkpoint: Checkpoint, part: str, **dtype: torch.dtype) -> Any:
+    folder = checkpoint.folder / part
+    problem = f"The weights in {folder} do not fit its config.json"
+    try:
+        model, info = model_class.from_pretrained(
+            folder, use_safetensors=True, output_loading_info=True, **dtype
+        )
+    except (ValueError, RuntimeError, TypeError) as error:
+        raise TSGError(f"{problem}, or could not be loaded: {error}") from error
+    if info["missing_keys"]:
+        # The libraries would fill these with random values and go on.
+        raise TSGError(f"{problem}: {sorted(info['missing_keys'])[0]} is missing. Download it again.")
+    return model
+
+
+def scheduler_for(preset: Preset, config: dict[str, Any]) -> Any:
+    """The scheduler of appendix E.1, on the checkpoint's own noise schedule."""
+    scheduler_class = getattr(require("diffusers", _PURPOSE), preset.scheduler)
+    if preset.family == "cogvideox":
+        return scheduler_class.from_config(config, timestep_spacing="trailing")
+    return scheduler_class.from_config(
+        config, flow_shift=preset.flow_shift, use_flow_sigmas=True, prediction_type="flow_prediction"
+    )
+
+
+def load_pipeline(checkpoint: Checkpoint, preset: Preset) -> Any:
+    """On the CPU, with the dtypes and VAE settings of appendix E.5."""
+    diffusers, transformers = require("diffusers", _PURPOSE), require("transformers", _PURPOSE)
+    wan, dtype = checkpoint.family == "wan", getattr(torch, preset.dtype)
+    if len(checkpoint.transformers) != (1 if preset.cfg_low_noise is None else 2):
+        raise TSGError(
+            f"{checkpoint.folder} has {len(checkpoint.transformers)} transformer(s), which does not fit "
+            f"the preset {preset.name}. Choose the preset of this checkpoint."
+        )
+    transformer = diffusers.WanTransformer3DModel if wan else diffusers.CogVideoXTransformer3DModel
+    encoder = transformers.UMT5EncoderModel if wan else transformers.T5EncoderModel
+    vae = diffusers.AutoencoderKLWan if wan else diffusers.AutoencoderKLCogVideoX
+    parts = {
+        "tokenizer": load_tokenizer(checkpoint),
+        "scheduler": scheduler_for(preset, checkpoint.config("scheduler")),
+        "text_encoder": _load_part(encoder, checkpoint, "text_encoder", dtype=dtype),
+        "vae": _load_part(vae, checkpoint, "vae", torch_dtype=torch.float32),
+    }
+    for name in checkpoint.transformers:
+        parts[name] = _load_part(transformer, checkpoint, name, torch_dtype=dtype)
+    if wan:
+        options = {
+            key: checkpoint.index[key]
+            for key in ("boundary_ratio", "expand_timesteps")
+            if key in checkpoint.index
+        }
+        return diffusers.WanPipeline(**parts, **options)
+    pipe = diffusers.CogVideoXPipeline(**parts)
+    pipe.vae.enable_tiling()
+    pipe.vae.enable_slicing()
+    # The pipeline hands its VAE latents in the transformer's dtype.
+    pipe.vae.decoder.register_forward_pre_hook(lambda _, inputs: (inputs[0].float(), *inputs[1:]))
+    return pipe
+
+
+def choose_device(name: str | torch.device | None) -> torch.device:
+    if name is None:
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).partition("\n")[0]
+        raise TSGError(f"The device {name} cannot be used ({reason}). Try cuda or cpu.") from error
+
+
+def place(pipe: Any, device: torch.device, offload: str) -> None:
+    if offload == "none" or device.type == "cpu":
+        pipe.to(device)
+    elif offload == "model":
+        pipe.enable_model_cpu_offload(device=device)
+    else:
+        pipe.enable_sequential_cpu_offload(device=device)
+    if offload != "none":
+        pipe.vae.enable_tiling()
