@@ -1,0 +1,1 @@
+"""The spec language: syntax, verdicts, the score and satisfiability."""

@@ -1,0 +1,132 @@
+"""Finds what is wrong with a spec on a grid, and says how to fix it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from ..errors import SpecError
+from .clock import Clock
+from .compiler import demands
+from .english import in_seconds, listed
+from .formula import Bound, Hold, Interval, Next, Span, Temporal
+from .parser import Requirement
+from .printer import format_bound, format_interval
+from .source import Source, shorten
+
+if TYPE_CHECKING:
+    from .grid import Grid
+
+Severity = Literal["error", "warning"]
+_MAX_QUOTED_LINES = 6
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    severity: Severity
+    message: str
+    line: int
+    column: int
+    span: Span
+
+    @classmethod
+    def at(cls, source: Source, span: Span, message: str, severity: Severity = "error") -> Diagnostic:
+        return cls(severity, message, *source.place(span.start), span)
+
+    @classmethod
+    def of(cls, source: Source, error: SpecError) -> Diagnostic:
+        return cls("error", error.message, error.line, error.column, source.span_of(error))
+
+
+def _past_end(clock: Clock, bound: Bound) -> str:
+    end = format_bound(clock.bound(clock.last))
+    return (
+        f"{format_bound(bound)} is past the end of the clip, which lasts {in_seconds(clock.seconds)} from "
+        f"its first frame to its last. Write {end} or less (1 means the end), or make the clip longer."
+    )
+
+
+def _no_frame(clock: Clock, interval: Interval) -> str:
+    low, high = clock.position(interval.low), clock.position(interval.high)
+    if low > high:
+        return (
+            f"This window starts at {in_seconds(clock.seconds * low / clock.last)}, after its end. A number "
+            "without a unit is a share of the clip: add `s` for seconds, or put the earlier time first."
+        )
+    nearest = Interval(
+        clock.bound(math.floor(low), interval.low.in_seconds),
+        clock.bound(math.ceil(high), interval.high.in_seconds),
+    )
+    return (
+        f"No frame falls in this window: frames here are {in_seconds(clock.time(1))} apart. "
+        f"The nearest bounds that work are {format_interval(nearest)}."
+    )
+
+
+def _window_fault(clock: Clock, node: Temporal, earliest: int) -> str | None:
+    for bound in (node.interval.low, node.interval.high):
+        if clock.position(bound) > clock.last:
+            return _past_end(clock, bound)
+    first, last = clock.offsets(node.interval)
+    if first > last:
+        return _no_frame(clock, node.interval)
+    if isinstance(node, Next) and not first <= 1 <= last:
+        return f"The next frame is {in_seconds(clock.time(1))} on, outside this window. Remove the window."
+    if earliest + first > clock.last:
+        return (
+            f"An inner window counts from the outer one's frame, {in_seconds(clock.time(earliest))} at the "
+            "earliest, so this one starts past the end of the clip. Make it start sooner."
+        )
+    room = min(last, clock.last - earliest) - first
+    if isinstance(node, Hold) and (run := clock.run(node.duration)) > room:
+        return (
+            f"Holding for {format_bound(node.duration)} takes {run + 1} frames, {in_seconds(clock.time(1))} "
+            f"apart, and the window {format_interval(node.interval)} has {room + 1}. Widen the window, "
+            f"make the clip longer, or hold for less: hold{format_interval(node.interval)} for "
+            f"{format_bound(clock.bound(room))} …"
+        )
+    return None
+
+
+def _window_faults(grid: Grid, requirement: Requirement) -> Iterator[Diagnostic]:
+    for node, frames in demands(grid.clock, requirement.formula):
+        if isinstance(node, Temporal) and frames and (fault := _window_fault(grid.clock, node, frames.start)):
+            yield Diagnostic.at(grid.spec.source, node.interval.span or node.span or requirement.span, fault)
+
+
+def _clash_message(lines: tuple[Requirement, ...]) -> str:
+    quoted = [f"line {line.line} (`{shorten(line.source)}`)" for line in lines[:_MAX_QUOTED_LINES]]
+    if len(lines) == 1:
+        return f"The spec is unsatisfiable: no video can meet {quoted[0]}. Change or remove part of it."
+    if len(lines) > len(quoted):
+        quoted.append(f"{len(lines) - len(quoted)} more")
+    return f"The spec is unsatisfiable: {listed(quoted)} clash. Change or remove one of them."
+
+
+def _clashes(grid: Grid) -> list[Diagnostic]:
+    source = grid.spec.source
+    try:
+        lines = grid.clash()
+    except SpecError as error:
+        return [Diagnostic.of(source, error)]
+    message = _clash_message(lines) if lines else ""
+    return [Diagnostic.at(source, line.span, message) for line in lines]
+
+
+def diagnose(grid: Grid) -> list[Diagnostic]:
+    spec = grid.spec
+    found = [fault for requirement in spec.requirements for fault in _window_faults(grid, requirement)]
+    # A bad window often makes the spec impossible too, and is the more useful thing to hear.
+    found = found or _clashes(grid)
+    if not found and spec.requirements and not spec.concepts:
+        message = (
+            "The spec names no concept, so there is nothing to steer or check. Name a word of the prompt."
+        )
+        found.append(Diagnostic.at(spec.source, spec.requirements[0].span, message))
+    for name, concept in spec.vocabulary.items():
+        if name not in spec.concepts:
+            message = f"{shorten(name)} is in no requirement, so it has no effect. Use it or remove it."
+            found.append(Diagnostic.at(spec.source, concept.span, message, "warning"))
+    return sorted(dict.fromkeys(found), key=lambda diagnostic: diagnostic.span)

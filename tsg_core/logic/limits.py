@@ -1,0 +1,14 @@
+"""Limits on a spec. They sit far above real use and keep a stranger's workflow from stalling a server."""
+
+MAX_CHARACTERS = 50_000
+MAX_NESTING = 64
+MAX_CONCEPTS = 128
+MAX_PHASES = 32  # in one `then` line
+MAX_DIGITS = 30
+MAX_SECONDS = 1_000_000
+MAX_FRAMES = 20_000
+# Size is the number of (subformula, frame) pairs to evaluate; see `compiler.cost`.
+MAX_SIZE = 300_000
+MAX_SOLVER_SIZE = 100_000
+MAX_CONFLICTS = 10_000
+MAX_PROPAGATIONS = 1_500_000

@@ -1,0 +1,85 @@
+"""Writes formulas as spec text that parses back to them."""
+
+from fractions import Fraction
+
+from .clock import Clock
+from .expressions import PLAIN_WORDS
+from .formula import (
+    HALF_SECOND,
+    WHOLE,
+    Always,
+    And,
+    Atom,
+    Bound,
+    Constant,
+    Eventually,
+    Formula,
+    Hold,
+    Implies,
+    Interval,
+    Next,
+    Not,
+    Or,
+    Until,
+)
+from .lexer import quote, tokenize
+
+_CONTEXTUAL = PLAIN_WORDS | {"let", "as", "no", "for", "x", "g", "f", "u"}
+_BINDING: dict[type, int] = {Implies: 0, Or: 1, And: 2, Until: 3}
+_TIGHTEST = 4
+_LETTERS: dict[type, str] = {Next: "X", Always: "G", Eventually: "F", Hold: "hold"}
+
+
+def format_name(name: str) -> str:
+    """A concept's name as spec text: bare if that reads as the name, else quoted."""
+    bare = [token[:2] for token in tokenize(name)] == [("word", name)] and name.lower() not in _CONTEXTUAL
+    return name if bare else quote(name)
+
+
+def _format_number(value: Fraction) -> str:
+    if 10_000 % value.denominator:
+        return str(value)
+    return f"{float(value):.4f}".rstrip("0").rstrip(".")
+
+
+def format_bound(bound: Bound) -> str:
+    if bound.in_seconds:
+        return f"{_format_number(bound.value)}s"
+    return str(bound.value) if bound.value.denominator < 5 else _format_number(bound.value)
+
+
+def format_interval(interval: Interval, clock: Clock | None = None) -> str:
+    """With a clock, `at` is written as the frame that it takes."""
+    low, high = interval.low, interval.high
+    if interval.nearest and clock:
+        low = high = clock.bound(clock.offsets(interval)[0], low.in_seconds)
+    opening, closing = "(" if interval.low_open else "[", ")" if interval.high_open else "]"
+    return f"{opening}{format_bound(low)}, {format_bound(high)}{closing}"
+
+
+def format_formula(formula: Formula, clock: Clock | None = None) -> str:
+    def part(node: Formula, binding: int) -> str:
+        text = format_formula(node, clock)
+        return f"({text})" if _BINDING.get(type(node), _TIGHTEST) < binding else text
+
+    def window(interval: Interval) -> str:
+        return "" if interval == WHOLE else format_interval(interval, clock)
+
+    match formula:
+        case Constant(value):
+            return "true" if value else "false"
+        case Atom(name):
+            return format_name(name)
+        case Not(operand):
+            return f"!{part(operand, _TIGHTEST)}"
+        case And(operands) | Or(operands):
+            operator = " & " if isinstance(formula, And) else " | "
+            return operator.join(part(operand, _BINDING[type(formula)] + 1) for operand in operands)
+        case Implies(left, right):
+            return f"{part(left, 1)} -> {part(right, 0)}"
+        case Until(interval, left, right):
+            return f"{part(left, _TIGHTEST)} U{window(interval)} {part(right, _BINDING[Until])}"
+        case Hold(interval, operand, duration) if duration != HALF_SECOND:
+            return f"hold{window(interval)} for {format_bound(duration)} ({part(operand, 0)})"
+        case _:
+            return f"{_LETTERS[type(formula)]}{window(formula.interval)} {part(formula.operand, _TIGHTEST)}"
