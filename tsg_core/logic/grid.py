@@ -53,7 +53,7 @@ class Grid:
         return self.clock.seconds
 
     @cached_property
-    def _compiled(self) -> tuple[Circuit, list[int], int]:
+    def compiled(self) -> tuple[Circuit, list[int], int]:
         """The circuit, each line's node, and the node of them all."""
         circuit = Circuit(self.spec.concepts, self.frames)
         compiler = Compiler(circuit, self.clock)
@@ -82,7 +82,7 @@ class Grid:
         """The verdict under one of appendix E.6's treatments of unclear labels."""
         if unclear not in get_args(Unclear):
             raise TSGError(f"Unclear labels are treated as one of {get_args(Unclear)}, not {unclear!r}.")
-        circuit, _, root = self._compiled
+        circuit, _, root = self.compiled
         cells = self._cells(labels)
         if unclear == "optimistic" and None in cells:
             return self.completion(labels) is not None
@@ -91,7 +91,7 @@ class Grid:
 
     def completion(self, labels: Labels) -> dict[str, list[bool]] | None:
         """The labels with every unclear one filled in so that the spec holds, if that can be done."""
-        circuit, _, root = self._compiled
+        circuit, _, root = self.compiled
         places = [(name, frame) for name in self.spec.concepts for frame in range(self.frames)]
         cells = zip(places, self._cells(labels), strict=True)
         known = [circuit.literal(*place, not cell) for place, cell in cells if cell is not None]
@@ -111,7 +111,7 @@ class Grid:
         if device not in self._scorers:
             from .score import Scorer  # parsing and verdicts need no torch
 
-            circuit, _, root = self._compiled
+            circuit, _, root = self.compiled
             self._scorers[device] = Scorer(circuit, root, device)
         return self._scorers[device]
 
@@ -145,11 +145,11 @@ class Grid:
 
     def _solver(self) -> Solver:
         check_size(self.size)
-        return Solver(self._compiled[0])
+        return Solver(self.compiled[0])
 
     @cached_property
     def _clash(self) -> tuple[Requirement, ...]:
-        solver, lines = self._solver(), self._compiled[1]
+        solver, lines = self._solver(), self.compiled[1]
         nodes = solver.clash(list(dict.fromkeys(lines)))
         return tuple(self.spec.requirements[lines.index(node)] for node in nodes)
 
@@ -162,7 +162,7 @@ class Grid:
 
     def example(self) -> dict[str, list[bool]] | None:
         """A timeline that satisfies the spec, if there is one."""
-        return self._solver().example([self._compiled[2]], sketch(self))
+        return self._solver().example([self.compiled[2]], sketch(self))
 
     def diagnostics(self) -> list[Diagnostic]:
         return diagnose(self)
