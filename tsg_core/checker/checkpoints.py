@@ -1,0 +1,147 @@
+"""Finds and loads transformers checkpoints without ever running code or pickles that come with them."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..errors import TSGError, require
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A hub id or folder whose configuration has been read. The weights have not."""
+
+    source: str
+    config: Any
+
+    @classmethod
+    def find(cls, source: str | Path) -> "Checkpoint":
+        transformers = require("transformers", "Loading a model")
+        folder = Path(source).expanduser()
+        source = str(folder) if str(source).strip() and folder.exists() else str(source).strip()
+        if Path(source).is_file():
+            raise TSGError(f"{source} is a file. Give the folder that holds config.json and the weights.")
+        try:
+            return cls(source, transformers.AutoConfig.from_pretrained(source, trust_remote_code=False))
+        except (ValueError, KeyError, TypeError) as error:
+            if not source or "repo id" in str(error).lower():
+                raise _not_found(source, error) from error
+            raise TSGError(
+                f"{source} is not a model that transformers {transformers.__version__} can run by itself: "
+                f"{_first_line(error)} Choose another model, or update transformers."
+            ) from error
+        except OSError as error:
+            raise _not_found(source, error) from error
+
+    @property
+    def identity(self) -> str:
+        """Changes whenever the weights may have, so that stored labels never outlive their model."""
+        folder = Path(self.source)
+        if not folder.is_dir():
+            cached = require("transformers.utils", "Loading a model").cached_file(self.source, "config.json")
+            return f"{self.source}@{Path(cached).parent.name}"
+        files = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in sorted(folder.glob("*.*"))]
+        return hashlib.sha256(repr((str(folder.resolve()), files)).encode()).hexdigest()
+
+    def model_class(self, mapping: str) -> Any:
+        """The class that one of transformers' MODEL_FOR_... tables names for it, or None."""
+        table = getattr(require("transformers", "Loading a model"), mapping)
+        return table[type(self.config)] if type(self.config) in table else None  # noqa: SIM401
+
+    def load_model(self, model_class: Any, dtype: torch.dtype) -> Any:
+        # Naming the attention keeps a configuration from choosing a kernel to download.
+        attention = "sdpa" if model_class._supports_sdpa else "eager"
+        options = {"dtype": dtype, "attn_implementation": attention, "use_safetensors": True}
+        model, info = self._load(model_class, "weights", output_loading_info=True, **options)
+        # transformers fills what is missing with random numbers, whose answers would pass for labels.
+        missing = sorted(key for key in info["missing_keys"] if not key.endswith("num_batches_tracked"))
+        if missing:
+            raise TSGError(
+                f"{self.source} lacks {len(missing)} of its weights, such as {missing[0]}. Download it again."
+            )
+        return model.eval().requires_grad_(False)
+
+    def load_processor(self) -> Any:
+        auto = require("transformers", "Loading a model").AutoProcessor
+        return self._load(auto, "processor", trust_remote_code=False)
+
+    def _load(self, loader: Any, part: str, **options: Any) -> Any:
+        try:
+            return loader.from_pretrained(self.source, **options)
+        except ImportError as error:
+            raise TSGError(f"{self.source} needs another package. {' '.join(str(error).split())}") from error
+        except MemoryError:
+            raise
+        except Exception as error:  # each file format's reader has exceptions of its own
+            raise TSGError(
+                f"Cannot load the {part} of {self.source}: {_first_line(error)} Check that the download is "
+                "complete and that the weights are safetensors files."
+            ) from error
+
+
+class Resident:
+    """A checkpoint's model, read at first use and brought to its device whenever it runs."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, model_class: Any, device: torch.device, dtype: torch.dtype
+    ) -> None:
+        self.checkpoint = checkpoint
+        self._model_class = model_class
+        self.name = checkpoint.source
+        self.identity = f"{checkpoint.identity} {dtype}"
+        self.device = device
+        self.dtype = dtype
+        # A host that manages memory puts its own way to move the weights here.
+        self.bring_to_device: Callable[[], object] | None = None
+
+    @cached_property
+    def model(self) -> Any:
+        return self.checkpoint.load_model(self._model_class, self.dtype)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Every use of the model goes inside this."""
+        try:
+            if self.bring_to_device:
+                self.bring_to_device()
+            elif self.model.device != self.device:
+                self.model.to(self.device)
+            with torch.inference_mode():
+                yield
+        except torch.cuda.OutOfMemoryError as error:
+            raise TSGError(
+                f"{self.name} ran out of memory on {self.device}. Choose a smaller model, or the CPU."
+            ) from error
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".") + "."
+
+
+def _not_found(source: str, error: Exception) -> TSGError:
+    return TSGError(
+        f"Cannot find the model {source!r}. Give a folder that holds its config.json, or a Hugging Face id "
+        f"such as owner/name; an id needs a connection the first time. ({_first_line(error)})"
+    )
+
+
+def choose_device(device: str | torch.device | None) -> torch.device:
+    """The named device, or CUDA where there is one."""
+    try:
+        chosen = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        return torch.empty(0, device=chosen).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise TSGError(f"Cannot use the device {device}: {_first_line(error)} Try cpu or cuda.") from error
+
+
+def dtype_for(device: torch.device) -> torch.dtype:
+    if device.type == "cpu":
+        return torch.float32
+    native = device.type != "cuda" or torch.cuda.get_device_capability(device)[0] >= 8
+    return torch.bfloat16 if native else torch.float16

@@ -1,0 +1,179 @@
+"""Two decoders with one shape: Pillow for animated pictures, which FFmpeg reads only in part, and PyAV."""
+
+import contextlib
+import io
+import itertools
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, BinaryIO
+
+from PIL import Image, ImageSequence
+
+from ..errors import require
+
+_CUT_SHORT = "it is cut short"
+# What browsers show a GIF frame for when the file gives no delay.
+_DEFAULT_DELAY_MS = 100
+# FFmpeg's own VP8 and VP9 decoders drop the alpha plane, which would uncover hidden pixels.
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+
+
+class Damaged(Exception):
+    """The file is not a whole video. The message completes "Cannot read the file: ..."."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    times: list[Fraction]  # when each frame is first shown, from 0
+    tick: Fraction  # the precision of those times
+    rate: Fraction | None = None  # the rate that the file declares
+    linger: Fraction = Fraction(0)  # how much longer than one step the last frame stays
+
+
+class AnimationDecoder:
+    def __init__(self, image: Image.Image) -> None:
+        self._image = image
+
+    def timing(self) -> Timing:
+        delays = []
+        for frame in ImageSequence.Iterator(self._image):
+            frame.load()  # WebP gives a frame's delay only once it is decoded
+            delays.append(Fraction(round(frame.info.get("duration") or _DEFAULT_DELAY_MS), 1000))
+        tick = Fraction(1, 100 if self._image.format == "GIF" else 1000)
+        # Encoders merge repeated frames into one long one, so a still ending shows only in the last delay.
+        linger = delays[-1] - min(delays)
+        times = list(itertools.accumulate(delays[:-1], initial=Fraction(0)))
+        return Timing(times, tick, linger=linger if linger > tick else Fraction(0))
+
+    def frames(self, indices: Sequence[int]) -> Iterator[Image.Image]:
+        for index in indices:
+            self._image.seek(index)
+            yield self._image.convert("RGBA")
+
+
+class VideoDecoder:
+    def __init__(self, av: Any, file: BinaryIO) -> None:
+        self._av = av
+        self._file = file
+        self._stamps: list[int] = []  # stays empty for formats without timestamps
+        self._keys: list[int] = []
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[tuple[Any, Any]]:
+        self._file.seek(0)
+        # With no protocol allowed, a playlist cannot make FFmpeg open other files or addresses.
+        options = {"protocol_whitelist": "none"}
+        with self._av.open(self._file, "r", options=options, metadata_errors="replace") as container:
+            stream = container.streams.best("video")
+            if stream is None or stream.codec_context is None:
+                raise Damaged("it holds no video that FFmpeg can decode")
+            yield container, stream
+
+    def timing(self) -> Timing:
+        with self._open() as (container, stream):
+            stamps = self._scan(container, stream)
+            rate, tick = stream.guessed_rate or stream.average_rate, Fraction(stream.time_base)
+            # AVI and raw streams number their packets in decoding order, or not at all.
+            if None in stamps or container.format.name == "avi":
+                step = 1 / Fraction(rate or 25)
+                return Timing([index * step for index in range(len(stamps))], step, rate)
+        self._stamps = sorted({stamp for stamp in stamps if stamp is not None})
+        return Timing([(stamp - self._stamps[0]) * tick for stamp in self._stamps], tick, rate)
+
+    def _scan(self, container: Any, stream: Any) -> list[int | None]:
+        """Every shown frame's timestamp, without decoding any."""
+        stamps, packets, end = [], 0, Fraction(0)
+        for packet in container.demux():
+            if not packet.size:
+                continue
+            if packet.pts is not None:
+                end = max(end, (packet.pts + (packet.duration or 0)) * packet.time_base)
+            if packet.stream.index != stream.index:
+                continue
+            if packet.is_corrupt:
+                raise Damaged(f"{_CUT_SHORT} or damaged at frame {packets}")
+            packets += 1
+            if packet.is_keyframe and packet.pts is not None:
+                self._keys.append(packet.pts)
+            if not packet.is_discard:
+                stamps.append(packet.pts)
+        self._require_whole(container, stream, packets, end)
+        return stamps
+
+    def _require_whole(self, container: Any, stream: Any, packets: int, end: Fraction) -> None:
+        if packets and packets == stream.frames:
+            return
+        promised = Fraction(container.duration or 0, self._av.time_base)
+        if promised - end > Fraction(3, 2) / (stream.guessed_rate or stream.average_rate or 25) and end:
+            raise Damaged(f"{_CUT_SHORT}, with {float(end):.2f} s left of {float(promised):.2f} s")
+        if packets < stream.frames and (container.format.name == "avi" or not packets):
+            raise Damaged(f"{_CUT_SHORT}, with {packets} frames left of {stream.frames}")
+
+    def frames(self, indices: Sequence[int]) -> Iterator[Image.Image]:
+        with self._open() as (container, stream):
+            find = self._by_stamp if self._stamps else self._by_count
+            for index, frame in zip(indices, find(container, stream, indices), strict=True):
+                if frame is None or frame.is_corrupt:
+                    raise Damaged(f"{_CUT_SHORT} or damaged at frame {index}")
+                yield _upright(frame, stream.sample_aspect_ratio)
+
+    def _decode(self, container: Any, stream: Any) -> Iterator[Any]:
+        codec = stream.codec_context
+        has_alpha = any(key.lower() == "alpha_mode" and on == "1" for key, on in stream.metadata.items())
+        if has_alpha and _ALPHA_DECODERS.get(codec.name) in self._av.codecs_available:
+            codec = self._av.CodecContext.create(_ALPHA_DECODERS[codec.name], "r")
+        for packet in container.demux(stream):
+            yield from codec.decode(packet)
+
+    def _by_count(self, container: Any, stream: Any, indices: Sequence[int]) -> Iterator[Any]:
+        decoded = enumerate(self._decode(container, stream))
+        for index in indices:
+            yield next((frame for count, frame in decoded if count == index), None)
+
+    def _by_stamp(self, container: Any, stream: Any, indices: Sequence[int]) -> Iterator[Any]:
+        decoded, reached = self._decode(container, stream), self._stamps[0]
+        for stamp in (self._stamps[index] for index in indices):
+            # Start a key frame early: in some formats a seek lands after the one that was asked for.
+            key = bisect_right(self._keys, stamp) - 2
+            if key >= 0 and self._keys[key] > reached:
+                container.seek(self._keys[key], stream=stream)
+                decoded = self._decode(container, stream)
+            yield next((frame for frame in decoded if frame.pts is not None and frame.pts >= stamp), None)
+            reached = stamp
+
+
+def _upright(frame: Any, pixel_aspect: Fraction | None) -> Image.Image:
+    """The frame as a player shows it."""
+    image = Image.fromarray(frame.to_ndarray(format="rgba"))
+    if pixel_aspect and pixel_aspect != 1 and 1 / 4 <= pixel_aspect <= 4:
+        image = image.resize((max(1, round(image.width * pixel_aspect)), image.height))
+    return image.rotate(frame.rotation, expand=True) if frame.rotation else image
+
+
+@contextlib.contextmanager
+def open_decoder(file: BinaryIO) -> Iterator[AnimationDecoder | VideoDecoder]:
+    """The decoder for the file's content, whatever its name says. Every decoding fault becomes Damaged."""
+    size = file.seek(0, io.SEEK_END)
+    if not size:
+        raise Damaged("the file is empty")
+    file.seek(max(0, size - 64))
+    tail = file.read().rstrip(b"\0\r\n")
+    file.seek(0)
+    head = file.read(12)
+    file.seek(0)
+    if head.startswith(b"GIF8") and not tail.endswith(b"\0;"):
+        raise Damaged(_CUT_SHORT)
+    if head.startswith((b"GIF8", b"\x89PNG")) or head[8:] == b"WEBP":
+        try:
+            with Image.open(file) as image:
+                yield AnimationDecoder(image)
+        except (OSError, EOFError, IndexError, SyntaxError, Image.DecompressionBombError) as error:
+            raise Damaged(f"{_CUT_SHORT} or damaged ({error})") from error
+        return
+    av = require("av", "Reading video")
+    try:
+        yield VideoDecoder(av, file)
+    except (av.FFmpegError, OSError) as error:
+        raise Damaged(f"{_CUT_SHORT}, damaged or not a video ({error.strerror})") from error
