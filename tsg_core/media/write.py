@@ -14,7 +14,7 @@ from ..errors import TSGError, require
 from ..files import write_whole
 
 QUALITY = 16  # x264's constant rate factor; lower is better
-# FFmpeg's code for the BT.601 matrix, which its RGB conversion uses. Untagged, large videos are read as BT.709.
+# FFmpeg converts RGB with the BT.601 matrix. Untagged, a large video would be played as BT.709.
 _BT601 = 6
 
 

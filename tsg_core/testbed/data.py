@@ -8,7 +8,7 @@ from .world import BOXES, FRAMES, LIGHTS, Scene
 SHORTEST_RUN = 2
 EMPTY_CAPTIONS = 0.1
 CHOICE_CAPTIONS = 0.2
-# How often a scene has (light colours, boxes). Mixed scenes give anchors and triggers beside a changing light.
+# How often a scene has (light colours, boxes). Mixed ones give anchors and triggers beside a changing light.
 _CASTS = {
     (2, 0): 5, (3, 0): 4, (0, 1): 3, (0, 2): 4, (0, 3): 4, (2, 1): 5,
     (1, 0): 0.5, (1, 1): 1, (1, 2): 1, (3, 1): 1, (2, 2): 1, (3, 3): 0.5,
