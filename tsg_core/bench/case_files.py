@@ -1,0 +1,76 @@
+"""Cases from the user's CSV files: TempoControl's, or their own prompts and specs."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..errors import SpecError, TSGError
+from ..logic.spec import Spec
+from ..steering.binding import bind
+from . import tempocontrol
+from .cases import FIRST_SEED, Case
+from .tables import Row, read_table
+
+_OWN_COLUMNS = ("prompt", "spec")
+
+
+def read_cases(paths: Sequence[Path], length: int = 81, fps: int = 16) -> list[Case]:
+    """Each path is a CSV file or a folder of them. TempoControl's masks depend on the clip's duration."""
+    rows = [row for file in _files(paths) for row in read_table(file, [_OWN_COLUMNS, tempocontrol.COLUMNS])]
+    if len({row.has("spec") for row in rows}) > 1:
+        raise TSGError("TempoControl's files and files of specs are scored differently. Run them separately.")
+    cases: dict[str, Case] = {}
+    counts: Counter[str] = Counter()
+    for row in rows:
+        try:
+            if row.has("spec"):
+                case = _own_case(row, len(cases) + 1)
+            else:
+                counts[kind := tempocontrol.category(row)] += 1
+                case = tempocontrol.case_from(row, counts[kind], length, fps)
+            _require_bound(case)
+            if cases.setdefault(case.id.casefold(), case) is not case:
+                raise TSGError(f"The id {case.id} is used twice. Give each case its own.")
+        except TSGError as error:
+            inside = "in the spec, " if isinstance(error, SpecError) else ""
+            raise TSGError(f"{row.place}: {inside}{error}") from error
+    return list(cases.values())
+
+
+def _files(paths: Sequence[Path]) -> Iterator[Path]:
+    seen = set()
+    for path in map(Path.expanduser, paths):
+        files = sorted(filter(_is_table, path.iterdir())) if path.is_dir() else [path]
+        if not files:
+            raise TSGError(f"{path} holds no .csv file. Give the folder that does, or the files themselves.")
+        for file in files:
+            if file.resolve() not in seen:
+                seen.add(file.resolve())
+                yield file
+
+
+def _is_table(path: Path) -> bool:
+    # Spreadsheets and macOS leave hidden companions next to a file.
+    return path.suffix.lower() in (".csv", ".tsv") and not path.name.startswith((".", "~$"))
+
+
+def _own_case(row: Row, number: int) -> Case:
+    name = row.get("id") or f"case-{number:03}"
+    seed = _seed(row.get("seed")) if row.get("seed") else FIRST_SEED + number
+    return Case(name, row.get("category") or "other", row.require("prompt"), row.require("spec"), seed)
+
+
+def _seed(text: str) -> int:
+    plain = unicodedata.normalize("NFKC", text)
+    # A seed is whole, so a mark before three digits can only be grouping thousands.
+    whole = re.fullmatch(r"'?\+?(\d{1,3}(?:[ ,.'’_]\d{3}){1,6}|\d{1,19})(?:[.,]0{1,2})?", plain)
+    if whole is None:
+        raise TSGError(f"The seed {text!r} is not a whole number of 0 or more. Write all its digits: 5001.")
+    return int(re.sub(r"\D", "", whole[1]))
+
+
+def _require_bound(case: Case) -> None:
+    """Whole words stand in for tokens, so that a missing concept is found before any model loads."""
+    bind(Spec.parse(case.spec), [f"▁{word}" for word in case.prompt.split()], case.prompt)
