@@ -122,7 +122,9 @@ class DetectorLabeller:
     def label(self, clip: Clip, subjects: Sequence[Subject], progress: Progress | None = None) -> Labels:
         classes = {subject.name: self._class_of(subject) for subject in subjects}
         found = [self.detector.confidences(frame) for frame in each_frame(clip, progress)]
-        return Labels({name: self._trace([best.get(c, 0.0) for best in found]) for name, c in classes.items()})
+        return Labels(
+            {name: self._trace([best.get(c, 0.0) for best in found]) for name, c in classes.items()}
+        )
 
     def _trace(self, scores: Sequence[float]) -> Trace:
         threshold = self.detector.threshold

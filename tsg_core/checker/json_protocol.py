@@ -16,7 +16,24 @@ RETRIES = 2
 _PRESENCE = {word: label for label, word in LABEL_NAMES.items()}
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _FILLER = frozenset(
-    ["a", "an", "the", "is", "are", "who", "that", "which", "of", "in", "on", "at", "to", "with", "and", "its"]
+    [
+        "a",
+        "an",
+        "the",
+        "is",
+        "are",
+        "who",
+        "that",
+        "which",
+        "of",
+        "in",
+        "on",
+        "at",
+        "to",
+        "with",
+        "and",
+        "its",
+    ]
 )
 
 _OPENING = (
@@ -108,7 +125,9 @@ class Form:
                 return dict.fromkeys(options)
             if chosen <= set(options):
                 return {option: option in chosen for option in options}
-        raise InvalidReply(f'{_quoted(key)} must be a list drawn from {_quoted(options)}, or just ["unclear"]')
+        raise InvalidReply(
+            f'{_quoted(key)} must be a list drawn from {_quoted(options)}, or just ["unclear"]'
+        )
 
 
 def _quoted(value: object) -> str:

@@ -23,7 +23,7 @@ _SPELLINGS: Mapping[Label, str] = {
 }
 _WORDS = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
 _FRAME_COLUMNS = ("frame", "frames", "index", "sample", "time", "seconds", "time (s)")
-_QUOTES = str.maketrans("“”„‘’", "\"\"\"''")
+_QUOTES = str.maketrans("“”„‘’", '"""\'\'')
 _SHAPES = 'Write {"cat": "0001111"}, lines like cat: 0 0 1 1, or a table with a column for each concept.'
 
 # A label as it was written, and where.
@@ -172,7 +172,11 @@ def _table(text: str, subjects: Sequence[Subject]) -> Columns:
     for position, (_, row) in enumerate(rows):
         if named := [column for column, cell in enumerate(row) if normalise(cell) in names]:
             beside = row[named[0] + 1 :]
-            if beside and all(_word(value) in _WORDS for value, _ in _cells(" ".join(beside), "")) and beside[0]:
+            if (
+                beside
+                and all(_word(value) in _WORDS for value, _ in _cells(" ".join(beside), ""))
+                and beside[0]
+            ):
                 return _across(rows, named[0])
             return _down(row, rows[position + 1 :], names)
     return lines or [(name, []) for _, row in rows[:1] for name in row]
@@ -216,5 +220,7 @@ def _require_rising(cells: Sequence[Cell]) -> None:
     for value, place in cells:
         if number := re.fullmatch(r"(\d+(?:[.,]\d+)?) ?s?", _word(value)):
             if (current := float(number[1].replace(",", "."))) <= previous:
-                raise TSGError(f"{place}: the rows must be in the order of their frames, each once. Sort them.")
+                raise TSGError(
+                    f"{place}: the rows must be in the order of their frames, each once. Sort them."
+                )
             previous = current

@@ -129,7 +129,9 @@ class TransformersVLM(Resident):
         ids = inputs["input_ids"]
         cut = ids.shape[1] - len(endings[0])
         if ids[0, cut:].tolist() != endings[0]:
-            raise TSGError(f"{self.name} puts its pictures after the question. Use the json protocol with it.")
+            raise TSGError(
+                f"{self.name} puts its pictures after the question. Use the json protocol with it."
+            )
         per_token = {key for key, value in inputs.items() if getattr(value, "shape", None) == ids.shape}
         opening = {key: value[:, :cut] if key in per_token else value for key, value in inputs.items()}
         cache = self._forward(**opening, use_cache=True, logits_to_keep=1)[self._cache_argument]

@@ -1,9 +1,9 @@
-"""The default protocol: one yes-or-no question for each concept, read from the answer's probabilities."""
+"""The default protocol: yes-or-no questions about each concept, read from the answers' probabilities."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from ..errors import TSGError
 from ..media.clip import Clip
@@ -14,26 +14,25 @@ from .vlm import VLM
 MARGIN = 0.05
 # Below this probability for yes and no together, the model was about to say something else.
 _MIN_ANSWERED = 0.1
-_INDEFINITE = re.compile(r"(an?|any|some)\s", re.IGNORECASE)
-_NO_BARE_NOUN = re.compile(
-    r"(the|no|one|two|three|four|five|many|several|some(one|body|thing)|\d+)\b|.*\b(is|are|has|have)\b",
+_TAKES_NO_ARTICLE = re.compile(
+    r"(an?|any|some\w*|the|no|one|two|three|four|five|many|several|\d+)\b"  # it has a determiner
+    r"|.*\b(is|are|has|have)\b"  # it is a sentence
+    r"|.*[^su]s$"  # it is a plural
+    r"|[^a-z]",  # it is not English
     re.IGNORECASE,
 )
+# A small model leans to yes on the first wording, and overlooks the background on the second.
+_WORDINGS = ("Is there {} in this image?", "Does this image show {}?")
 
 
-def question(description: str) -> str:
-    """The question for a description. One that is already a question is asked as it stands."""
+def questions(description: str) -> list[str]:
+    """The ways to ask about a description. One that is already a question is asked as it stands."""
     words = " ".join(description.split()).rstrip(".")
     if words.endswith(("?", "？")):
-        asked = words
-    elif _INDEFINITE.match(words):
-        asked = f"Is there {words} in this image?"
-    elif _NO_BARE_NOUN.match(words):
-        asked = f"Does this image show {words}?"
-    else:
-        # "Any" suits a singular, a plural and a mass noun alike.
-        asked = f"Is there any {words} in this image?"
-    return f"{asked} Answer yes or no."
+        return [f"{words} Answer yes or no."]
+    if not _TAKES_NO_ARTICLE.match(words):
+        words = f"{'an' if words[:1].lower() in 'aeiou' else 'a'} {words}"
+    return [f"{wording.format(words)} Answer yes or no." for wording in _WORDINGS]
 
 
 def label_for(probability: float) -> Label:
@@ -54,22 +53,29 @@ class YesNoLabeller:
         return f"yes-no 1 {self.vlm.identity}"
 
     def label(self, clip: Clip, subjects: Sequence[Subject], progress: Progress | None = None) -> Labels:
-        questions = [question(subject.description) for subject in subjects]
-        frames = [self.vlm.answer_probabilities([frame], questions) for frame in each_frame(clip, progress)]
-        columns = zip(subjects, zip(*frames, strict=True), strict=True)
-        return Labels({subject.name: self._trace(subject, answers) for subject, answers in columns})
+        asked = {subject: questions(subject.description) for subject in subjects}
+        every = list(dict.fromkeys(question for group in asked.values() for question in group))
+        frames = [
+            dict(zip(every, self.vlm.answer_probabilities([frame], every), strict=True))
+            for frame in each_frame(clip, progress)
+        ]
+        answers = {
+            subject: [[frame[q] for q in group] for frame in frames] for subject, group in asked.items()
+        }
+        return Labels({subject.name: self._trace(subject, answers[subject]) for subject in subjects})
 
-    def _trace(self, subject: Subject, answers: Sequence[Sequence[float]]) -> Trace:
-        answered = [yes + no for yes, no in answers]
-        if not all(math.isfinite(total) and total > 0 for total in answered):
+    def _trace(self, subject: Subject, frames: Sequence[Sequence[Sequence[float]]]) -> Trace:
+        """`frames` is [frame][wording][yes, no]."""
+        answered = [[yes + no for yes, no in wordings] for wordings in frames]
+        if not all(total > 0 for totals in answered for total in totals):  # NaN fails this too
             raise TSGError(
                 f"{self.vlm.name} gave no usable answer about {subject.name}: its probabilities are NaN or "
-                "zero. Run it in bfloat16 or on the CPU, or choose another model."
+                "zero. Run it on the CPU, or choose another model."
             )
-        probabilities = tuple(yes / (yes + no) for yes, no in answers)
-        evasions = sum(total < _MIN_ANSWERED for total in answered)
+        probabilities = tuple(fmean(yes / (yes + no) for yes, no in wordings) for wordings in frames)
+        evasions = sum(min(totals) < _MIN_ANSWERED for totals in answered)
         warning = (
             f'Asked about "{subject.description}", the model would have answered neither yes nor no on '
-            f"{evasions} of {len(answers)} frames. Do not trust those labels; try another model."
+            f"{evasions} of {len(frames)} frames. Do not trust those labels; try another model."
         )
         return Trace(tuple(map(label_for, probabilities)), probabilities, warning if evasions else "")

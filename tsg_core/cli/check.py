@@ -1,0 +1,57 @@
+"""`tsg check`: label a video's frames and judge them against a spec."""
+
+import argparse
+import io
+import json
+from pathlib import Path
+
+from ..checker.check import TREATMENTS, check, grid_for
+from ..checker.picture import draw_report
+from ..errors import TSGError
+from ..files import write_whole
+from ..logic.spec import Spec
+from ..media.clip import SAMPLES
+from ..media.read import read_clip
+from .labellers import add_labeller_arguments, frame_progress, labeller_from
+from .result import Result
+from .spec_file import read_spec_text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("video", help="an mp4, webm, mov, gif or animated webp file")
+    parser.add_argument("--spec", required=True, metavar="FILE", help="the spec file")
+    parser.add_argument("--frames", type=int, default=SAMPLES, help="frames to sample (default: %(default)s)")
+    parser.add_argument("--fps", type=float, help="take the frames as evenly spaced at this rate")
+    parser.add_argument(
+        "--unclear", choices=TREATMENTS, default="absent", help="how unclear labels count (default: absent)"
+    )
+    parser.add_argument("--report", metavar="FILE", help="write the JSON report here")
+    parser.add_argument("--picture", metavar="FILE", help="write the picture here, as a PNG")
+    parser.add_argument("--device", help="where the model runs (default: cuda if there is one, else cpu)")
+    add_labeller_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> Result:
+    _require_separate_outputs(args)
+    spec = Spec.parse(read_spec_text(args.spec))
+    clip = read_clip(args.video, args.frames, fps=args.fps)
+    grid_for(clip, spec)  # a spec that does not fit is refused before any model is fetched
+    with frame_progress() as progress:
+        report = check(clip, spec, labeller_from(args), unclear=args.unclear, progress=progress)
+    if args.report:
+        write_whole(args.report, json.dumps(report.to_dict(), indent=2, ensure_ascii=False) + "\n")
+    if args.picture:
+        picture = io.BytesIO()
+        draw_report(report).save(picture, "PNG")
+        write_whole(args.picture, picture.getvalue())
+    return Result(report.summary(), report.to_dict(), 0 if report.satisfied else 1)
+
+
+def _require_separate_outputs(args: argparse.Namespace) -> None:
+    taken = {Path(name).resolve() for name in (args.video, args.spec, args.labels) if name}
+    for name in filter(None, (args.report, args.picture)):
+        if Path(name).resolve() in taken or Path(name).is_dir():
+            raise TSGError(
+                f"{name} is a folder, or a file that this command already uses. Name another file."
+            )
+        taken.add(Path(name).resolve())
