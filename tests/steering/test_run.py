@@ -33,7 +33,8 @@ def test_the_summary_counts_steps_and_not_evaluations():
             run.cross(0, *qkv)
     assert (run.steps, run.passes) == (2, 3)
     assert run.summary() == (
-        "dog = tokens [1, 2] (absent 0-2, present sometime in 3-6); latent frames 0-6; steered 2 steps x 1 layer"
+        "dog = tokens [1, 2] (absent 0-2, present sometime in 3-6); latent frames 0-6; "
+        "steered 2 steps x 1 layer"
     )
 
 
@@ -128,7 +129,7 @@ def test_rounding_noise_is_not_blown_up(size, residual):
 def test_a_small_real_residual_survives(dtype, residual):
     cond, uncond, steered = (256 * x for x in predictions(dtype, residual))
     term = guidance(cond, uncond, steered, 5.0, 1.0)
-    assert term.norm() == pytest.approx(5 * (cond.float() - uncond.float()).norm(), rel=1e-4)
+    assert error(term.norm(), 5 * (cond.float() - uncond.float()).norm()) < 1e-4
 
 
 def test_a_nan_in_the_steered_pass_is_not_hidden():

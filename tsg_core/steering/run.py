@@ -49,6 +49,7 @@ class Steering:
         layers: int,
         rule: Rule | None = None,
         record: bool = True,
+        triton: bool = True,
     ) -> None:
         self.grid, self.binding, self.settings = grid, binding, settings
         self.layers = settings.select_layers(layers)
@@ -64,7 +65,7 @@ class Steering:
         self._tokens = [binding.tokens[name] for name in self._concepts]
         self._recorder = Recorder() if record else None
         self._partial_attention = PartialAttention()
-        self._triton = True
+        self._triton, self._launched = triton, False
         self._terms: dict[torch.device, TermTable | None] = {}
         self._distinct: dict[int, int] = {}
         self._keys: dict[Hashable, TextKeys] = {}
@@ -80,6 +81,10 @@ class Steering:
     @property
     def steps(self) -> int:
         return len(self._steps)
+
+    @property
+    def used_triton(self) -> bool:
+        return self._triton and self._launched
 
     @contextmanager
     def steered_pass(self, step: Hashable = None, hint: str = "") -> Iterator[None]:
@@ -157,6 +162,7 @@ class Steering:
     def _run(self, work: Callable[[ChunkedAttention], None], attention: ChunkedAttention) -> None:
         """Do `work` with the Triton kernels if they apply, and otherwise in PyTorch."""
         if self._triton and supports(attention.q, attention.k, attention.v, attention.keys):
+            self._launched = True
             try:
                 return work(TritonAttention(**vars(attention)))
             except torch.cuda.OutOfMemoryError:

@@ -1,0 +1,103 @@
+"""The cost of one steered attention layer, at the shapes of the real models."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+
+from ..logic.spec import Spec
+from ..steering.binding import Binding
+from ..steering.explicit import ExplicitSteering
+from ..steering.run import Steering
+from ..steering.settings import Settings
+from .cost_meters import Work, alone, interleave, peak_bytes, queued
+
+SPEC = "yellow then red then green"
+BINDING = Binding({"yellow": (3,), "red": (6, 11), "green": (8, 13, 14)})
+
+
+@dataclass(frozen=True)
+class Shape:
+    frames: int
+    positions: int
+    heads: int
+    dim: int
+    text_keys: int
+    joint: bool = False
+
+
+CROSS = {
+    "wan2.1-1.3b": Shape(21, 30 * 52, 12, 128, 512),
+    "wan2.2-5b": Shape(31, 22 * 40, 24, 128, 512),
+    "wan2.2-a14b": Shape(21, 30 * 52, 40, 128, 512),
+}
+JOINT = {
+    "cogvideox-2b": Shape(13, 30 * 45, 30, 64, 226, joint=True),
+    "cogvideox-5b": Shape(13, 30 * 45, 48, 64, 226, joint=True),
+}
+
+
+def shapes(joint: bool, device: torch.device, quick: bool) -> Mapping[str, Shape]:
+    chosen = JOINT if joint else CROSS
+    if joint and device.type == "cpu":
+        # One head takes a CPU a second, heads are independent, and the two models differ only in their number.
+        chosen = {"cogvideox": replace(JOINT["cogvideox-2b"], heads=2)}
+    return {name: replace(shape, positions=4, heads=2) if quick else shape for name, shape in chosen.items()}
+
+
+def _inputs(shape: Shape, prompt_tokens: int, device: torch.device, dtype: torch.dtype) -> list[Tensor]:
+    queries = shape.frames * shape.positions + shape.text_keys * shape.joint
+    keys = queries if shape.joint else shape.text_keys
+    generator = torch.Generator(device).manual_seed(0)
+    q, k, v = (
+        torch.randn(1, tokens, shape.heads, shape.dim, generator=generator, device=device, dtype=dtype)
+        for tokens in (queries, keys, keys)
+    )
+    if not shape.joint:
+        k[:, prompt_tokens:], v[:, prompt_tokens:] = k[:, -1:].clone(), v[:, -1:].clone()
+    return [tensor.transpose(1, 2) for tensor in (q, k, v)]
+
+
+def _call(run: Steering, shape: Shape, qkv: list[Tensor]) -> Work:
+    return (
+        partial(run.joint, 0, *qkv, text_keys=shape.text_keys) if shape.joint else partial(run.cross, 0, *qkv)
+    )
+
+
+def _ratios(seconds: Mapping[str, float]) -> dict[str, float]:
+    return {name: time / seconds["plain"] for name, time in seconds.items()}
+
+
+def measure_layer(
+    shape: Shape, prompt_tokens: int, device: torch.device, dtype: torch.dtype, repeats: int
+) -> dict[str, Any]:
+    """A whole steered layer (traces, score, bias, output and the report's record) against PyTorch's attention."""
+    qkv = _inputs(shape, prompt_tokens, device, dtype)
+    setup = (Spec.parse(SPEC).on_grid(shape.frames, 5), BINDING, Settings(), 1)
+    ours = Steering(*setup)
+    variants = {
+        "plain": partial(scaled_dot_product_attention, *qkv),
+        "explicit": _call(ExplicitSteering(*setup), shape, qkv),
+        "ours": _call(ours, shape, qkv),
+    }
+    variants["ours"]()  # compiles, and finds the padding
+    if ours.used_triton:
+        variants["ours_without_triton"] = _call(Steering(*setup, triton=False), shape, qkv)
+    # Doubles as the warm-up.
+    peaks = {name: peak_bytes(work, device) for name, work in variants.items()}
+    if device.type == "cuda":
+        repeats *= 5
+    seconds = interleave(variants, queued, device, repeats)
+    result = {
+        "shape": asdict(shape),
+        "triton": ours.used_triton,
+        "seconds": seconds,
+        "ratio": _ratios(seconds),
+    }
+    if device.type == "cuda":
+        result["ratio_on_idle_device"] = _ratios(interleave(variants, alone, device, repeats))
+    return result | {"peak_bytes": peaks}
