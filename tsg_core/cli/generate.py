@@ -7,11 +7,11 @@ from fractions import Fraction
 from pathlib import Path
 
 from ..errors import TSGError
-from ..files import read_text
 from ..logic.spec import Spec
 from ..pipelines.presets import DTYPES, OFFLOADS, PRESETS, Preset
 from ..steering.settings import MODES, Settings
 from .result import Result
+from .spec_file import read_spec_text
 
 _PRESET_FLAGS = (
     "checkpoint",
@@ -67,6 +67,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="default: %(default)s")
     parser.add_argument("--twin", action="store_true", help="also write NAME-cfg.mp4: same seed, no steering")
     add_model_arguments(parser)
+    add_steering_arguments(parser)
+    parser.set_defaults(offload="model")
+
+
+def add_steering_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("steering", "each value defaults to the paper's")
     group.add_argument("--rho", type=float, help="strength of TSG against CFG")
     group.add_argument("--eta", type=float, help="size of the attention bias")
@@ -77,10 +82,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--clip-max", type=float, help="highest bias")
     group.add_argument("--layers", help='such as "0-9, 20"')
     group.add_argument("--heads", help='such as "0-5"')
-    parser.set_defaults(offload="model")
 
 
-def _settings(args: argparse.Namespace, preset: Preset) -> Settings:
+def settings_from(args: argparse.Namespace, preset: Preset) -> Settings:
     n_tsg = -(-preset.n_tsg * preset.steps // PRESETS[preset.name].steps)
     return Settings(**{"n_tsg": n_tsg} | _given(args, _SETTING_FLAGS))  # type: ignore[arg-type]
 
@@ -104,7 +108,7 @@ def _outputs(args: argparse.Namespace) -> dict[str, Path]:
 
 def run(args: argparse.Namespace) -> Result:
     preset = preset_from(args.model, args)
-    settings, spec = _settings(args, preset), Spec.parse(read_text(args.spec))
+    settings, spec = settings_from(args, preset), Spec.parse(read_spec_text(args.spec))
     spec.on_grid(
         frames=preset.latent_frames, seconds=Fraction(preset.length - 1, preset.fps)
     ).require_usable()

@@ -15,7 +15,7 @@ _CLASSES = {
     "wan": {"transformer": "WanTransformer3DModel", "vae": "AutoencoderKLWan"},
     "cogvideox": {"transformer": "CogVideoXTransformer3DModel", "vae": "AutoencoderKLCogVideoX"},
 }
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 # Weights, configs and vocabularies only: never pickles or code.
 _HUB_FILES = [INDEX, "*/*.json", "*/*.safetensors", "tokenizer/spiece.model"]
 _AGAIN = "Download the whole checkpoint again."
@@ -119,7 +119,7 @@ def open_checkpoint(source: str | Path, family: str) -> Checkpoint:
     """`source` is a folder, or a hub id to download into the Hugging Face cache."""
     folder = Path(source).expanduser()
     if not folder.is_dir():
-        if folder.exists() or not (isinstance(source, str) and _HUB_ID.fullmatch(source)):
+        if folder.exists() or not (isinstance(source, str) and HUB_ID.fullmatch(source)):
             raise TSGError(f"{source} is not a folder or a hub id. Give the folder that holds {INDEX}.")
         folder = _download(source, family)
     if not (folder / INDEX).is_file():

@@ -4,25 +4,20 @@ The model's own forward and attention processors run. Only their call to PyTorch
 answered differently, so LoRAs, fused projections and quantised weights need no handling here.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
-import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
-from torch.overrides import TorchFunctionMode
 
 from ..errors import TSGError
 from ..steering.prefix import Prefix
 from ..steering.run import Steering
 from .patching import shadowed
-
-Kernel = Callable[..., Tensor]
+from .redirect import Kernel, Redirect
 
 _BLOCKS = {"WanTransformer3DModel": "blocks", "CogVideoXTransformer3DModel": "transformer_blocks"}
-_SDPA_PARAMETERS = ("query", "key", "value", "attn_mask")
 _HINT = (
     "A cache skipped the layer, or its attention processor does not call PyTorch's "
     "scaled_dot_product_attention without a mask. Use diffusers' own processor and no cache."
@@ -45,38 +40,12 @@ def _is_joint(block: Any) -> bool:
     return not hasattr(block, "attn2")
 
 
-class _Redirect(TorchFunctionMode):
-    """Sends the attention call that follows `skip` others to `kernel`, for the given batch rows."""
-
-    def __init__(self, kernel: Kernel, rows: slice | None, skip: int = 0) -> None:
-        super().__init__()
-        self.kernel, self.rows, self.skip = kernel, rows, skip
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
-        if func is not scaled_dot_product_attention:
-            return func(*args, **kwargs)
-        call = dict(zip(_SDPA_PARAMETERS, args, strict=False)) | kwargs
-        self.skip -= 1
-        if self.skip != -1 or call.get("attn_mask") is not None:
-            return func(*args, **kwargs)
-        return self._attend(call["query"], call["key"], call["value"], call.get("scale"))
-
-    def _attend(self, q: Tensor, k: Tensor, v: Tensor, scale: float | None) -> Tensor:
-        if self.rows is None:
-            return self.kernel(q, k, v, scale=scale)
-        start, stop, _ = self.rows.indices(len(q))
-        plain = scaled_dot_product_attention
-        parts = ((plain, 0, start), (self.kernel, start, stop), (plain, stop, len(q)))
-        return torch.cat([attend(q[a:b], k[a:b], v[a:b], scale=scale) for attend, a, b in parts if a < b])
-
-
 def _steer_cross(stack: ExitStack, attention: Any, kernel: Kernel, rows: slice | None) -> None:
     forward = attention.forward
     image_calls = int(attention.add_k_proj is not None)  # image-to-video attends to the image first
 
     def steered_forward(*args: Any, **kwargs: Any) -> Any:
-        with _Redirect(kernel, rows, skip=image_calls):
+        with Redirect(kernel, rows, skip=image_calls):
             return forward(*args, **kwargs)
 
     stack.enter_context(shadowed(attention, "forward", steered_forward))
@@ -89,22 +58,20 @@ def _steer_joint(stack: ExitStack, attention: Any, kernel: Kernel, rows: slice |
     forward = attention.forward
 
     def steered_forward(hidden_states: Tensor, encoder_hidden_states: Tensor, **kwargs: Any) -> Any:
-        with _Redirect(partial(kernel, text_keys=encoder_hidden_states.shape[1]), rows):
+        with Redirect(partial(kernel, text_keys=encoder_hidden_states.shape[1]), rows):
             return forward(hidden_states=hidden_states, encoder_hidden_states=encoder_hidden_states, **kwargs)
 
     stack.enter_context(shadowed(attention, "forward", steered_forward))
 
 
-def _offloads_groups(transformer: Any) -> bool:
-    registries = (vars(module).get("_diffusers_hook") for module in transformer.modules())
+def _offloads_groups(blocks: Sequence[Any]) -> bool:
+    registries = (vars(module).get("_diffusers_hook") for module in blocks[0].modules())
     return any(registry and registry.get_hook("group_offloading") for registry in registries)
 
 
-def _share_prefix(stack: ExitStack, transformer: Any, prefix: Prefix, rows: slice | None) -> None:
+@contextmanager
+def sharing(blocks: Sequence[Any], prefix: Prefix, rows: slice | None = None) -> Iterator[None]:
     """Route all that precedes the first bias through `prefix`, which records it or replays it."""
-    # A group's first block fetches the weights of the others, so none may be skipped.
-    if not prefix.first or _offloads_groups(transformer):
-        return
 
     def block_forward(index: int, forward: Any, *args: Any, **kwargs: Any) -> Any:
         state = args[0] if args else (kwargs["hidden_states"], kwargs["encoder_hidden_states"])
@@ -113,21 +80,23 @@ def _share_prefix(stack: ExitStack, transformer: Any, prefix: Prefix, rows: slic
     def self_attention(forward: Any, *args: Any, **kwargs: Any) -> Any:
         return prefix.once(lambda: forward(*args, **kwargs), rows=rows)
 
-    blocks = _blocks(transformer)
-    for index, block in enumerate(blocks[: prefix.first]):
-        stack.enter_context(shadowed(block, "forward", partial(block_forward, index, block.forward)))
-    if not _is_joint(blocks[prefix.first]):
-        attention = blocks[prefix.first].attn1
-        stack.enter_context(shadowed(attention, "forward", partial(self_attention, attention.forward)))
+    with ExitStack() as stack:
+        # A group's first block fetches the weights of the others, so none may be skipped.
+        if prefix.first and not _offloads_groups(blocks):
+            for index, block in enumerate(blocks[: prefix.first]):
+                stack.enter_context(shadowed(block, "forward", partial(block_forward, index, block.forward)))
+            if not _is_joint(blocks[prefix.first]):
+                attention = blocks[prefix.first].attn1
+                forward = partial(self_attention, attention.forward)
+                stack.enter_context(shadowed(attention, "forward", forward))
+        yield
 
 
 @contextmanager
 def recording(transformer: Any, run: Steering, rows: slice | None = None) -> Iterator[Prefix]:
     """Around the conditional pass: keep what `steered` would otherwise compute again."""
     prefix = Prefix(run.layers[0])
-    with ExitStack() as stack:
-        _share_prefix(stack, transformer, prefix, rows)
-        stack.enter_context(prefix.recording())
+    with sharing(_blocks(transformer), prefix, rows), prefix.recording():
         yield prefix
 
 
@@ -148,7 +117,7 @@ def steered(
             else:
                 _steer_cross(stack, blocks[layer].attn2, partial(run.cross, layer), rows)
         if prefix is not None:
-            _share_prefix(stack, transformer, prefix, None)
+            stack.enter_context(sharing(blocks, prefix))
             stack.enter_context(prefix.replaying())
         stack.enter_context(run.steered_pass(step=step, hint=_HINT))
         yield
