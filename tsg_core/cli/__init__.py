@@ -51,7 +51,7 @@ def _load(name: str) -> ModuleType:
     return importlib.import_module(f".{name.replace(' ', '_')}", __name__)
 
 
-def _parse(argv: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
+def parse_command(argv: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
     name = " ".join(argv[: 2 if argv[0] == "bench" else 1])
     if name not in COMMANDS:
         raise TSGError(f"There is no command {name!r}.\n{_overview()}")
@@ -65,7 +65,7 @@ def _parse(argv: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
 def _failure(error: Exception) -> Result:
     message = str(error)
     if isinstance(error, ModuleNotFoundError):
-        message = f'{error}. Install what the command needs from the pack\'s folder: pip install ".[cli]"'
+        message = f"{error}. Install what the command needs, in the pack's folder: python -m pip install ."
     place = {"line": error.line, "column": error.column} if isinstance(error, SpecError) else {}
     print(f"tsg: {message}", file=sys.stderr)
     return Result("", {"error": message, **place}, 2)
@@ -82,7 +82,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(_overview())
         return 0 if {"-h", "--help"} & set(words) else 2
     try:
-        command, args = _parse(words)
+        command, args = parse_command(words)
         args.json = "--json" in argv
         # Whatever a library prints must not corrupt the JSON.
         with contextlib.redirect_stdout(sys.stderr):

@@ -41,30 +41,40 @@ def _satisfiable(grid: Grid) -> bool | None:
         return None
 
 
-def run(args: argparse.Namespace) -> Result:
+def _examine(args: argparse.Namespace) -> tuple[Grid | None, list[Diagnostic]]:
     parsed = parse(read_spec_text(args.spec_file))
-    diagnostics = [Diagnostic.of(parsed.source, error) for error in parsed.errors]
-    grid = None if parsed.errors else _grid(Spec.of(parsed), args)
-    if grid:
-        diagnostics = grid.diagnostics()
-    failed = any(diagnostic.severity == "error" for diagnostic in diagnostics)
-    text = [f"{args.spec_file}:{d.line}:{d.column}: {d.severity}: {d.message}" for d in diagnostics]
-    lines = []
-    for requirement in parsed.requirements if grid else ():
-        clock = grid.clock if grid else None
-        english, formula = read_back(requirement, clock), format_formula(requirement.formula, clock)
-        lines.append({"line": requirement.line, "english": english, "formula": formula})
-        text += [f"line {requirement.line}: {english}", *([f"  = {formula}"] if requirement.plain else [])]
-    example = grid.example() if grid and not failed else None
+    if parsed.errors:
+        return None, [Diagnostic.of(parsed.source, error) for error in parsed.errors]
+    try:
+        grid = _grid(Spec.of(parsed), args)
+    except SpecError as error:
+        return None, [Diagnostic.of(parsed.source, error)]
+    return grid, grid.diagnostics()
+
+
+def _meaning(grid: Grid) -> tuple[list[str], dict[str, object]]:
+    text, lines = [], []
+    for line in grid.spec.requirements:
+        english, formula = read_back(line, grid.clock), format_formula(line.formula, grid.clock)
+        lines.append({"line": line.line, "english": english, "formula": formula})
+        text += [f"line {line.line}: {english}", *([f"  = {formula}"] if line.plain else [])]
+    example = grid.example()
     if example:
         text += ["One timeline that satisfies it (# is present):", *_timeline(example)]
+    return text, {"lines": lines, "example": example}
+
+
+def run(args: argparse.Namespace) -> Result:
+    grid, diagnostics = _examine(args)
+    failed = any(diagnostic.severity == "error" for diagnostic in diagnostics)
+    text, meaning = _meaning(grid) if grid and not failed else ([], {"lines": [], "example": None})
+    faults = [f"{args.spec_file}:{d.line}:{d.column}: {d.severity}: {d.message}" for d in diagnostics]
     data = {
         "diagnostics": [
             {"severity": d.severity, "message": d.message, "line": d.line, "column": d.column}
             for d in diagnostics
         ],
         "satisfiable": _satisfiable(grid) if grid else None,
-        "lines": lines,
-        "example": example,
+        **meaning,
     }
-    return Result("\n".join(text), data, (1 if data["satisfiable"] is False else 2) if failed else 0)
+    return Result("\n".join(faults + text), data, 2 if failed else 0)

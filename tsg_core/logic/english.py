@@ -109,7 +109,7 @@ def _timed(formula: Always | Eventually | Hold | Until, clock: Clock | None, nes
         return f"{left} until, {window}, {right}"
     operand = describe(formula.operand, clock, nested=True)
     if isinstance(formula, Hold):
-        window = f"for {amount(formula.duration, clock)} on end {window}"
+        window = f"for at least {amount(formula.duration, clock)} {window}"
     if literal(formula.operand):
         return f"{operand} {window}"
     return f"{window}, {operand}" if is_state(formula.operand) else f"{window}: ({operand})"
@@ -157,4 +157,8 @@ def read_back(requirement: Requirement, clock: Clock | None = None) -> str:
         name, appears, interval = found
         start, verb, end = ("absent", "appears", "stays") if appears else ("present", "leaves", "stays away")
         return f"{name} is {start} at first, {verb} {when(interval, clock, sometime=True)}, and {end}."
+    if requirement.plain and requirement.plain.form == "then":
+        subjects = requirement.plain.subjects
+        phases = [s.name if isinstance(s, Atom) else f"({describe(s, clock, nested=True)})" for s in subjects]
+        return f"{', then '.join(phases)}: each alone for at least 0.5 s of its equal share of the clip."
     return f"{describe(requirement.formula, clock)}."

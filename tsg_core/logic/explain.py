@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from .english import amount, change, describe, in_seconds, literal, read_back, when
-from .formula import Always, And, Atom, Eventually, Formula, Hold, Interval, Or, is_state
+from .formula import Always, And, Atom, Eventually, Formula, Hold, Interval, Or, Temporal, is_state
 from .grid import Grid, Labels
 from .parser import Requirement
 
@@ -117,7 +117,7 @@ def _faults(clip: _Clip, formula: Formula) -> list[_Fault]:
             return [_eventually(clip, formula)]
         case Hold():
             return [_hold(clip, formula)]
-    frames = [] if not hasattr(formula, "interval") else clip.frames(formula.interval)
+    frames = clip.frames(formula.interval) if isinstance(formula, Temporal) else []
     return [(f"this was required and does not happen: {describe(formula, clip.grid.clock)}", frames)]
 
 

@@ -26,7 +26,7 @@ def spare_node(circuit: Circuit) -> int:
 def _levels(circuit: Circuit) -> dict[tuple[int, Kind], list[_Row]]:
     scans = {scan.outputs[0]: scan for scan in circuit.scans}
     depths = [0] * circuit.first_gate
-    levels = defaultdict(list)
+    levels: defaultdict[tuple[int, Kind], list[_Row]] = defaultdict(list)
     while (node := len(depths)) < spare_node(circuit):
         kind: Kind
         if scan := scans.get(node):
@@ -37,7 +37,7 @@ def _levels(circuit: Circuit) -> dict[tuple[int, Kind], list[_Row]]:
         depth = 1 + max(map(depths.__getitem__, inputs))
         depths += [depth] * len(outputs)
         levels[depth, kind].append((inputs, outputs))
-    return dict(levels)
+    return levels
 
 
 def _batches(rows: list[_Row]) -> Iterator[list[_Row]]:

@@ -1,6 +1,6 @@
 """Limits on a spec. They sit far above real use and keep a stranger's workflow from stalling a server."""
 
-MAX_CHARACTERS = 50_000
+MAX_CHARACTERS = 20_000
 MAX_NESTING = 64
 MAX_CONCEPTS = 128
 MAX_PHASES = 32  # in one `then` line

@@ -44,23 +44,30 @@ def _requirement(cursor: Cursor, vocabulary: Vocabulary) -> Requirement:
     return Requirement(expand(plain) if plain else formula, plain, cursor.source[span], line, span)
 
 
+def _too_long(cause: str) -> Parsed:
+    error = SpecError(f"{cause}, and the limit is {MAX_CHARACTERS:,} characters. Shorten it.")
+    return Parsed(Source(""), (), (), {}, (error,))
+
+
 def parse(text: str) -> Parsed:
     """Collects errors instead of raising them."""
     if len(text) > MAX_CHARACTERS:
-        message = f"The spec has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Shorten it."
-        return Parsed(Source(""), (), (), {}, (SpecError(message),))
+        return _too_long(f"The spec has {len(text):,} characters")
     source, tokens, vocabulary = Source(text), tokenize(text), Vocabulary()
     cursors = [Cursor(source, statement) for statement in statements(tokens)]
-    requirements, errors = [], []
+    requirements, errors, room = [], [], MAX_CHARACTERS
     # Declarations go first, so that a `let` may stand below its uses.
     for cursor in sorted(cursors, key=lambda cursor: cursor.word() != "let"):
         try:
             if cursor.word() == "let":
                 vocabulary.declare(cursor)
             else:
-                requirements.append(_requirement(cursor, vocabulary))
+                requirements.append(line := _requirement(cursor, vocabulary))
+                room -= len(line.source) * (len(line.plain.subjects) if line.plain else 1)
         except SpecError as error:
             errors.append(error.with_traceback(None))
+        if room < 0:
+            return _too_long("The spec is too long once each `then` line is counted for each of its phases")
     if not requirements and not errors:
         errors.append(SpecError("The spec has no requirement. Write one, such as: cat appears at 2s"))
     errors.sort(key=lambda error: (error.line, error.column))

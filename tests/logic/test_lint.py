@@ -1,0 +1,60 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tsg_core.cli import main
+
+TEXT = 'let 猫 = "café cat"\n猫 appears at 2s\n'
+
+
+@pytest.fixture
+def lint(tmp_path, capsys):
+    def run(data, *options):
+        (tmp_path / "spec.tsg").write_bytes(data)
+        status = main(["lint", str(tmp_path / "spec.tsg"), "--json", *options])
+        return status, json.loads(capsys.readouterr().out)
+
+    return run
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_files_as_editors_save_them(lint, encoding, newline):
+    status, result = lint(TEXT.replace("\n", newline).encode(encoding))
+    assert (status, result["diagnostics"], result["satisfiable"]) == (0, [], True)
+    assert result["example"] == {"猫": [False] * 8 + [True] * 13}
+    assert result["lines"][0]["formula"] == "!猫 & !猫 U[2s, 2s] G 猫"
+
+
+def test_a_legacy_code_page_is_named(lint):
+    status, result = lint("G a\nG café".encode("cp1252"))
+    assert status == 2
+    assert "line 2" in result["error"] and "Save it as UTF-8" in result["error"]
+
+
+def test_every_fault_is_listed(lint):
+    status, result = lint(b"G[0, 2] a\nG b\nF (")
+    assert (status, [d["line"] for d in result["diagnostics"]]) == (2, [1, 3])
+    status, result = lint(b"G a\nF b\nF !a")
+    assert (status, result["satisfiable"], [d["line"] for d in result["diagnostics"]]) == (2, False, [1, 3])
+
+
+def test_the_grid_follows_the_options(lint):
+    assert lint(b"a from 1s to 3s")[0] == 0
+    assert "past the end" in lint(b"a from 1s to 3s", "--length", "33")[1]["diagnostics"][0]["message"]
+
+
+@pytest.mark.parametrize("argv", [["lint", "no such file"], ["lint"], ["nonsense"], ["bench", "nonsense"]])
+def test_bad_usage_is_one_json_value(argv, capsys):
+    assert main([*argv, "--json"]) == 2
+    assert json.loads(capsys.readouterr().out)["error"]
+
+
+def test_linting_needs_no_torch(tmp_path):
+    (tmp_path / "spec").write_text(TEXT, encoding="utf-8")
+    code = "import sys; sys.modules['torch'] = None; from tsg_core.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", code, "lint", tmp_path / "spec"]
+    assert subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True).returncode == 0

@@ -1,0 +1,32 @@
+"""Sets up .venv with all that the tests need, then runs them. Arguments go to pytest."""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+from support.comfy_checkout import find_checkout
+
+ROOT = Path(__file__).resolve().parents[1]
+PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def host_requirements():
+    """ComfyUI's own, but for its templates: they are large, and no test opens them."""
+    checkout = find_checkout()
+    lines = (checkout / "requirements.txt").read_text(encoding="utf-8").splitlines() if checkout else []
+    wanted = (line.partition("#")[0].strip() for line in lines)
+    return [line for line in wanted if line and not line.startswith("comfyui-workflow-templates")]
+
+
+def main():
+    if not PYTHON.exists():
+        venv.create(ROOT / ".venv", with_pip=True)
+    install = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", ".[test]", *host_requirements()]
+    test = [PYTHON, "-m", "pytest", *sys.argv[1:]]
+    return subprocess.call(install, cwd=ROOT) or subprocess.call(test, cwd=ROOT)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

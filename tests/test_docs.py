@@ -1,0 +1,55 @@
+"""Runs the manual's examples and follows its links."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tsg_core import Spec
+from tsg_core.cli import parse_command
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("web/dist/docs/*/en.md"))]
+
+
+def found(pattern):
+    return [
+        pytest.param(match, id=f"{page.relative_to(ROOT).as_posix()}:{index}")
+        for page in PAGES
+        for index, match in enumerate(re.findall(pattern, page.read_text(encoding="utf-8")))
+    ]
+
+
+@pytest.mark.parametrize("text", found(r"(?s)```tsg\n(.*?)```"))
+def test_specs_are_usable(text):
+    assert Spec.parse(text).on_grid(21, 5).diagnostics() == []
+
+
+# A block under a "needs" comment wants a real model, and its own area's tests run it on a tiny one.
+@pytest.mark.parametrize("code", found(r"(?s)(?<!-->\n)```python\n(.*?)```"))
+def test_python_runs(code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})  # noqa: S102
+
+
+@pytest.mark.parametrize("line", found(r"(?m)^tsg ((?:.*\\\n)*.*)"))
+def test_commands_take_these_arguments(line):
+    words = shlex.split(line.replace("\\\n", " ").partition(" > ")[0], comments=True)
+    command, _ = parse_command(words)
+    assert callable(command.run)
+
+
+def test_plain_words_mean_what_the_table_says():
+    page = (ROOT / "docs/spec-language.md").read_text(encoding="utf-8").partition("## Concepts")[0]
+    rows = re.findall(r"(?m)^\| `(.*?)` \|.*\| `(.*?)` \|$", page)
+    assert len(rows) == 9
+    for row in rows:
+        words, formula = (Spec.parse(cell.replace("\\|", "|")).on_grid(21, 5) for cell in row)
+        assert words.compiled[0].gates == formula.compiled[0].gates
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
