@@ -80,7 +80,7 @@ class Server:
         return Job(entry["outputs"], files, self.log()[log_from:])
 
     def run(self, graph):
-        """Queue a graph in API format and wait for it. Nodes whose inputs did not change are not run again."""
+        """Queue a graph in API format and wait for it. Nodes with unchanged inputs do not run again."""
         log_from = len(self.log())
         return self.wait(self.queue(graph), log_from)
 

@@ -1,0 +1,73 @@
+"""The Temporal Spec node."""
+
+from comfy_api.latest import io
+
+from ..tsg_core.errors import SpecError
+from ..tsg_core.logic.spec import Spec, TimedSpec
+
+SpecSocket = io.Custom("TSG_SPEC")
+
+
+class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="TSGTemporalSpec",
+            display_name="Temporal Spec",
+            category="TSG",
+            description="Says what is in the video, and when.",
+            search_aliases=["timeline", "temporal specification"],
+            inputs=[
+                io.String.Input(
+                    "text",
+                    multiline=True,
+                    dynamic_prompts=False,
+                    default="dog throughout\ncat appears between 2s and 3s",
+                    tooltip="One requirement a line, such as: cat appears between 2s and 3s. "
+                    "Each concept must be in the prompt.",
+                ),
+                io.Int.Input(
+                    "length",
+                    default=81,
+                    min=1,
+                    max=16384,
+                    step=4,
+                    tooltip="Frames in the video. It must equal the length of the latent that is sampled.",
+                ),
+                io.Float.Input(
+                    "fps",
+                    default=16.0,
+                    min=0.01,
+                    max=1000.0,
+                    step=1.0,
+                    round=0.001,
+                    tooltip="Frames a second: 24 for Wan 2.2 5B, 16 for the other Wan models.",
+                ),
+            ],
+            outputs=[
+                SpecSocket.Output("spec", tooltip="For TSG Text Encode and Spec Checker."),
+                io.Int.Output(
+                    "length", tooltip="Connect it to the latent's length, so the two always agree."
+                ),
+                io.Float.Output("fps", tooltip="Connect it to Create Video's fps, so seconds stay seconds."),
+            ],
+        )
+
+    @classmethod
+    def validate_inputs(cls, text: str | None = None) -> bool | str:
+        """Reject a typing mistake as the job is queued, before any model loads. A linked text is None."""
+        try:
+            if text is not None:
+                Spec.parse(str(text))
+        except SpecError as error:
+            return str(error)
+        return True
+
+    @classmethod
+    def execute(cls, text: str, length: int, fps: float) -> io.NodeOutput:
+        # The editor cannot know the values of linked inputs until it is told.
+        used = {"tsg_spec": [{"text": text, "length": length, "fps": fps}]}
+        return io.NodeOutput(TimedSpec(Spec.parse(text), length, fps), length, fps, ui=used)
+
+
+NODES = [TemporalSpec]

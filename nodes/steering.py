@@ -1,0 +1,187 @@
+"""The nodes that steer: TSG Text Encode, TSG Guider and TSG Model Patch."""
+
+from typing import Any
+
+from comfy_api.latest import io
+
+from ..tsg_core.logic.spec import TimedSpec
+from ..tsg_core.steering.settings import MODES, Settings
+from .host.notices import tell
+from .spec import SpecSocket
+
+AUTOMATIC = -1
+STEERING_NODES = ("TSGGuider", "TSGModelPatch")
+
+
+def _settings_inputs() -> list[io.Input]:
+    default = Settings()
+    advanced = {"optional": True, "advanced": True}
+    return [
+        io.Float.Input(
+            "rho",
+            default=default.rho,
+            min=0.0,
+            max=10.0,
+            step=0.05,
+            tooltip="Strength of TSG as a multiple of CFG's. More follows the spec better and risks "
+            "artefacts. 0 turns TSG off. In direct mode only 0 has an effect.",
+        ),
+        io.Float.Input(
+            "eta",
+            default=default.eta,
+            min=0.0,
+            max=10.0,
+            step=0.05,
+            tooltip="Size of the attention bias, before clip_min and clip_max limit it. "
+            "In direct mode this is the strength.",
+        ),
+        io.Int.Input(
+            "n_tsg",
+            default=AUTOMATIC,
+            min=AUTOMATIC,
+            max=10000,
+            tooltip="How many of the first steps are steered, counted across both experts. "
+            "-1 steers the first 30% of the noise schedule.",
+        ),
+        io.Combo.Input(
+            "mode",
+            options=list(MODES),
+            default=default.mode,
+            tooltip="cfg+tsg is the paper's method, with one more pass on each steered step (two at cfg 1). "
+            "direct steers the prompt's own pass and adds none.",
+            **advanced,
+        ),
+        io.Float.Input(
+            "tau",
+            default=default.tau,
+            min=0.01,
+            max=100.0,
+            step=0.05,
+            tooltip="Temperature of the step from attention to presence. Lower makes it sharper.",
+            **advanced,
+        ),
+        io.Float.Input(
+            "clip_min",
+            default=default.clip_min,
+            min=-20.0,
+            max=0.0,
+            step=0.1,
+            tooltip="The most that an attention logit may be lowered.",
+            **advanced,
+        ),
+        io.Float.Input(
+            "clip_max",
+            default=default.clip_max,
+            min=0.0,
+            max=20.0,
+            step=0.1,
+            tooltip="The most that an attention logit may be raised.",
+            **advanced,
+        ),
+        io.String.Input(
+            "layers",
+            default="all",
+            tooltip="Blocks to steer, counted from 0: all, or a list such as 0-9, 20 or 15-. "
+            "Blocks before the first are not computed twice.",
+            **advanced,
+        ),
+        io.String.Input(
+            "heads",
+            default="all",
+            tooltip="Attention heads to steer, counted from 0: all, or a list such as 0-5, 8.",
+            **advanced,
+        ),
+    ]
+
+
+def _patched(node: Any, model: Any, n_tsg: int, **settings: Any) -> Any:
+    from .host.patch import with_tsg
+
+    chosen = Settings(n_tsg=None if n_tsg == AUTOMATIC else n_tsg, **settings)
+    return with_tsg(model, chosen, node.hidden.unique_id)
+
+
+class TextEncode(io.ComfyNode):  # type: ignore[misc]
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="TSGTextEncode",
+            display_name="TSG Text Encode",
+            category="TSG",
+            description="Encodes the positive prompt, and finds the spec's concepts in it.",
+            inputs=[
+                io.Clip.Input("clip", tooltip="The video model's text encoder."),
+                io.String.Input(
+                    "prompt",
+                    multiline=True,
+                    dynamic_prompts=True,
+                    tooltip="The positive prompt. It must contain the words of every concept in the spec.",
+                ),
+                SpecSocket.Input("spec", tooltip="From Temporal Spec."),
+            ],
+            outputs=[
+                io.Conditioning.Output(
+                    tooltip="The positive conditioning. It steers only with TSG Model Patch or TSG Guider."
+                )
+            ],
+            hidden=[io.Hidden.unique_id, io.Hidden.prompt],
+        )
+
+    @classmethod
+    def execute(cls, clip: Any, prompt: str, spec: TimedSpec) -> io.NodeOutput:
+        from .host.text import encode
+
+        graph = cls.hidden.prompt or {}
+        if graph and not any(node.get("class_type") in STEERING_NODES for node in graph.values()):
+            warning = "the video will not be steered: the graph has no active TSG Model Patch or TSG Guider."
+            tell(cls.hidden.unique_id, warning, warn=True)
+        return io.NodeOutput(encode(clip, prompt, spec))
+
+
+class Guider(io.ComfyNode):  # type: ignore[misc]
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="TSGGuider",
+            display_name="TSG Guider",
+            category="TSG",
+            description="CFG with temporal steering, for SamplerCustomAdvanced.",
+            inputs=[
+                io.Model.Input("model", tooltip="The video model."),
+                io.Conditioning.Input("positive", tooltip="From TSG Text Encode."),
+                io.Conditioning.Input("negative", tooltip="The negative prompt. It is used even at cfg 1."),
+                io.Float.Input(
+                    "cfg", default=5.0, min=0.0, max=100.0, step=0.1, round=0.01, tooltip="The CFG scale."
+                ),
+                *_settings_inputs(),
+            ],
+            outputs=[io.Guider.Output(tooltip="For SamplerCustomAdvanced.")],
+            hidden=[io.Hidden.unique_id],
+        )
+
+    @classmethod
+    def execute(cls, model: Any, positive: Any, negative: Any, cfg: float, **settings: Any) -> io.NodeOutput:
+        from .host.patch import cfg_guider
+
+        return io.NodeOutput(cfg_guider(_patched(cls, model, **settings), positive, negative, cfg))
+
+
+class ModelPatch(io.ComfyNode):  # type: ignore[misc]
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="TSGModelPatch",
+            display_name="TSG Model Patch",
+            category="TSG",
+            description="Makes a stock KSampler steer by the spec that its positive conditioning carries.",
+            inputs=[io.Model.Input("model", tooltip="The video model."), *_settings_inputs()],
+            outputs=[io.Model.Output(tooltip="For a sampler whose positive comes from TSG Text Encode.")],
+            hidden=[io.Hidden.unique_id],
+        )
+
+    @classmethod
+    def execute(cls, model: Any, **settings: Any) -> io.NodeOutput:
+        return io.NodeOutput(_patched(cls, model, **settings))
+
+
+NODES = [TextEncode, Guider, ModelPatch]
