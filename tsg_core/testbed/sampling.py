@@ -44,7 +44,9 @@ def _generator(seed: int) -> torch.Generator:
 class TinyModel:
     """A testbed checkpoint in a WanPipeline or CogVideoXPipeline with no text encoder and no VAE."""
 
-    def __init__(self, model: str | Path = "wan", device: str = "cpu", scheduler: str | None = None) -> None:
+    def __init__(
+        self, model: str | Path = "wan", device: str | torch.device = "cpu", scheduler: str | None = None
+    ) -> None:
         self.checkpoint = load_checkpoint(model)
         self.architecture = self.checkpoint.architecture
         choices = SCHEDULERS[self.architecture]

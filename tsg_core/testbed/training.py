@@ -24,19 +24,19 @@ def train(
     seed: int,
     steps: int,
     batch: int,
-    device: str = "cpu",
-    on_step: Callable[[Tensor], None] = lambda loss: None,
+    device: str | torch.device = "cpu",
+    on_step: Callable[[float], None] = lambda loss: None,
 ) -> Checkpoint:
     """Train from scratch, and return the moving average of the weights."""
     with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+        torch.default_generator.manual_seed(seed % 2**64)
         transformer = CLASSES[architecture](**CONFIGS[architecture])
         words = nn.Embedding(len(VOCABULARY), TEXT_WIDTH, padding_idx=PAD)
     model = nn.ModuleList([transformer, words]).to(device)
     average = copy.deepcopy(model).requires_grad_(False)
     optimizers = _optimizers(model)
     objective = flow_loss if architecture == "wan" else VelocityLoss()
-    rng, generator = Random(seed), torch.Generator().manual_seed(seed)
+    rng, generator = Random(seed), torch.Generator().manual_seed(seed % 2**64)
     for step in range(steps):
         clips, tokens, noise, level = (part.to(device) for part in _batch(rng, generator, batch))
         loss = objective(transformer, clips, words(tokens), noise, level)
@@ -50,8 +50,8 @@ def train(
         with torch.no_grad():
             share = max(1 - AVERAGE_DECAY, 1 / (step + 1))
             torch._foreach_lerp_(list(average.parameters()), list(model.parameters()), share)
-        on_step(loss.detach())
-    record = {"seed": seed, "steps": steps, "batch": batch, "device": device}
+        on_step(loss.item())
+    record = {"seed": seed, "steps": steps, "batch": batch, "device": torch.device(device).type}
     transformer, words = average.cpu()
     return Checkpoint(architecture, CONFIGS[architecture], transformer.state_dict(), words.weight, record)
 
