@@ -1,0 +1,128 @@
+"""Writes the report of one or more runs: JSON, CSV, plots and a page with the paired clips."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+
+from ..errors import TSGError
+from ..files import write_whole
+from . import summary
+from .cases import category_title
+from .folder import RunFolder, locked, write_versioned
+from .outcomes import Outcome, Run
+from .plots import plot
+from .summary import ALL, METRICS, Row, headline_metrics, select
+from .tables import write_table
+
+PAGE = "index.html"
+_TABLES = {"scores": summary.score_rows, "costs": summary.cost_rows, "clips": summary.clip_rows}
+
+
+def write_report(folders: Sequence[Path], out: Path) -> dict[str, Any]:
+    """Returns what report.json holds. Shards that end together write in turn, and the last sees all."""
+    sources = [RunFolder(path) for path in dict.fromkeys(path.resolve() for path in folders)]
+    benchmarks = sorted({source.plan().benchmark for source in sources})
+    if benchmarks[1:]:
+        raise TSGError(f"These runs use different benchmarks ({', '.join(benchmarks)}). Report them apart.")
+    if RunFolder(out).begun and sources != [RunFolder(out.resolve())]:
+        raise TSGError(f"{out} is a run's folder and has its own report. Choose another --out.")
+    RunFolder(out).require_free()
+    with locked(out):
+        runs = _named([Run.read(source) for source in sources])
+        report = {"runs": [summary.overview(run) for run in runs]}
+        report |= {name: [row for run in runs for row in rows(run)] for name, rows in _TABLES.items()}
+        for name in _TABLES:
+            write_table(out / f"{name}.csv", report[name])
+        write_versioned(out / "report.json", report)
+        plots = {metric: plot(report["scores"], metric) for metric in headline_metrics(benchmarks[0])}
+        for metric, picture in plots.items():
+            if picture:
+                write_whole(out / f"{metric}.png", picture)
+        write_whole(out / PAGE, _page(report, runs, [metric for metric in plots if plots[metric]], out))
+    return report
+
+
+def _named(runs: Sequence[Run]) -> list[Run]:
+    """Runs of one model are told apart by their folders' names, or failing that by their whole paths."""
+    names = [
+        (run.name, f"{run.name} ({run.folder.path.name})", f"{run.name} ({run.folder.path})") for run in runs
+    ]
+    uses = Counter(name for choices in names for name in choices)
+    return [
+        replace(run, name=next(name for name in choices if uses[name] == 1))
+        for run, choices in zip(runs, names, strict=True)
+    ]
+
+
+def _estimate(row: Row) -> str:
+    return f"{100 * row['value']:.1f}% [{100 * row['low']:.0f}, {100 * row['high']:.0f}]"
+
+
+def _gain(row: Row) -> str:
+    if row["gain"] is None:
+        return ""
+    return f"{100 * row['gain']:+.1f} [{100 * row['gain_low']:+.0f}, {100 * row['gain_high']:+.0f}]"
+
+
+def _p_value(row: Row) -> str:
+    return "" if row["p"] is None else f"{row['p']:.2g}"
+
+
+def _link(out: Path, run: Run, clip: Outcome) -> str | None:
+    video = run.folder.video(clip.task)
+    if not (clip.record.made and video.is_file()):
+        return None
+    try:
+        return quote(Path(os.path.relpath(video, out.resolve())).as_posix())
+    except ValueError:  # on Windows, another drive
+        return video.as_uri()
+
+
+def _page(report: dict[str, Any], runs: Sequence[Run], plotted: Sequence[str], out: Path) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("page")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"estimate": _estimate, "gain": _gain, "p_value": _p_value}
+    templates.filters |= {"where": select, "distinct": summary.distinct, "category": category_title}
+    page = templates.get_template(PAGE)
+    return page.render(report=report, runs=runs, plotted=plotted, metrics=METRICS, link=partial(_link, out))
+
+
+def _table(rows: Sequence[Row], metrics: Sequence[str]) -> list[str]:
+    """One experiment: a line for each method, with the gain over CFG in the first metric."""
+    first, *others = metrics
+    table = [[f"{rows[0]['experiment']} (n = {rows[0]['cases']})", first, "gain over CFG", "p", *others]]
+    for row in select(rows, metric=first):
+        rest = [_estimate(select(rows, arm=row["arm"], metric=metric)[0]) for metric in others]
+        table.append([f"  {row['method']}", _estimate(row), _gain(row), _p_value(row), *rest])
+    widths = [26, 19, 21, 10, *[19] * len(others)]
+    return ["", *("".join(map(str.ljust, line, widths)).rstrip() for line in table)]
+
+
+def digest(report: dict[str, Any], out: Path) -> str:
+    """The overall figures, for a terminal."""
+    lines = []
+    for run in report["runs"]:
+        lines.append(
+            f"{run['run']}, judged by {run['judge']}: {run['done']} of {run['planned']} clips done, "
+            f"{run['failed']} failed, {run['pending']} pending. Brackets are 95% intervals."
+        )
+        scores = select(report["scores"], run=run["run"], category=ALL)
+        for experiment in summary.distinct(scores, "experiment"):
+            lines += _table(select(scores, experiment=experiment), headline_metrics(run["benchmark"]))
+        if run["failed"]:
+            lines.append("\nFailed clips count as not satisfied. Repeat `tsg bench run` to retry them.")
+        if run["warnings"]:
+            lines.append(f"\nThe judge gave {sum(run['warnings'].values())} warnings, listed on the page.")
+    return "\n".join([*lines, f"\nWrote {out / PAGE}"])

@@ -1,0 +1,24 @@
+"""`tsg bench report`: the tables, plots and page of a run, or of several side by side."""
+
+import argparse
+from pathlib import Path
+
+from ..errors import TSGError
+from .result import Result
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="a folder of `tsg bench run`")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="default: the run's folder, if there is one run"
+    )
+
+
+def run(args: argparse.Namespace) -> Result:
+    if args.out is None and args.runs[1:]:
+        raise TSGError("A report on several runs needs a folder of its own. Give it with --out.")
+    from ..bench.report import digest, write_report
+
+    out = (args.out or args.runs[0]).expanduser()
+    report = write_report([path.expanduser() for path in args.runs], out)
+    return Result(digest(report, out), report)

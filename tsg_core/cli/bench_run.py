@@ -1,0 +1,197 @@
+"""`tsg bench run`: the paper's experiments on one model. The same command resumes a run."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..bench.arms import EXPERIMENTS, SUBSET, experiment_arms
+from ..bench.case_files import read_cases
+from ..bench.cases import Case, choose, load_cases
+from ..bench.folder import RunFolder
+from ..bench.plan import Benchmark, Plan, Shard
+from ..checker.protocols import PROTOCOLS
+from ..checker.vlm import DEFAULT_MODEL
+from ..errors import TSGError
+from ..media.clip import SAMPLES
+from ..pipelines.presets import PRESETS
+from ..steering.settings import Settings
+from .bench_cases import add_case_arguments
+from .generate import add_model_arguments, add_steering_arguments, preset_from, settings_from
+from .result import Result
+
+if TYPE_CHECKING:
+    import torch
+
+    from ..bench.judges import Judge
+    from ..bench.models import Model
+
+    Setup = tuple[Model, Settings, Benchmark, Sequence[Case], Judge]
+
+TESTBED = "testbed"
+_NOT_FOR_TESTBED = "cases width height length cfg_low_noise negative dtype vlm protocol detector threshold"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", required=True, choices=[*PRESETS, TESTBED])
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the run's folder")
+    parser.add_argument(
+        "--experiments",
+        nargs="+",
+        choices=[*EXPERIMENTS, "all"],
+        default=["main"],
+        help="main (the default) is CFG against TSG on every case; the others use a subset",
+    )
+    parser.add_argument("--subset", type=int, default=SUBSET, metavar="N", help="its size (default: 25)")
+    parser.add_argument("--shard", default="0/1", metavar="I/N", help="do part I of N, counted from 0")
+    parser.add_argument(
+        "--retries", type=int, default=2, help="more tries for a clip that fails (default: 2)"
+    )
+    parser.add_argument("--no-quality", action="store_true", help="skip MUSIQ although pyiqa is installed")
+    add_case_arguments(parser)
+    add_model_arguments(parser)
+    add_steering_arguments(parser)
+    group = parser.add_argument_group("judge")
+    judge = group.add_mutually_exclusive_group()
+    judge.add_argument("--vlm", metavar="ID", help=f"a hub id or folder (default: {DEFAULT_MODEL})")
+    judge.add_argument("--detector", metavar="ID", help="a hub id, folder or YOLO file, for TempoControl")
+    group.add_argument(
+        "--protocol", choices=PROTOCOLS, help="how to ask the VLM (default: json, the paper's)"
+    )
+    group.add_argument("--threshold", type=float, help="the confidence at which a detector's box counts")
+
+
+def _processes() -> tuple[int, int]:
+    """This process's rank and the number of them, as torchrun gives them."""
+    if "LOCAL_RANK" not in os.environ:
+        return 0, 1
+    return int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+
+
+def _shard(text: str) -> Shard:
+    """The part that --shard names, divided again among torchrun's processes."""
+    numbers = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text.strip())
+    if numbers is None:
+        raise TSGError(f"--shard is a part and the number of parts, such as 0/4, not {text!r}.")
+    part, (rank, processes) = Shard(int(numbers[1]), int(numbers[2])), _processes()
+    return Shard(part.index + part.count * rank, part.count * processes)
+
+
+def _device(name: str | None) -> torch.device:
+    import torch
+
+    from ..pipelines.loading import choose_device
+
+    if name in (None, "cuda") and torch.cuda.is_available():
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+    device = choose_device(name)
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    return device
+
+
+def _refuse(args: argparse.Namespace, names: str, reason: str) -> None:
+    for name in names.split():
+        if getattr(args, name) is not None:
+            raise TSGError(f"--{name.replace('_', '-')} does not apply: {reason}. Leave it out.")
+
+
+def _testbed_setup(args: argparse.Namespace) -> Setup:
+    _refuse(args, _NOT_FOR_TESTBED, "the testbed has its own cases, clip size and pixel rule")
+    from ..bench.tiny import PixelJudge, TinySampler, tiny_cases
+    from ..testbed.sampling import STEPS
+
+    # Wan's preset checks the numbers and gives the share of steps to guide.
+    steps = replace(preset_from("wan2.1-1.3b", args), steps=args.steps or STEPS)
+    model = TinySampler(args.checkpoint or "wan", _device(args.device), steps.steps, args.cfg)
+    cases = choose(tiny_cases(), args.category, args.limit)
+    return model, settings_from(args, steps), "testbed", cases, PixelJudge()
+
+
+def _preset_setup(args: argparse.Namespace) -> Setup:
+    preset = preset_from(args.model, args)
+    settings = settings_from(args, preset)
+    everything = read_cases(args.cases, preset.length, preset.fps) if args.cases else load_cases()
+    cases = choose(everything, args.category, args.limit)
+    for case in cases:
+        for frames in (preset.latent_frames, min(SAMPLES, preset.length)):
+            case.require_usable(frames, Fraction(preset.length - 1, preset.fps))
+    from ..bench.models import PresetModel
+
+    benchmark: Benchmark = "tempocontrol" if cases[0].targets else "own" if args.cases else "built-in"
+    model = PresetModel(preset, _device(args.device), args.offload)
+    return model, settings, benchmark, cases, _judge(args, benchmark, model.device)
+
+
+def _judge(args: argparse.Namespace, benchmark: Benchmark, device: torch.device) -> Judge:
+    from ..bench.judges import MaskJudge, SpecJudge
+    from ..checker.detector import DEFAULT_DETECTOR, load_detector
+    from ..checker.transformers_vlm import load_vlm
+
+    if benchmark == "built-in":
+        _refuse(args, "detector", "the built-in cases have states, which only a VLM can see")
+    if benchmark == "tempocontrol" or args.detector:
+        _refuse(args, "vlm protocol", "a detector judges this run")
+        detector = load_detector(args.detector or DEFAULT_DETECTOR, device, args.threshold)
+        return MaskJudge(detector) if benchmark == "tempocontrol" else SpecJudge(detector)
+    _refuse(args, "threshold", "a VLM judges this run")
+    return SpecJudge(PROTOCOLS[args.protocol or "json"](load_vlm(args.vlm or DEFAULT_MODEL, device)))
+
+
+def _work(
+    args: argparse.Namespace, folder: RunFolder, plan: Plan, model: Model, judge: Judge
+) -> dict[str, int]:
+    """Returns how many clips this process took through each stage."""
+    from ..bench.quality import has_pyiqa
+    from ..bench.runner import Runner
+    from ..bench.stages import Judging, Making, Rating
+
+    shard = _shard(args.shard)
+    runner = Runner(folder, plan.tasks(shard), shard, args.retries)
+    counts = {
+        "made": runner.run(Making(folder, folder.plan(), model)),
+        "judged": runner.run(Judging(folder, judge)),
+    }
+    if has_pyiqa() and not args.no_quality and args.model != TESTBED:
+        try:
+            runner.run(Rating(folder, model.device))
+        except TSGError as error:
+            print(f"tsg: {error}", file=sys.stderr)
+    return counts
+
+
+def run(args: argparse.Namespace) -> Result:
+    folder = RunFolder(args.out.expanduser())
+    folder.require_free()
+    _shard(args.shard)
+    if args.retries < 0:
+        raise TSGError(f"--retries must be 0 or more, not {args.retries}.")
+    from ..bench.report import digest, write_report
+
+    model, settings, benchmark, cases, judge = (_testbed_setup if args.model == TESTBED else _preset_setup)(
+        args
+    )
+    if not settings.active:
+        raise TSGError("With rho, eta or n-tsg at 0, the TSG clips would be plain CFG. Raise it above 0.")
+    arms = experiment_arms(settings, model.sampling["steps"])
+    wanted = {name: arms[name] for name in arms if {name, "all"} & set(args.experiments)}
+    plan = Plan(args.model, model.sampling, benchmark, judge.name, {}, {}, {})
+    plan = plan.with_experiments(wanted, cases, args.subset)
+    if not folder.begun:  # a mistyped setting must not become the folder's
+        model.require_usable(settings)
+    folder.begin(plan)
+    try:
+        counts = _work(args, folder, plan, model, judge)
+    except KeyboardInterrupt:
+        return Result("Stopped. The same command resumes the run.", {"stopped": True}, 130)
+    report = write_report([folder.path], folder.path)
+    # torchrun ends every process as soon as one exits with an error.
+    failed = report["runs"][0]["failed"] > 0 and _processes()[1] == 1
+    return Result(digest(report, folder.path), report | counts, int(failed))
