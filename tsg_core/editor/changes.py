@@ -1,0 +1,100 @@
+"""Replacements in a spec's text that leave its comments and layout alone."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..logic.formula import Bound, Formula, Interval, Span
+from ..logic.lexer import Token
+from ..logic.parser import Requirement
+from .document import Document
+
+
+class Change(NamedTuple):
+    span: Span
+    insert: str
+
+
+def insertion(offset: int, text: str) -> Change:
+    return Change(Span(offset, offset), text)
+
+
+def written(node: Formula | Interval | Bound) -> Span:
+    """The span of a node that is known to stand in the text."""
+    assert node.span is not None
+    return node.span
+
+
+def token_index(document: Document, offset: int) -> int:
+    """The first of the document's code tokens that starts at or after the offset."""
+    return bisect_left(document.code, offset, key=lambda token: token.span.start)
+
+
+def token_at(document: Document, offset: int) -> Token:
+    return document.code[token_index(document, offset)]
+
+
+def with_brackets(document: Document, node: Formula) -> Span:
+    """A formula's span, widened over the brackets around it."""
+    span, code = written(node), document.code
+    before, after = token_index(document, span.start) - 1, token_index(document, span.end)
+    while before >= 0 and after < len(code) and (code[before].kind, code[after].kind) == ("(", ")"):
+        span = Span(code[before].span.start, code[after].span.end)
+        before, after = before - 1, after + 1
+    return span
+
+
+def _line_start(text: str, offset: int) -> int:
+    return text.rfind("\n", 0, offset) + 1
+
+
+def new_lines(document: Document, lines: str) -> Change:
+    """Adds lines after the last one that is not blank."""
+    end = len(document.text.rstrip("\n"))
+    return insertion(end, f"\n{lines}" if end else lines)
+
+
+def without_line(document: Document, requirement: Requirement) -> Change:
+    """Removes a requirement, and its line unless a comment shares it."""
+    text, (start, end) = document.text, requirement.span
+    end += len(text[end:]) - len(text[end:].lstrip(" \t"))
+    if text[end : end + 1] not in ("", "\n") or text[_line_start(text, start) : start].strip():
+        return Change(Span(start, end), "")
+    start = _line_start(text, start)
+    return Change(Span(start, end + 1) if end < len(text) else Span(max(start - 1, 0), end), "")
+
+
+def spaced(text: str, change: Change) -> Change:
+    """Keeps words apart, as when `G!cat` loses its `!`."""
+    (start, end), insert = change
+
+    def joins(left: str, right: str) -> bool:
+        return bool(re.fullmatch(r"\w\w", left[-1:] + right[:1]))
+
+    lead = " " if joins(text[:start], insert or text[end:]) else ""
+    return Change(change.span, lead + insert + (" " if joins(insert, text[end:]) else ""))
+
+
+def tidied(document: Document, requirement: Requirement, changes: Iterable[Change]) -> list[Change]:
+    """One line's changes in order. A comment that they would remove moves above the line."""
+    changes = sorted(spaced(document.text, change) for change in changes)
+    comments = [
+        document.parsed.source[token.span]
+        for token in document.parsed.tokens
+        if token.kind == "comment" and any(span.start <= token.span.start < span.end for span, _ in changes)
+    ]
+    if not comments:
+        return changes
+    start = _line_start(document.text, requirement.span.start)
+    if changes[0].span.start < start:  # the last line goes, with the line break before it
+        return [Change(changes[0].span, "".join(f"\n{comment}" for comment in comments)), *changes[1:]]
+    return [insertion(start, "".join(f"{comment}\n" for comment in comments)), *changes]
+
+
+def apply(text: str, changes: list[Change]) -> str:
+    for (start, end), insert in reversed(changes):
+        text = text[:start] + insert + text[end:]
+    return text

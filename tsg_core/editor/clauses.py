@@ -1,0 +1,89 @@
+"""Finds the parts of a line that a timeline can edit: one window of time, and the concepts wanted in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ..logic.english import change
+from ..logic.formula import (
+    Always,
+    And,
+    Atom,
+    Constant,
+    Eventually,
+    Formula,
+    Hold,
+    Implies,
+    Interval,
+    Not,
+    Or,
+    Temporal,
+    Until,
+    children,
+    walk,
+)
+from ..logic.parser import Requirement
+
+Kind = Literal["throughout", "sometime", "hold", "change"]
+_KINDS: dict[type, Kind] = {Always: "throughout", Eventually: "sometime", Hold: "hold", Until: "sometime"}
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """One mention of a concept."""
+
+    atom: Atom
+    present: bool
+    branch: int | None  # which side of an either/or, from 0
+    parents: tuple[Formula, ...]  # from the line's formula down to the atom's parent
+
+
+@dataclass(frozen=True)
+class Clause:
+    node: Formula
+    kind: Kind
+    interval: Interval
+    leaves: tuple[Leaf, ...]
+    meanwhile: tuple[Leaf, ...] = ()  # the left side of an Until, which holds up to the window
+
+
+class _NotDraggable(Exception):
+    pass
+
+
+def _leaves(node: Formula, parents: tuple[Formula, ...], present: bool, branch: int | None) -> Iterator[Leaf]:
+    if isinstance(node, Temporal | Implies | Constant):
+        raise _NotDraggable
+    if isinstance(node, Atom):
+        yield Leaf(node, present, branch, parents)
+    is_choice = isinstance(node, Or if present else And)
+    for index, child in enumerate(children(node)):
+        wanted = present != isinstance(node, Not)
+        yield from _leaves(child, (*parents, node), wanted, index if is_choice else branch)
+
+
+def _clauses(node: Formula, parents: tuple[Formula, ...], branch: int | None) -> Iterator[Clause]:
+    inside = (*parents, node)
+    if isinstance(node, And | Or):
+        for index, operand in enumerate(node.operands):
+            yield from _clauses(operand, inside, index if isinstance(node, Or) else branch)
+    elif isinstance(node, Always | Eventually | Hold | Until):
+        *left, right = (tuple(_leaves(child, inside, True, branch)) for child in children(node))
+        yield Clause(node, _KINDS[type(node)], node.interval, right, *left)
+    else:
+        raise _NotDraggable
+
+
+def clauses(requirement: Requirement) -> list[Clause]:
+    """Empty for a line that is read-only on the timeline. A line is editable as a whole or not at all."""
+    formula = requirement.formula
+    if found := change(formula):
+        _, appears, interval = found
+        atom = next(node for node in walk(formula) if isinstance(node, Atom))
+        return [Clause(formula, "change", interval, (Leaf(atom, appears, None, ()),))]
+    try:
+        return list(_clauses(formula, (), None))
+    except _NotDraggable:
+        return []

@@ -1,0 +1,94 @@
+"""A spec's text with its bars, on one clip. Lines with errors are left out, and the rest still count."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..errors import SpecError
+from ..logic.clock import Clock
+from ..logic.formula import Hold
+from ..logic.grid import Grid
+from ..logic.parser import Requirement, parse
+from ..logic.spec import Spec
+from ..logic.windows import windows
+from .clauses import Clause, Kind, Leaf, clauses
+
+MAX_BARS = 400
+
+
+@dataclass(frozen=True)
+class Bar:
+    concept: str
+    kind: Kind
+    present: bool  # for a change, the state that it ends in
+    first: int
+    last: int
+    branch: int | None
+    requirement: Requirement
+    run: int = 1  # frames that a hold lasts
+    place: tuple[Clause, Leaf] | None = None  # None for a read-only bar
+
+
+class Document:
+    def __init__(self, text: str, clock: Clock) -> None:
+        self.text = text
+        self.clock = clock
+        self.parsed = parse(text)
+        self.spec = Spec.of(self.parsed)
+        self.code = [token for token in self.parsed.tokens if token.kind not in ("newline", "comment")]
+        self.clauses = {requirement.span: clauses(requirement) for requirement in self.spec.requirements}
+
+    @property
+    def errors(self) -> tuple[SpecError, ...]:
+        """The syntax errors. An empty spec cannot run, but it is where every user starts."""
+        return self.parsed.errors if self.code or not self.parsed.source.text else ()
+
+    def is_locked(self, requirement: Requirement) -> bool:
+        return not self.clauses[requirement.span]
+
+    @cached_property
+    def lanes(self) -> list[str]:
+        """The concepts that are declared or used, in the order of the text."""
+        declared = {
+            name.span
+            for let, name in zip(self.code, self.code[1:], strict=False)
+            if let.text.lower() == "let"
+        }
+        vocabulary = self.spec.vocabulary.values()
+        return [each.name for each in vocabulary if each.span in declared or each.name in self.spec.concepts]
+
+    @cached_property
+    def bars(self) -> list[Bar]:
+        """In the order of the text, up to a little over MAX_BARS. A bar's index is its id."""
+        bars: list[Bar] = []
+        for requirement in self.spec.requirements:
+            if len(bars) > MAX_BARS:
+                break
+            if self.is_locked(requirement):
+                bars += self._locked_bars(requirement)
+            for clause in self.clauses[requirement.span]:
+                bars += self._clause_bars(requirement, clause)
+        return bars
+
+    def _clause_bars(self, requirement: Requirement, clause: Clause) -> Iterator[Bar]:
+        first, last = self.clock.offsets(clause.interval)
+        # A window with no frame in it still gets a bar, so that dragging can repair it.
+        first = min(max(first, int(clause.kind == "change")), self.clock.last)
+        last = max(first, last)
+        run = self.clock.run(clause.node.duration) + 1 if isinstance(clause.node, Hold) else 1
+        for leaf in clause.meanwhile if first else ():
+            yield Bar(leaf.atom.name, "throughout", leaf.present, 0, first - 1, leaf.branch, requirement)
+        for leaf in clause.leaves:
+            name, place = leaf.atom.name, (clause, leaf)
+            yield Bar(name, clause.kind, leaf.present, first, last, leaf.branch, requirement, run, place)
+
+    def _locked_bars(self, requirement: Requirement) -> list[Bar]:
+        try:
+            grid = Grid(replace(self.spec, requirements=(requirement,)), self.clock)
+        except SpecError:  # too large, which the diagnostics say
+            return []
+        return [
+            Bar(w.concept, w.kind, w.present, w.first, w.last, w.branch, requirement) for w in windows(grid)
+        ]

@@ -1,0 +1,96 @@
+"""A run's attention traces against the spec's windows: as JSON, as words and as a picture."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from ..logic.grid import Grid
+from ..logic.windows import Window, windows
+from ..media.sheet import MUTED, Sheet
+from .document import Document
+from .view import Json, view
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+Rows = Sequence[Sequence[Sequence[float]]]  # [clips][concepts][frames]
+
+
+def _frames(found: Sequence[Window], present: bool) -> set[int]:
+    """Sides of an either/or are left out: the run was free to ignore any one of them."""
+    chosen = (window for window in found if window.present == present and window.branch is None)
+    return {frame for window in chosen for frame in range(window.first, window.last + 1)}
+
+
+def _ratio(top: float, bottom: float) -> str:
+    return f"{top / bottom:.2f}×" if bottom > 0 else "n/a"
+
+
+def _mean(trace: Sequence[float], frames: Collection[int]) -> float:
+    return fmean(trace[frame] for frame in frames)
+
+
+def effect(found: Sequence[Window], before: Sequence[float], after: Sequence[float]) -> str:
+    """How steering changed a concept's mean attention where the spec wants it, and where it forbids it."""
+    present, absent = _frames(found, True), _frames(found, False)
+    places = {"where wanted": present - absent, "where unwanted": absent - present}
+    places = {name: frames for name, frames in places.items() if frames} or {
+        "overall": set(range(len(after)))
+    }
+    return ", ".join(f"{_ratio(_mean(after, at), _mean(before, at))} {name}" for name, at in places.items())
+
+
+@dataclass(frozen=True)
+class SteeringReport:
+    summary: str
+    grid: Grid
+    length: int
+    before: Rows
+    after: Rows
+
+    def _windows(self, concept: str) -> list[Window]:
+        return [window for window in windows(self.grid) if window.concept == concept]
+
+    def _traces(self, clip: int) -> list[tuple[str, Sequence[float], Sequence[float], str]]:
+        rows = zip(self.grid.spec.concepts, self.before[clip], self.after[clip], strict=True)
+        return [(name, old, new, effect(self._windows(name), old, new)) for name, old, new in rows]
+
+    def to_json(self) -> Json:
+        document = Document(self.grid.spec.text, self.grid.clock)
+        traces = [
+            [
+                {"lane": document.lanes.index(name), "before": before, "after": after, "summary": words}
+                for name, before, after, words in self._traces(clip)
+            ]
+            for clip in range(len(self.before))
+        ]
+        return {"summary": self.summary, "view": view(document, self.length), "traces": traces}
+
+    def words(self) -> str:
+        lines = [self.summary]
+        for clip in range(len(self.before)):
+            prefix = f"clip {clip + 1}, " if len(self.before) > 1 else ""
+            lines += [f"{prefix}{name}: attention {words}" for name, _, _, words in self._traces(clip)]
+        return "\n".join(lines)
+
+    def picture(self, clip: int) -> Image.Image:
+        sheet = Sheet(self.grid.frames, self.grid.seconds)
+        sheet.text(self.summary, colour=MUTED)
+        sheet.ruler()
+        for name, before, after, words in self._traces(clip):
+            peak = max(*before, *after) or 1.0
+            sheet.gap()
+            sheet.text(f"{name}: attention {words}")
+            sheet.windows("spec", self._windows(name))
+            sheet.curve("before", [value / peak for value in before])
+            sheet.curve("after steering", [value / peak for value in after])
+        return sheet.image()
+
+
+def notice_picture(words: str) -> Image.Image:
+    sheet = Sheet(frames=2, seconds=1)
+    sheet.text(words)
+    return sheet.image()

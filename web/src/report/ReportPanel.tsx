@@ -1,0 +1,108 @@
+import { useState } from "preact/hooks";
+import type { Report, Trace, View } from "../protocol";
+import { hueClass, packRows } from "../timeline/geometry";
+import { Ruler } from "../timeline/Ruler";
+import { Shape } from "../timeline/Shape";
+import { describe } from "../timeline/words";
+
+/** Both curves on one scale that starts at zero, so that a small change looks small. */
+function Plot({ before, after }: Trace) {
+  const peak = Math.max(...before, ...after) || 1;
+  const points = (values: number[]) =>
+    values
+      .map((value, frame) => `${frame / Math.max(1, values.length - 1)},${1 - (0.92 * value) / peak}`)
+      .join(" ");
+  return (
+    <div class="tsg-plot">
+      <svg
+        viewBox="0 0 1 1"
+        preserveAspectRatio="none"
+        role="img"
+        aria-label="Attention before and after steering"
+      >
+        <polygon class="tsg-area" points={`0,1 ${points(after)} 1,1`} />
+        <polyline class="tsg-before" points={points(before)} />
+        <polyline class="tsg-after" points={points(after)} />
+      </svg>
+      <span class="tsg-peak">peak {Number((100 * peak).toPrecision(2))}%</span>
+    </div>
+  );
+}
+
+function Concept({ view, trace }: { view: View; trace: Trace }) {
+  const { lane } = trace;
+  const name = view.lanes[lane]?.name ?? "";
+  const bars = view.bars.filter((bar) => bar.lane === lane);
+  const rows = packRows(bars);
+  return (
+    <div class={`tsg-row tsg-trace ${hueClass(lane)}`}>
+      <div class="tsg-head">
+        <b title={name}>{name}</b>
+        <span>{trace.summary}</span>
+      </div>
+      <div class="tsg-chart" style={{ "--steps": Math.max(1, view.clip.frames - 1) }}>
+        <Plot {...trace} />
+        <div class="tsg-track" style={{ "--rows": Math.max(0, ...rows) + 1 }}>
+          {bars.map((bar, place) => (
+            <span
+              key={bar.id}
+              class="tsg-bar"
+              style={{ "--row": rows[place] }}
+              title={describe(bar, name, view.clip)}
+            >
+              <Shape bar={{ ...bar, locked: false }} clip={view.clip} />
+            </span>
+          ))}
+        </div>
+      </div>
+    </div>
+  );
+}
+
+export function ReportPanel({ report }: { report?: Report }) {
+  const [chosen, choose] = useState(0);
+  if (!report?.view) {
+    const waiting = "Run the graph to see each concept's attention before and after steering.";
+    return <div class="tsg-frame-box tsg-waiting">{report?.summary ?? waiting}</div>;
+  }
+  const { view, traces, summary } = report;
+  const clip = Math.min(chosen, traces.length - 1);
+  return (
+    <div class="tsg-frame-box">
+      <div class="tsg-toolbar">
+        <output class="tsg-status" title={summary}>
+          {summary}
+        </output>
+        {traces.length > 1 && (
+          <select
+            aria-label="Clip"
+            value={clip}
+            onChange={(event) => choose(Number(event.currentTarget.value))}
+          >
+            {traces.map((_, index) => (
+              <option key={index} value={index}>
+                clip {index + 1}
+              </option>
+            ))}
+          </select>
+        )}
+      </div>
+      <div class="tsg-lanes">
+        <Ruler clip={view.clip} />
+        {traces[clip]?.map((trace) => (
+          <Concept key={trace.lane} view={view} trace={trace} />
+        ))}
+      </div>
+      <div class="tsg-strip tsg-legend">
+        <span>
+          <i class="tsg-key tsg-key-before" /> before
+        </span>
+        <span>
+          <i class="tsg-key" /> after steering
+        </span>
+        <span class="tsg-spacer" />
+        <span>Attention only: Spec Checker tests the video.</span>
+      </div>
+    </div>
+  );
+}

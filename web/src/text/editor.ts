@@ -1,0 +1,118 @@
+import { closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
+import { Compartment, EditorState, Prec } from "@codemirror/state";
+import { drawSelection, EditorView, keymap, lineNumbers, placeholder, tooltips } from "@codemirror/view";
+import type { Edit, Lane, Span, View } from "../protocol";
+import { annotations, setAnnotations, setHighlight } from "./annotations";
+import { completion } from "./completion";
+
+interface Options {
+  text: string;
+  lanes(): Lane[];
+  onFocus(): void;
+  onChange(text: string): void;
+}
+
+const PLACEHOLDER = "Drag on the timeline above, or type:\ncat appears at 2s\ndog leaves between 4s and 5s";
+const LANGUAGE = { commentTokens: { line: "#" }, closeBrackets: { brackets: ['"'] } };
+
+let tooltipLayer: HTMLElement | undefined;
+
+/** Tooltips live outside the node, which would clip and scale them. */
+function tooltipParent(): HTMLElement {
+  tooltipLayer ??= document.body.appendChild(
+    Object.assign(document.createElement("div"), { className: "tsg" }),
+  );
+  return tooltipLayer;
+}
+
+export class TextEditor {
+  private readonly view: EditorView;
+  private readonly readOnly = new Compartment();
+
+  constructor(private readonly options: Options) {
+    this.view = new EditorView({ state: this.newState(options.text) });
+    // Older front ends undo the whole graph on Ctrl+Z unless the focused element has this type.
+    Object.assign(this.view.contentDOM, { type: "textarea" });
+  }
+
+  get dom(): HTMLElement {
+    return this.view.dom;
+  }
+
+  get text(): string {
+    return this.view.state.doc.toString();
+  }
+
+  /** Shows another text without reporting it. The history goes too: undo must not bring the old one back. */
+  reset(text: string): void {
+    this.view.setState(this.newState(text));
+  }
+
+  setReadOnly(readOnly: boolean): void {
+    this.view.dispatch({ effects: this.readOnly.reconfigure(EditorState.readOnly.of(readOnly)) });
+  }
+
+  apply(changes: Edit["changes"]): void {
+    this.view.dispatch({
+      changes: changes.map(({ span, insert }) => ({ from: span.start, to: span.end, insert })),
+      annotations: isolateHistory.of("full"),
+    });
+  }
+
+  annotate(view: View | undefined): void {
+    this.view.dispatch(setAnnotations(this.view.state, view));
+  }
+
+  /** Marks the text of the selected bar. */
+  highlight(span: Span | undefined): void {
+    this.view.dispatch({ effects: setHighlight.of(span) });
+    if (span) this.reveal(span.start);
+  }
+
+  /** Puts the cursor at an offset. */
+  goTo(offset: number): void {
+    this.view.dispatch({ selection: { anchor: offset } });
+    this.view.focus();
+    this.reveal(offset);
+  }
+
+  destroy(): void {
+    this.view.destroy();
+  }
+
+  /** CodeMirror's own scrollIntoView would also scroll the graph's container. */
+  private reveal(offset: number): void {
+    const { scrollDOM, scaleY } = this.view;
+    const top = this.view.lineBlockAt(offset).top / scaleY;
+    const hidden = top < scrollDOM.scrollTop || top > scrollDOM.scrollTop + scrollDOM.clientHeight - 40;
+    if (hidden) scrollDOM.scrollTop = top - scrollDOM.clientHeight / 3;
+  }
+
+  private newState(text: string): EditorState {
+    return EditorState.create({
+      doc: text,
+      extensions: [
+        this.readOnly.of([]),
+        lineNumbers(),
+        history(),
+        drawSelection(),
+        closeBrackets(),
+        placeholder(PLACEHOLDER),
+        tooltips({ parent: tooltipParent() }),
+        annotations,
+        completion(this.options.lanes),
+        // Ctrl+Enter queues the graph, so it must not also insert a line.
+        Prec.highest(keymap.of([{ key: "Mod-Enter", run: () => true }])),
+        keymap.of([...closeBracketsKeymap, ...historyKeymap, ...defaultKeymap]),
+        EditorState.languageData.of(() => [LANGUAGE]),
+        EditorView.lineWrapping,
+        EditorView.contentAttributes.of({ "aria-label": "Spec text" }),
+        EditorView.domEventObservers({ focus: () => queueMicrotask(this.options.onFocus) }),
+        EditorView.updateListener.of((update) => {
+          if (update.docChanged) this.options.onChange(update.state.doc.toString());
+        }),
+      ],
+    });
+  }
+}

@@ -1,0 +1,78 @@
+import type { Bar, BarKind, Clip } from "../protocol";
+import type { Actions } from "./actions";
+import { arrowSteps, followDrag } from "./drag";
+import { type Grip, shifted } from "./geometry";
+import { Shape } from "./Shape";
+import { describe } from "./words";
+
+const NEXT_KIND: Record<BarKind, BarKind> = {
+  throughout: "sometime",
+  sometime: "hold",
+  hold: "throughout",
+  change: "throughout",
+};
+
+interface Props {
+  bar: Bar;
+  concept: string;
+  clip: Clip;
+  row: number;
+  selected: boolean;
+  editable: boolean;
+  actions: Actions;
+}
+
+export function BarControl({ bar, concept, clip, row, selected, editable, actions }: Props) {
+  function onPointerDown(event: PointerEvent) {
+    if (event.button !== 0) return;
+    event.stopPropagation();
+    (event.currentTarget as HTMLElement).focus({ preventScroll: true });
+    actions.select(bar.id);
+    if (!editable) return;
+    const grip = ((event.target as HTMLElement).dataset.grip ?? "both") as Grip;
+    const frames = (from: number, to: number) => shifted(bar, grip, to - from, clip);
+    followDrag(event, clip, {
+      move: (from, to) => actions.preview({ group: bar.group, ...frames(from, to) }),
+      drop: (from, to) => actions.move(bar, frames(from, to)),
+      cancel: () => actions.preview(undefined),
+    });
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    const modified = event.ctrlKey || event.metaKey || event.altKey;
+    const key = modified ? "" : event.key.toLowerCase();
+    const steps = arrowSteps(event);
+    if (!editable) return;
+    if (steps) actions.nudge(bar.id, event.shiftKey ? "last" : modified ? "first" : "both", steps);
+    else if (key === "delete" || key === "backspace") actions.remove(bar.id);
+    else if (key === "n") actions.restyle(bar.id, (now) => ({ kind: now.kind, present: !now.present }));
+    else if (key === "k")
+      actions.restyle(bar.id, (now) => ({ kind: NEXT_KIND[now.kind], present: now.present }));
+    else return;
+    event.preventDefault();
+  }
+
+  const label = describe(bar, concept, clip);
+  return (
+    <button
+      type="button"
+      class="tsg-bar"
+      style={{ "--row": row }}
+      data-bar={bar.id}
+      data-editable={editable}
+      data-clash={bar.clash}
+      data-point={bar.first === bar.last}
+      aria-pressed={selected}
+      aria-label={label}
+      title={label}
+      onPointerDown={onPointerDown}
+      onKeyDown={onKeyDown}
+      onFocus={() => actions.select(bar.id)}
+    >
+      <Shape bar={bar} clip={clip}>
+        {editable && <span class="tsg-grip" data-grip="first" />}
+        {editable && <span class="tsg-grip" data-grip="last" />}
+      </Shape>
+    </button>
+  );
+}

@@ -1,0 +1,56 @@
+import type { Bar, Frames, Gesture, View } from "../protocol";
+import type { Session } from "../spec/session";
+import { type Grip, shifted } from "./geometry";
+import type { Style } from "./words";
+
+/** Where the bars of a group are drawn while they are dragged. */
+export type Preview = Frames & { group: number };
+
+interface Hooks {
+  select(bar: number | undefined): void;
+  preview(preview: Preview | undefined): void;
+  /** Called once the text is rewritten, with the bar that the gesture left, if any. */
+  done(bar: number | null): void;
+}
+
+/** What the timeline's controls can ask for. Each edit becomes one gesture for the server. */
+export function timelineActions(session: Session, { select, preview, done }: Hooks) {
+  async function perform(make: (view: View) => Gesture | undefined): Promise<boolean> {
+    const bar = await session.perform(make);
+    if (bar !== undefined) done(bar);
+    return bar !== undefined;
+  }
+
+  /** Keys repeat faster than the server answers, so the bar is looked up when the gesture's turn comes. */
+  const onBar = (id: number, make: (bar: Bar, view: View) => Gesture | undefined) =>
+    perform((view) => {
+      const bar = view.bars.find((candidate) => candidate.id === id);
+      return bar && make(bar, view);
+    });
+
+  const moveTo = (bar: Bar, { first, last }: Frames): Gesture | undefined =>
+    first === bar.first && last === bar.last ? undefined : { action: "move", bar: bar.id, first, last };
+
+  const text = session.editor.text;
+  /** Ids are places in the text. Once it has changed, the same id may name another bar. */
+  const unlessChanged = (gesture: Gesture | undefined) =>
+    perform(() => (session.editor.text === text ? gesture : undefined));
+
+  return {
+    select,
+    preview,
+    create: (concept: string, choice: Style & Frames) =>
+      perform(() => ({ action: "create", concept, ...choice })),
+    move: (bar: Bar, frames: Frames) => unlessChanged(moveTo(bar, frames)).finally(() => preview(undefined)),
+    nudge: (id: number, grip: Grip, steps: number) =>
+      onBar(id, (bar, view) => moveTo(bar, shifted(bar, grip, steps, view.clip))),
+    restyle: (id: number, style: (bar: Bar) => Style) =>
+      onBar(id, (bar) => ({ action: "switch", bar: id, ...style(bar) })),
+    remove: (id: number) => unlessChanged({ action: "delete", bar: id }),
+    addAlternative: (id: number, concept: string) =>
+      unlessChanged({ action: "alternative", bar: id, concept }),
+    rename: (concept: string, name: string) => perform(() => ({ action: "rename", concept, name })),
+  };
+}
+
+export type Actions = ReturnType<typeof timelineActions>;
