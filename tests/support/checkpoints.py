@@ -72,7 +72,12 @@ def wan_transformer(channels=16, **config):
 
     sizes = {"num_attention_heads": 2, "attention_head_dim": 24, "ffn_dim": 64, "num_layers": LAYERS}
     sizes |= {"in_channels": channels, "out_channels": channels, "text_dim": TEXT_WIDTH}
-    return WanTransformer3DModel(**sizes | config).eval()
+    model = WanTransformer3DModel(**sizes | config).eval()
+    for block in model.blocks:
+        # With even attention a few words vanish among 512 keys, and no guidance has a visible effect.
+        block.attn2.norm_q.weight.data *= 4
+        block.attn2.to_v.weight.data *= 8
+    return model
 
 
 def cogvideox_transformer(rotary, **config):
@@ -80,7 +85,11 @@ def cogvideox_transformer(rotary, **config):
 
     sizes = {"num_attention_heads": 2, "attention_head_dim": 16, "num_layers": LAYERS, "time_embed_dim": 16}
     sizes |= {"text_embed_dim": TEXT_WIDTH, "sample_width": 4, "sample_height": 4}
-    return CogVideoXTransformer3DModel(**sizes | config, use_rotary_positional_embeddings=rotary).eval()
+    model = CogVideoXTransformer3DModel(**sizes | config, use_rotary_positional_embeddings=rotary).eval()
+    for block in model.transformer_blocks:
+        block.attn1.norm_q.weight.data *= 3
+        block.attn1.to_v.weight.data *= 8
+    return model
 
 
 def _wan_parts(name):
