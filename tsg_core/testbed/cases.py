@@ -5,11 +5,12 @@ from functools import cached_property
 
 from torch import Tensor
 
+from ..errors import TSGError
 from ..logic.grid import Grid
 from ..logic.spec import Spec
 from ..logic.templates import TEMPLATES
 from .pixels import label_clips
-from .world import COLOURS, FRAMES, SECONDS
+from .world import BOXES, COLOURS, FRAMES, LIGHTS, SECONDS
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,26 @@ class Case:
 
     @cached_property
     def grid(self) -> Grid:
-        return Spec.parse(self.spec).on_grid(frames=FRAMES, seconds=SECONDS)
+        spec = Spec.parse(self.spec)
+        if unknown := [name for name in spec.concepts if name not in COLOURS]:
+            raise TSGError(
+                f"The tiny model cannot draw {unknown[0]!r}. Name each concept after a colour of its light "
+                f"({', '.join(LIGHTS)}) or of its boxes ({', '.join(BOXES)})."
+            )
+        return spec.on_grid(frames=FRAMES, seconds=SECONDS)
 
     def satisfied(self, clips: Tensor) -> list[bool]:
         """The verdict on each of [clips, 3, 13, 8, 8], by the pixel rule."""
         labels = {colour: rows.tolist() for colour, rows in label_clips(clips).items()}
         return [self.grid.holds({c: labels[c][clip] for c in COLOURS}) for clip in range(len(clips))]
+
+
+def prompt_for(spec: str) -> str:
+    """A prompt that names the spec's colours in alphabetical order, and so says nothing of timing."""
+    concepts = sorted(Spec.parse(spec).concepts)
+    lights = " and ".join(colour for colour in concepts if colour in LIGHTS)
+    boxes = [f"a {colour} box" for colour in concepts if colour in BOXES]
+    return ", ".join([f"a {lights} light", *boxes] if lights else boxes)
 
 
 # Each template's colours in the order of its roles, and a prompt that does not give the order away.

@@ -1,0 +1,82 @@
+"""All 11 templates on a tiny model: the paper's sweep and ablations, fixed schedules and the tuned preset."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..errors import TSGError
+from ..steering.presets import TESTBED_TUNED, steering_preset
+from ..steering.settings import Settings
+from ..testbed.baselines import fixed_schedule
+from ..testbed.cases import CASES
+from ..testbed.sampling import STEPS, TinyModel
+from .arms import Arm, experiment_arms
+from .testbed_trials import METRICS, Outcomes, RuleArm, describe_gain, percent_table, sample_arms
+
+PRESET = Arm("preset", f"TSG, preset {TESTBED_TUNED}", steering_preset(TESTBED_TUNED))
+# The best fixed schedule of the search that found the preset.
+_TUNED_SCHEDULE = Settings(rho=2.0, eta=4.0, n_tsg=4, clip_min=-4.0, clip_max=0.5)
+
+
+def _fixed(name: str, title: str, settings: Settings) -> RuleArm:
+    return RuleArm(f"fixed-{name}", f"Fixed schedule, {title}", settings, rule=fixed_schedule)
+
+
+def _direct(bias: float) -> Settings:
+    return Settings(mode="direct", eta=bias, clip_min=-bias, clip_max=bias)
+
+
+FIXED = [
+    *(_fixed(f"rho-{rho}", f"Eq. 1, rho {rho}", Settings(rho=rho)) for rho in (1, 2, 3)),
+    *(_fixed(f"direct-{bias}", f"direct, bias {bias}", _direct(bias)) for bias in (1, 2, 4, 8)),
+    _fixed("preset", "the preset's settings", steering_preset(TESTBED_TUNED)),
+    _fixed("tuned", "its own tuned settings", _TUNED_SCHEDULE),
+]
+
+
+def study_arms(names: Sequence[str] = ()) -> list[Arm]:
+    """The named arms, or all of them."""
+    papers = [arm for arms in experiment_arms(Settings(), STEPS).values() for arm in arms]
+    arms = {arm.name: arm for arm in (*papers, *FIXED, PRESET)}
+    if unknown := [name for name in names if name not in arms]:
+        raise TSGError(f"There is no method {unknown[0]!r}. Choose among: {' '.join(arms)}.")
+    return [arm for name, arm in arms.items() if name in names or not names]
+
+
+def measure(model: TinyModel, arms: Sequence[Arm], seed: int, count: int) -> dict[str, Any]:
+    cases = list(CASES.values())
+    clips = sample_arms(model, arms, cases, seed, count)
+    outcomes = {arm: Outcomes.judge(cases, clips[arm]) for arm in clips}
+    return {
+        "methods": {arm.name: {"title": arm.title, **outcomes[arm.name].summary()} for arm in arms},
+        "comparisons": [
+            {"method": method, "baseline": baseline, **outcomes[method].against(outcomes[baseline], "both")}
+            for method, baseline in _pairs(outcomes)
+        ],
+    }
+
+
+def _pairs(outcomes: dict[str, Outcomes]) -> list[tuple[str, str]]:
+    """The best fixed schedule is picked on these very clips, which favours it."""
+    schedules = [arm.name for arm in FIXED if arm.name in outcomes]
+    best = max(schedules, key=lambda name: sum(outcomes[name].pooled("both")), default="")
+    pairs = [("tsg", "cfg"), (PRESET.name, "tsg"), (PRESET.name, best)]
+    return [pair for pair in pairs if set(pair) <= set(outcomes)]
+
+
+def describe(result: dict[str, Any]) -> str:
+    methods = result["methods"].values()
+    overall = {method["title"]: [method[metric] for metric in METRICS] for method in methods}
+    by_template = {
+        method["title"]: [method["templates"][case]["both"] for case in CASES] for method in methods
+    }
+    titles = {name: method["title"] for name, method in result["methods"].items()}
+    gains = [
+        f"{titles[pair['method']]} against {titles[pair['baseline']]}: {describe_gain(pair)}."
+        for pair in result["comparisons"]
+    ]
+    parts = [
+        percent_table(METRICS, overall),
+        "Satisfied and clean at once:",
+        percent_table(CASES, by_template),
+    ]
+    return "\n\n".join([*parts, "\n".join(gains)]).rstrip()
