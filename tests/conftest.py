@@ -18,10 +18,11 @@ def comfy_checkout():
 
 @pytest.fixture(scope="session")
 def comfy(comfy_checkout, tmp_path_factory):
-    """ComfyUI and the pack, imported into this process."""
+    """ComfyUI and the pack, imported into this process. It uses the CPU unless COMFYUI_CUDA is set."""
     from support.comfy_process import InProcess
 
-    return InProcess(comfy_checkout, tmp_path_factory.mktemp("comfy_process"))
+    base = tmp_path_factory.mktemp("comfy_process")
+    return InProcess(comfy_checkout, base, cpu=not os.environ.get("COMFYUI_CUDA"))
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ from torch import Tensor
 from ...tsg_core.errors import TSGError
 from ...tsg_core.steering.run import Steering
 from ...tsg_core.steering.settings import DEFAULT_SHARE, Settings
+from ...tsg_core.steering.summary import summarise
 from ...tsg_core.steering.traces import Traces
 from . import refusals, runs
 from .families import family_of
@@ -131,7 +132,7 @@ class _Run:
                 "Give TSG to the first sampler's model too. With denoise below 1, set n_tsg to a number of "
                 "steps."
             )
-        summary = self._steering.summary(steps=steered_steps)
+        summary = summarise(self._grid, self._bound.binding, steered_steps, len(self._steering.layers))
         if steered_steps > self._steering.steps:
             summary += f" ({self._steering.steps} of those steps in this sampler)"
         return summary

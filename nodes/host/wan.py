@@ -69,13 +69,13 @@ class Wan(Family):
             text_keys[layer] = keys
 
         def attend(
-            plain: Callable[..., Tensor], q: Tensor, k: Tensor, v: Tensor, heads: int, *args: Any, **kw: Any
+            plain: Callable[..., Tensor], q: Tensor, k: Tensor, v: Tensor, *args: Any, **kw: Any
         ) -> Tensor:
             for layer, keys in text_keys.items():
                 if keys is k:
-                    q, k, v = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (q, k, v))
+                    q, k, v = (x.unflatten(2, (self.heads, -1)).transpose(1, 2) for x in (q, k, v))
                     return steering.cross(layer, q, k, v).transpose(1, 2).flatten(2)
-            return plain(q, k, v, heads, *args, **kw)
+            return plain(q, k, v, *args, **kw)
 
         override_attention(options, attend)
         with ExitStack() as hooks:

@@ -175,6 +175,30 @@ def test_a_run_leaves_nothing_on_the_model(rig):
     assert torch.equal(rig.sample(model), before)
 
 
+@pytest.mark.parametrize("dtype", ["fp16", "bf16"])
+def test_the_demo_is_steered_in_half_precision(rig, dtype):
+    from tsg_core import Spec
+    from tsg_core.testbed.pixels import label_clips
+
+    model, clip, _ = rig.comfy.call("TSGDemoLoader")
+    model = rig.comfy.one("ModelComputeDtype", model=model, dtype=dtype)
+    text = "red then green then blue"
+    inputs = {
+        "positive": rig.encode("a light that shows red, green and blue", text, 49, clip),
+        "negative": rig.comfy.one("CLIPTextEncode", clip=clip, text=""),
+        "latent_image": rig.empty(49, 256, batch=8),
+    }
+    grid = Spec.parse(text).on_grid(frames=13, seconds=3)
+
+    def satisfied(model):
+        labels = label_clips(rig.sample(model, steps=20, **inputs))
+        return sum(grid.holds({name: rows[i].tolist() for name, rows in labels.items()}) for i in range(8))
+
+    steered, stock = satisfied(rig.patch(model)), satisfied(model)
+    print(f"{dtype} on {model.load_device}: {steered} of 8 satisfied with TSG, {stock} without")
+    assert steered >= 5 and stock <= 2
+
+
 def test_the_demo_model_is_the_one_that_was_trained(comfy):
     from diffusers import WanTransformer3DModel
 

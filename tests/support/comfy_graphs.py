@@ -126,4 +126,4 @@ def close(actual, expected, tolerance=2e-4):
 
 def differs(actual, expected):
     """By far more than rounding."""
-    return bool(actual.isfinite().all()) and not close(actual, expected, 0.01)
+    return bool(actual.isfinite().all()) and not close(actual, expected, 1e-3)

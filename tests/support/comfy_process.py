@@ -33,6 +33,7 @@ class InProcess:
         from comfy.cli_args import args
 
         args.cpu = cpu
+        args.fp32_unet = True  # As on the CPU. Tests of other precisions ask for them.
         args.base_directory = str(self.base)
         args.database_url = "sqlite:///:memory:"
         args.front_end_root = str(self.base)

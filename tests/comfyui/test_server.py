@@ -1,0 +1,228 @@
+"""Shipped graphs on a real server, over POST /prompt."""
+
+import itertools
+import runpy
+
+import av
+import numpy
+import pytest
+import torch
+from safetensors.torch import load_file
+from support.comfy_checkout import PACK, REPO
+from support.comfy_graphs import differs, shrink
+from support.comfy_server import JobFailed, inputs_of, workflow
+
+from tsg_core import Spec
+from tsg_core.testbed.pixels import label_frames
+
+pytestmark = pytest.mark.comfyui
+
+MY_NODES = ("TSGTemporalSpec", "TSGTextEncode", "TSGGuider", "TSGModelPatch", "TSGDemoLoader")
+_fresh = itertools.count(1)
+
+
+def key_of(graph, class_type):
+    return [key for key, node in graph.items() if node["class_type"] == class_type][-1]
+
+
+def edit(graph, class_type, **inputs):
+    for found in inputs_of(graph, class_type):
+        found.update(inputs)
+    return graph
+
+
+def uncached(graph):
+    """Changing the text of a comment makes ComfyUI sample again, with the models it has loaded."""
+    inputs_of(graph, "TSGTemporalSpec")[0]["text"] += f"\n# run {next(_fresh)}"
+    return graph
+
+
+def frames_of(job):
+    (video,) = [file for file in job.files if file.suffix == ".mp4"]
+    with av.open(video) as container:
+        return numpy.stack([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
+
+
+def latent_of(server, graph):
+    samples = inputs_of(graph, "VAEDecode")[0]["samples"]
+    ends = ("VAEDecode", "CreateVideo", "SaveVideo", "TSGSteeringReport")
+    graph = {key: node for key, node in uncached(graph).items() if node["class_type"] not in ends}
+    graph["99"] = {"class_type": "SaveLatent", "inputs": {"samples": samples, "filename_prefix": "latent"}}
+    (file,) = server.run(graph).files
+    return load_file(file)["latent_tensor"].clone()
+
+
+def small():
+    return edit(shrink(workflow("wan21_1_3b")), "KSampler", steps=4, sampler_name="euler")
+
+
+def bypassed(graph):
+    return edit(graph, "KSampler", model=inputs_of(graph, "TSGModelPatch")[0]["model"])
+
+
+def with_trouble(graph, kind):
+    (patch,) = inputs_of(graph, "TSGModelPatch")
+    graph["50"] = {"class_type": "Trouble", "inputs": {"model": patch["model"], "kind": kind}}
+    patch["model"] = ["50", 0]
+    return uncached(graph)
+
+
+def test_the_pack_loads_from_its_folder_with_tooltips_and_help(comfy_server):
+    for node_id in MY_NODES:
+        schema = comfy_server.get(f"/object_info/{node_id}")[node_id]
+        assert schema["python_module"] == f"custom_nodes.{PACK}"
+        inputs = schema["input"]["required"] | schema["input"].get("optional", {})
+        assert all(options["tooltip"] for _, options in inputs.values()) and all(schema["output_tooltips"])
+        page = (REPO / "web" / "dist" / "docs" / node_id / "en.md").read_text(encoding="utf-8")
+        assert [name for name in inputs if f"`{name}`" not in page] == []
+
+
+def test_inputs_keep_their_order_so_that_saved_graphs_still_load(comfy_server):
+    settings = ["rho", "eta", "n_tsg"]
+    advanced = ["mode", "tau", "clip_min", "clip_max", "layers", "heads"]
+    released = {
+        "TSGTemporalSpec": (["text", "length", "fps"], [], ["TSG_SPEC", "INT", "FLOAT"]),
+        "TSGTextEncode": (["clip", "prompt", "spec"], [], ["CONDITIONING"]),
+        "TSGGuider": (["model", "positive", "negative", "cfg", *settings], advanced, ["GUIDER"]),
+        "TSGModelPatch": (["model", *settings], advanced, ["MODEL"]),
+        "TSGDemoLoader": ([], [], ["MODEL", "CLIP", "VAE"]),
+    }
+    for node_id, (required, optional, outputs) in released.items():
+        schema = comfy_server.get(f"/object_info/{node_id}")[node_id]
+        assert schema["input_order"]["required"] == required
+        assert schema["input_order"].get("optional", [])[: len(optional)] == optional
+        assert schema["output"][: len(outputs)] == outputs
+
+
+@pytest.mark.parametrize("text", [None, "blue then red then green"])
+def test_the_demo_video_meets_its_spec(comfy_server, text):
+    graph = workflow("demo")
+    (timeline,) = inputs_of(graph, "TSGTemporalSpec")
+    timeline["text"] = text or timeline["text"]
+    grid = Spec.parse(timeline["text"]).on_grid(frames=49, seconds=3)
+    job = comfy_server.run(uncached(graph))
+    frames = frames_of(job)
+    assert frames.shape == (49, 256, 256, 3)
+    assert grid.holds(label_frames(frames))
+    (line,) = [line for line in job.log.splitlines() if "TSG:" in line]
+    assert 'red = "red"' in line and "steered 6 steps x 3 layers" in line
+    unsteered = comfy_server.run(edit(graph, "TSGModelPatch", rho=0.0))
+    assert "TSG: off" in unsteered.log
+    assert not grid.holds(label_frames(frames_of(unsteered)))
+
+
+@pytest.mark.parametrize(
+    ("name", "length", "steps"),
+    [
+        ("wan21_1_3b", 81, 10),
+        ("wan22_5b", 121, 7),
+        ("wan22_a14b", 81, 6),
+        ("wan22_a14b_i2v", 81, 6),
+        ("wan22_a14b_i2v_4step", 81, 2),
+    ],
+)
+def test_wan_workflows_run_steered(comfy_server, name, length, steps):
+    job = comfy_server.run(uncached(shrink(workflow(name))))
+    assert frames_of(job).shape == (length, 32, 32, 3)
+    assert f"steered {steps} steps x 3 layers" in job.log
+    assert "no step was steered" not in job.log
+
+
+def test_workflows_are_derived_from_their_twins(comfy_server):
+    if not comfy_server.get("/system_stats")["system"]["comfyui_version"].startswith("0.30."):
+        pytest.skip("the workflows are laid out for the stock nodes of ComfyUI 0.30")
+    derive = runpy.run_path(str(REPO / "tools" / "make_workflows.py"))["derive"]
+    schemas = comfy_server.get("/object_info")
+    twins = sorted(path.stem for path in (REPO / "workflows" / "api").glob("*.json"))
+    assert twins == sorted(path.stem for path in (REPO / "workflows").glob("*.json"))
+    for name in twins:
+        assert workflow(f"../{name}") == derive(name, schemas), f"run: python tools/make_workflows.py {name}"
+
+
+def test_rho_zero_is_stock_cfg_exactly(comfy_server):
+    stock = latent_of(comfy_server, bypassed(small()))
+    assert torch.equal(latent_of(comfy_server, edit(small(), "TSGModelPatch", rho=0.0)), stock)
+    assert differs(latent_of(comfy_server, small()), stock)
+
+
+def test_guider_and_model_patch_agree(comfy_server):
+    graph = small()
+    (sampler,), (patch,) = inputs_of(graph, "KSampler"), inputs_of(graph, "TSGModelPatch")
+    nodes = {
+        "guider": ("TSGGuider", patch | {key: sampler[key] for key in ("positive", "negative", "cfg")}),
+        "noise": ("RandomNoise", {"noise_seed": sampler["seed"]}),
+        "sampler": ("KSamplerSelect", {"sampler_name": "euler"}),
+        "sigmas": (
+            "BasicScheduler",
+            {"model": patch["model"], "scheduler": "simple", "steps": 4, "denoise": 1},
+        ),
+    }
+    graph |= {key: {"class_type": kind, "inputs": inputs} for key, (kind, inputs) in nodes.items()}
+    inputs = {key: [key, 0] for key in nodes} | {"latent_image": sampler["latent_image"]}
+    graph[key_of(graph, "KSampler")] = {"class_type": "SamplerCustomAdvanced", "inputs": inputs}
+    assert torch.equal(latent_of(comfy_server, graph), latent_of(comfy_server, small()))
+
+
+def test_runs_after_a_bypassed_failed_or_cancelled_one_are_unaffected(comfy_server):
+    def both():
+        return torch.stack([latent_of(comfy_server, bypassed(small())), latent_of(comfy_server, small())])
+
+    before = both()
+    assert torch.equal(both(), before)
+
+    late_layers = edit(small(), "TSGModelPatch", layers="1-")
+    with pytest.raises(JobFailed, match="trouble in a steered pass"):
+        comfy_server.run(with_trouble(late_layers, "fail"))
+    assert torch.equal(both(), before)
+
+    seen = len(comfy_server.log())
+    job = comfy_server.queue(with_trouble(small(), "wait"))
+    comfy_server.until(lambda: "Trouble has begun" in comfy_server.log()[seen:])
+    comfy_server.post("/interrupt", {})
+    with pytest.raises(JobFailed, match="cancelled"):
+        comfy_server.wait(job)
+    assert torch.equal(both(), before)
+
+
+def test_linked_inputs_are_what_runs(comfy_server):
+    text = "cat throughout\ndog leaves at 1s"
+    graph = edit(small(), "TSGTemporalSpec", text=["60", 0], length=["61", 0])
+    graph["60"] = {"class_type": "PrimitiveStringMultiline", "inputs": {"value": text}}
+    graph["61"] = {"class_type": "PrimitiveInt", "inputs": {"value": 33}}
+    job = comfy_server.run(graph)
+    assert len(frames_of(job)) == 33
+    assert 'cat = "cat" (present 0-8)' in job.log
+    assert job.outputs[key_of(graph, "TSGTemporalSpec")]["tsg_spec"] == [
+        {"text": text, "length": 33, "fps": 16}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "node", "message"),
+    [
+        ("dog throughout\nG[0, 2] cat", None, r"line 2, column 6.*2s"),
+        ("", None, "line 1, column 1"),
+        ("G dog\nF !dog", "TSGTextEncode", "line"),
+        ("F[0.51, 0.52] dog", "TSGTextEncode", "line 1.*no frame"),
+        ("cat appears at 9s", "TSGTextEncode", r"line 1.*5 ?s"),
+        ("cats throughout", "TSGTextEncode", 'not in the prompt.*Did you mean "cat"'),
+    ],
+)
+def test_a_bad_spec_stops_the_job_before_sampling(comfy_server, text, node, message):
+    with pytest.raises(JobFailed, match=message) as failure:
+        comfy_server.run(edit(small(), "TSGTemporalSpec", text=text))
+    print("MSG", failure.value)
+    assert failure.value.node_type == node
+
+
+def test_conditioning_with_no_spec_stops_the_job(comfy_server):
+    graph = small()
+    plain = [key_of(graph, "CLIPTextEncode"), 0]
+    with pytest.raises(JobFailed, match=r"has no spec.*TSG Text Encode"):
+        comfy_server.run(edit(graph, "KSampler", positive=plain))
+
+
+def test_a_spec_that_nothing_steers_by_is_reported(comfy_server):
+    graph = uncached(bypassed(small()))
+    del graph[key_of(graph, "TSGModelPatch")]
+    assert "will not be steered" in comfy_server.run(graph).log

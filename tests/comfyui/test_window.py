@@ -1,0 +1,123 @@
+"""Which steps are guided, and what they cost."""
+
+import collections
+import logging
+
+import pytest
+import torch
+from support.comfy_graphs import SETTINGS, differs
+
+pytestmark = pytest.mark.comfyui
+
+
+def steered_sigmas(passes):
+    return [round(each.sigma, 5) for each in passes if each.steered]
+
+
+def first_sigmas(rig, count, steps, scheduler="simple"):
+    return [round(sigma, 5) for sigma in rig.sigmas(rig.model(), steps, scheduler)[:count].tolist()]
+
+
+@pytest.mark.parametrize("shift", [1.0, 5.0, 12.0])
+def test_the_default_is_the_papers_share_at_any_shift(rig, shift):
+    model = rig.comfy.one("ModelSamplingSD3", model=rig.model(), shift=shift)
+    sampling = model.get_model_object("model_sampling")
+    window = rig.comfy.module("nodes.host.window")
+    for steps in range(1, 61):
+        sigmas = rig.sigmas(model, steps).tolist()
+        assert window.guided_window(sigmas, sampling, None, 0).guided_steps == -(-3 * steps // 10)
+        if steps > 1:
+            assert window.estimate_steps_before(sigmas[steps // 2 :], sampling) == steps // 2
+
+
+@pytest.mark.parametrize(
+    ("n_tsg", "split", "scheduler", "guided"),
+    [(-1, 5, "simple", 3), (-1, 2, "simple", 3), (2, 5, "simple", 2), (6, 4, "simple", 6), (6, 4, "beta", 6)],
+)
+def test_the_window_does_not_restart_on_the_second_expert(rig, n_tsg, split, scheduler, guided):
+    high, passes = rig.watch(rig.patch(n_tsg=n_tsg))
+    low, _ = rig.watch(rig.patch(rig.model("t2v_low"), n_tsg=n_tsg), passes)
+    record = rig.record(rig.two_experts(high, low, split, steps=10, scheduler=scheduler))
+    assert steered_sigmas(passes) == first_sigmas(rig, guided, 10, scheduler)
+    assert (record.steps, record.steered_steps, record.traces.passes) == (10, guided, guided)
+    assert f"steered {guided} steps x 3 layers" in record.summary
+
+
+def test_the_window_does_not_restart_after_an_expert_without_tsg(rig):
+    low, passes = rig.watch(rig.patch(rig.model("t2v_low"), n_tsg=6))
+    rig.two_experts(rig.model(), low, 4, steps=10)
+    assert steered_sigmas(passes) == first_sigmas(rig, 6, 10)[4:]
+
+
+@pytest.mark.parametrize("n_tsg", [-1, 3])
+def test_split_sigmas(rig, n_tsg):
+    model, passes = rig.watch(rig.model())
+    inputs = {"positive": rig.positive, "negative": rig.negative, "cfg": 5.0} | SETTINGS | {"n_tsg": n_tsg}
+    guider = rig.comfy.one("TSGGuider", model=model, **inputs)
+    high, low = rig.comfy.call("SplitSigmas", sigmas=rig.sigmas(model, 8), step=2)
+    rig.sample_custom(guider, low, {"samples": rig.sample_custom(guider, high)}, noise=False)
+    assert steered_sigmas(passes) == first_sigmas(rig, 3, 8)
+
+
+@pytest.mark.parametrize(("denoise", "n_tsg", "guided"), [(0.8, -1, 1), (0.5, 2, 2), (0.5, -1, 0)])
+def test_partial_denoise(rig, caplog, denoise, n_tsg, guided):
+    video = {"samples": rig.sample(rig.model())}
+    with caplog.at_level(logging.WARNING):
+        result = rig.sample(rig.patch(n_tsg=n_tsg), latent_image=video, denoise=denoise, steps=8)
+    assert rig.record(result).steered_steps == guided
+    assert ("no step was steered" in caplog.text) == (guided == 0)
+
+
+@pytest.mark.parametrize(
+    ("sampler", "passes_for_2_steps"),
+    [
+        ("uni_pc", 2),
+        ("dpmpp_2m", 2),
+        ("lcm", 2),
+        ("dpmpp_2m_sde", 2),
+        ("euler_cfg_pp", 2),
+        ("heun", 3),
+        ("dpm_2", 4),
+    ],
+)
+def test_multistep_and_two_evaluation_samplers(rig, sampler, passes_for_2_steps):
+    model, passes = rig.watch(rig.patch(n_tsg=2))
+    result = rig.sample(model, sampler_name=sampler, steps=5)
+    assert len(steered_sigmas(passes)) == passes_for_2_steps
+    assert rig.record(result).steered_steps == 2
+    assert differs(result, rig.sample(rig.model(), sampler_name=sampler, steps=5))
+
+
+@pytest.mark.parametrize(("steps", "guided"), [(4, 2), (6, 2), (8, 3)])
+@pytest.mark.parametrize(
+    ("mode", "cfg", "inside", "outside"),
+    [("cfg+tsg", 5.0, 3, 2), ("cfg+tsg", 1.0, 3, 1), ("direct", 5.0, 2, 2), ("direct", 1.0, 1, 1)],
+)
+def test_no_extra_pass_runs_outside_the_window(rig, steps, guided, mode, cfg, inside, outside):
+    model, passes = rig.watch(rig.patch(mode=mode))
+    rig.sample(model, steps=steps, cfg=cfg)
+    clips = collections.Counter()
+    for each in passes:
+        clips[each.sigma] += each.clips
+    assert list(clips.values()) == [inside] * guided + [outside] * (steps - guided)
+    assert len(steered_sigmas(passes)) == guided
+
+
+@pytest.mark.parametrize("off", [{"rho": 0.0}, {"eta": 0.0}, {"n_tsg": 0}])
+def test_switched_off_it_is_stock_cfg_and_needs_no_spec(rig, off):
+    assert torch.equal(rig.sample(rig.patch(**off), positive=rig.plain()), rig.sample(rig.model()))
+
+
+def test_earlier_layers_are_not_computed_twice(rig):
+    model = rig.patch(layers="2", n_tsg=1)
+    clips = collections.Counter()
+    for index, block in enumerate(model.model.diffusion_model.blocks):
+        for name in ("self_attn", "cross_attn"):
+
+            def count(module, args, output, key=(index, name)):
+                clips[key] += len(output)
+
+            getattr(block, name).o.register_forward_hook(count)
+    rig.sample(model, steps=1)
+    assert clips.pop((2, "cross_attn")) == 3
+    assert list(clips.values()) == [2] * 5

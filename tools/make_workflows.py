@@ -1,0 +1,226 @@
+"""Derive each workflows/<name>.json from its twin in workflows/api.
+
+    python tools/make_workflows.py [--url URL] [NAME ...]
+
+The nodes' schemas come from the ComfyUI at URL, or from one started for the purpose. The note on the canvas
+is tools/workflow_notes/<name>.md, followed by the files of tools/model_files.json that the graph loads.
+A node's "_meta" in the twin may give its "title", "group" and "size".
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+import urllib.request
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+TOOLS = Path(__file__).resolve().parent
+WORKFLOWS = TOOLS.parent / "workflows"
+WIDGET_TYPES = {"INT", "FLOAT", "STRING", "BOOLEAN", "COMBO", "COMFY_DYNAMICCOMBO_V3"}
+# Groups from left to right, each with the parts of class names that fall into it. The first match wins.
+GROUPS = {
+    "Models": ("Loader", "ModelSampling"),
+    "Timeline": ("TSGTemporalSpec",),
+    "Prompt and size": ("TextEncode", "Latent", "ToVideo", "LoadImage"),
+    "Steer and sample": ("TSGModelPatch", "Guider", "Sampler", "Scheduler", "Noise", "Sigmas"),
+    "Video": ("Decode", "Video"),
+    "Result": ("",),
+}
+SIZES = {
+    "TSGTemporalSpec": [660, 720],
+    "TSGSteeringReport": [560, 420],
+    "SaveVideo": [460, 520],
+    "LoadImage": [400, 320],
+}
+WIDTH, NOTE_WIDTH, COLUMN_HEIGHT = 400, 440, 1150
+GAP, TITLE, GROUP_TITLE = 20, 30, 50
+
+
+def is_link(value: Any) -> bool:
+    return isinstance(value, list)
+
+
+def schema_inputs(schema: Json) -> list[tuple[str, str, Json]]:
+    """Name, type and options of each input, in the order in which the front end stores them."""
+    found = []
+    for section in ("required", "optional"):
+        for name in schema["input_order"].get(section, ()):
+            kind, *rest = schema["input"][section][name]
+            options = rest[0] if rest else {}
+            if isinstance(kind, list):
+                kind, options = "COMBO", {**options, "options": kind}
+            found.append((name, kind, options))
+    return found
+
+
+def widget_values(name: str, kind: str, options: Json, value: Any) -> list[Any]:
+    """A widget's value, then those of the helper widgets that the front end adds after it."""
+    if value is None or is_link(value):
+        empty = {"STRING": "", "BOOLEAN": False}.get(kind, (options.get("options") or [0])[0])
+        value = options.get("default", empty)
+    if options.get("control_after_generate", kind == "INT" and name in ("seed", "noise_seed")):
+        return [value, "fixed"]
+    return [value, "image"] if options.get("image_upload") else [value]
+
+
+def make_node(node_id: int, source: Json, graph: Json, schema: Json) -> Json:
+    given, meta = source["inputs"], source.get("_meta", {})
+    declared = schema_inputs(schema)
+    if unknown := given.keys() - {name for name, _, _ in declared}:
+        raise SystemExit(f"Node {node_id} ({source['class_type']}) has no input {', '.join(sorted(unknown))}")
+    sockets, linked_widgets, values, height = [], [], [], 14
+    for name, kind, options in declared:
+        socket = {"name": name, "type": kind, "link": None}
+        if options.get("widgetType", kind) not in WIDGET_TYPES or options.get("forceInput"):
+            sockets.append(socket)
+            continue
+        values += (added := widget_values(name, kind, options, given.get(name)))
+        height += 150 if options.get("multiline") else 24 * len(added)
+        if is_link(given.get(name)):
+            linked_widgets.append({**socket, "widget": {"name": name}})
+            # Shown greyed out: a node that passes an input on has it under the same name.
+            upstream = graph[given[name][0]]["inputs"].get(name)
+            if isinstance(upstream, int | float):
+                values[-len(added)] = upstream
+    outputs = zip(schema["output_name"], schema["output"], strict=True)
+    height += 20 * max(len(sockets), len(schema["output"]))
+    return {
+        "id": node_id,
+        "type": source["class_type"],
+        **({"title": meta["title"]} if "title" in meta else {}),
+        "size": meta.get("size") or SIZES.get(source["class_type"], [WIDTH, height]),
+        "flags": {},
+        "order": node_id,
+        "mode": 0,
+        "inputs": sockets + linked_widgets,
+        "outputs": [{"name": name, "type": kind, "links": []} for name, kind in outputs],
+        "properties": {"Node name for S&R": source["class_type"]},
+        "widgets_values": values,
+    }
+
+
+def connect(graph: Json, nodes: dict[str, Json]) -> list[list[Any]]:
+    links: list[list[Any]] = []
+    for key, node in nodes.items():
+        for slot, socket in enumerate(node["inputs"]):
+            if is_link(link := graph[key]["inputs"].get(socket["name"])):
+                origin = nodes[link[0]]
+                output = origin["outputs"][link[1]]
+                socket["link"] = len(links) + 1
+                output["links"].append(socket["link"])
+                links.append([socket["link"], origin["id"], link[1], node["id"], slot, output["type"]])
+    return links
+
+
+def group_of(source: Json) -> str:
+    matches = (
+        title for title, parts in GROUPS.items() if any(part in source["class_type"] for part in parts)
+    )
+    return str(source.get("_meta", {}).get("group") or next(matches))
+
+
+def arrange(graph: Json, nodes: dict[str, Json]) -> list[Json]:
+    """Stack each group's nodes in columns, in the twin's order, and return the groups."""
+    members: dict[str, list[Json]] = {title: [] for title in GROUPS}
+    for key, node in nodes.items():
+        members.setdefault(group_of(graph[key]), []).append(node)
+    groups: list[Json] = []
+    left = NOTE_WIDTH + GAP
+    for title, group in members.items():
+        if not group:
+            continue
+        x, y, right, bottom = left + GAP, GROUP_TITLE, left, 0
+        for node in group:
+            width, height = node["size"]
+            if y > GROUP_TITLE and y + height > COLUMN_HEIGHT:
+                x, y = right, GROUP_TITLE
+            node["pos"] = [x, y + TITLE]
+            y += TITLE + height + GAP
+            right, bottom = max(right, x + width + GAP), max(bottom, y)
+        bounding = [left, 0, right - left, bottom]
+        groups.append({"id": len(groups) + 1, "title": title, "bounding": bounding, "color": "#3f789e"})
+        left = right + GAP
+    return groups
+
+
+def name_models(nodes: dict[str, Json]) -> list[Json]:
+    """Tell each loader where its file is published, so that ComfyUI offers the download."""
+    known = json.loads((TOOLS / "model_files.json").read_text(encoding="utf-8"))
+    used: list[Json] = []
+    for node in nodes.values():
+        if models := [model for model in known if model["name"] in node["widgets_values"]]:
+            node["properties"]["models"] = models
+            used += [model for model in models if model not in used]
+    return used
+
+
+def make_note(name: str, node_id: int, models: list[Json]) -> Json:
+    text = (TOOLS / "workflow_notes" / f"{name}.md").read_text(encoding="utf-8").strip()
+    if models:
+        lines = [f"- [{model['name']}]({model['url']}) in `models/{model['directory']}`" for model in models]
+        text += "\n\n## Model files\n\n" + "\n".join(lines)
+    return {
+        "id": node_id,
+        "type": "MarkdownNote",
+        "title": "Read me",
+        "pos": [0, TITLE],
+        "size": [NOTE_WIDTH, 720],
+        "flags": {},
+        "order": 0,
+        "mode": 0,
+        "properties": {},
+        "widgets_values": [text],
+    }
+
+
+def derive(name: str, schemas: Json) -> Json:
+    graph = json.loads((WORKFLOWS / "api" / f"{name}.json").read_text(encoding="utf-8"))
+    nodes = {
+        key: make_node(int(key), node, graph, schemas[node["class_type"]]) for key, node in graph.items()
+    }
+    links = connect(graph, nodes)
+    groups = arrange(graph, nodes)
+    note = make_note(name, max(map(int, graph)) + 1, name_models(nodes))
+    return {
+        "last_node_id": note["id"],
+        "last_link_id": len(links),
+        "nodes": [note, *nodes.values()],
+        "links": links,
+        "groups": groups,
+        "config": {},
+        "extra": {"ds": {"scale": 0.62, "offset": [130, 180]}},
+        "version": 0.4,
+    }
+
+
+def read_schemas(url: str | None) -> Any:
+    if url:
+        with urllib.request.urlopen(f"{url.rstrip('/')}/object_info") as response:
+            return json.load(response)
+    sys.path.insert(0, str(TOOLS.parent / "tests"))
+    from support.comfy_checkout import find_checkout
+    from support.comfy_server import start_server
+
+    if (checkout := find_checkout()) is None:
+        raise SystemExit("No ComfyUI checkout was found. Set COMFYUI_PATH, or give --url.")
+    with tempfile.TemporaryDirectory() as base, start_server(checkout, Path(base)) as server:
+        return server.get("/object_info")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="default: every twin")
+    parser.add_argument("--url", help="a running ComfyUI that has this pack")
+    arguments = parser.parse_args()
+    schemas = read_schemas(arguments.url)
+    for name in arguments.names or sorted(path.stem for path in (WORKFLOWS / "api").glob("*.json")):
+        text = json.dumps(derive(name, schemas), indent=1, ensure_ascii=False)
+        (WORKFLOWS / f"{name}.json").write_text(text + "\n", encoding="utf-8", newline="\n")
+        print(f"workflows/{name}.json")
+
+
+if __name__ == "__main__":
+    main()
