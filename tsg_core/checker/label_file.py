@@ -44,6 +44,13 @@ class FileLabeller:
     def read(cls, path: str | Path) -> "FileLabeller":
         return cls(read_text(path), Path(path).name)
 
+    def clips(self) -> dict[str, list[str]]:
+        """The concepts of each clip, in a JSON file that holds several clips under their file names."""
+        data = _json(self.text)
+        if not _by_clip(data):
+            raise TSGError(f'{self.name} must name its clips, as in {{"clip.mp4": {{"cat": "0001111"}}}}.')
+        return {name: list(entry) for name, entry in data.items()}
+
     def label(self, clip: Clip, subjects: Sequence[Subject], progress: Progress | None = None) -> Labels:
         try:
             traces = _read(self.text, clip.name, subjects)
@@ -135,9 +142,13 @@ def _unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
+def _by_clip(labels: Mapping[str, Any]) -> bool:
+    return bool(labels) and all(isinstance(entry, dict) for entry in labels.values())
+
+
 def _clip_entry(labels: dict[str, Any], clip_name: str) -> dict[str, Any]:
     """A file may hold several clips, each under its file name."""
-    if not (labels and all(isinstance(entry, dict) for entry in labels.values())):
+    if not _by_clip(labels):
         return labels
     wanted = unicodedata.normalize("NFKC", clip_name)
     for name in (wanted, Path(wanted).stem):

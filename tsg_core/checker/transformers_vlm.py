@@ -112,6 +112,9 @@ class TransformersVLM(Resident):
         chats = [self.chat(question, len(frames)) for question in questions]
         inputs = self.encode(chats[0], frames)
         with self.running():
+            # Qwen remembers the last picture's position offset, and would apply it to a request without one.
+            if hasattr(self.model.base_model, "rope_deltas"):
+                self.model.base_model.rope_deltas = None
             if len(set(chats)) == 1:
                 logits = self._forward(**inputs, logits_to_keep=1).logits[:, -1].expand(len(chats), -1)
             else:

@@ -1,9 +1,11 @@
-"""The default protocol: yes-or-no questions about each concept, read from the answers' probabilities."""
+"""The default protocol: one yes-or-no question for each concept, read from the answer's probabilities."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
+
+from PIL import Image
 
 from ..errors import TSGError
 from ..media.clip import Clip
@@ -14,25 +16,29 @@ from .vlm import VLM
 MARGIN = 0.05
 # Below this probability for yes and no together, the model was about to say something else.
 _MIN_ANSWERED = 0.1
-_TAKES_NO_ARTICLE = re.compile(
-    r"(an?|any|some\w*|the|no|one|two|three|four|five|many|several|\d+)\b"  # it has a determiner
-    r"|.*\b(is|are|has|have)\b"  # it is a sentence
-    r"|.*[^su]s$"  # it is a plural
-    r"|[^a-z]",  # it is not English
-    re.IGNORECASE,
-)
-# A small model leans to yes on the first wording, and overlooks the background on the second.
-_WORDINGS = ("Is there {} in this image?", "Does this image show {}?")
+# A small model tosses a coin on an empty scene. Its odds are scaled down until a blank frame gets these,
+_BLANK_ODDS = 1 / 3
+# but by no more than this, because some descriptions, such as fog, are true of a blank frame.
+_MAX_DISCOUNT = 4.5
+_STATEMENT = re.compile(r"(the|no|one|two|three|four|five|many|several|\d+)\b|.*\b(is|are|has|have)\b", re.I)
+_INDEFINITE = re.compile(r"(an?|any|some(one|body|thing)?)\b|[^a-z]", re.I)
+_PLURAL = re.compile(r".*[^su]s|(.* )?(people|children|men|women)", re.I)
 
 
-def questions(description: str) -> list[str]:
-    """The ways to ask about a description. One that is already a question is asked as it stands."""
+def question(description: str) -> str:
+    """The question for a description. One that is already a question is asked as it stands."""
     words = " ".join(description.split()).rstrip(".")
     if words.endswith(("?", "？")):
-        return [f"{words} Answer yes or no."]
-    if not _TAKES_NO_ARTICLE.match(words):
-        words = f"{'an' if words[:1].lower() in 'aeiou' else 'a'} {words}"
-    return [f"{wording.format(words)} Answer yes or no." for wording in _WORDINGS]
+        asked = words
+    elif _INDEFINITE.match(words) and not words[0].isdigit():
+        asked = f"Is there {words} in this image?"
+    elif _STATEMENT.match(words):
+        asked = f"Does this image show {words}?"
+    elif _PLURAL.fullmatch(words):
+        asked = f"Are there {words} in this image?"
+    else:
+        asked = f"Is there {'an' if words[:1].lower() in 'aeiou' else 'a'} {words} in this image?"
+    return f"{asked} Answer yes or no."
 
 
 def label_for(probability: float) -> Label:
@@ -53,29 +59,29 @@ class YesNoLabeller:
         return f"yes-no 1 {self.vlm.identity}"
 
     def label(self, clip: Clip, subjects: Sequence[Subject], progress: Progress | None = None) -> Labels:
-        asked = {subject: questions(subject.description) for subject in subjects}
-        every = list(dict.fromkeys(question for group in asked.values() for question in group))
-        frames = [
-            dict(zip(every, self.vlm.answer_probabilities([frame], every), strict=True))
-            for frame in each_frame(clip, progress)
-        ]
-        answers = {
-            subject: [[frame[q] for q in group] for frame in frames] for subject, group in asked.items()
-        }
-        return Labels({subject.name: self._trace(subject, answers[subject]) for subject in subjects})
+        questions = [question(subject.description) for subject in subjects]
+        frames = [self.vlm.answer_probabilities([frame], questions) for frame in each_frame(clip, progress)]
+        blank = self.vlm.answer_probabilities([Image.new("RGB", clip.frames[0].size, "gray")], questions)
+        return Labels(
+            {
+                subject.name: self._trace(subject, [frame[index] for frame in frames], blank[index])
+                for index, subject in enumerate(subjects)
+            }
+        )
 
-    def _trace(self, subject: Subject, frames: Sequence[Sequence[Sequence[float]]]) -> Trace:
-        """`frames` is [frame][wording][yes, no]."""
-        answered = [[yes + no for yes, no in wordings] for wordings in frames]
-        if not all(total > 0 for totals in answered for total in totals):  # NaN fails this too
+    def _trace(self, subject: Subject, answers: Sequence[Sequence[float]], blank: Sequence[float]) -> Trace:
+        """Each answer is the probability of yes and that of no."""
+        if not all(yes + no > 0 for yes, no in (*answers, blank)):  # NaN fails this too
             raise TSGError(
                 f"{self.vlm.name} gave no usable answer about {subject.name}: its probabilities are NaN or "
                 "zero. Run it on the CPU, or choose another model."
             )
-        probabilities = tuple(fmean(yes / (yes + no) for yes, no in wordings) for wordings in frames)
-        evasions = sum(min(totals) < _MIN_ANSWERED for totals in answered)
+        odds = blank[0] / blank[1] if blank[1] else math.inf
+        discount = min(max(odds / _BLANK_ODDS, 1), _MAX_DISCOUNT)
+        probabilities = tuple(yes / (yes + no * discount) for yes, no in answers)
+        evasions = sum(yes + no < _MIN_ANSWERED for yes, no in answers)
         warning = (
             f'Asked about "{subject.description}", the model would have answered neither yes nor no on '
-            f"{evasions} of {len(frames)} frames. Do not trust those labels; try another model."
+            f"{evasions} of {len(answers)} frames. Do not trust those labels; try another model."
         )
         return Trace(tuple(map(label_for, probabilities)), probabilities, warning if evasions else "")

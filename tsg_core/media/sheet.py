@@ -69,7 +69,7 @@ class Sheet:
         """One image for each frame. In two staggered rows they are twice as large; too many are thinned."""
         stride = math.ceil(len(images) / 32)
         shown = range(stride // 2, len(images), stride)
-        span = min(self._cell * stride * rows, self._cell + 2 * _MARGIN * rows, 240) - 4
+        span = min(self._cell * stride * rows, self._cell * stride + 2 * _MARGIN, 240) - 4
         scale = min(span / images[0].width, 160 / images[0].height)
         width, height = (max(1, round(side * scale)) for side in images[0].size)
         draw = self._row(rows * (height + 4), label)

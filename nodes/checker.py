@@ -1,0 +1,140 @@
+"""The Spec Checker node, and the inputs and outputs that the other checking nodes share with it."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from comfy_api.latest import io, ui
+from PIL import Image
+
+from ..tsg_core.checker.cache import CachedLabeller, MemoryStore
+from ..tsg_core.checker.check import TREATMENTS, check
+from ..tsg_core.checker.labels import Labeller
+from ..tsg_core.checker.picture import draw_report
+from ..tsg_core.checker.report import Report
+from ..tsg_core.checker.vlm import VLM
+from ..tsg_core.checker.yes_no import YesNoLabeller
+from ..tsg_core.errors import TSGError
+from ..tsg_core.logic.grid import Unclear
+from ..tsg_core.logic.spec import TimedSpec
+from ..tsg_core.media.clip import MAX_SAMPLES, SAMPLES, Clip, sample_frames
+from .host.clips import as_tensor, sample_video
+from .host.notices import tell
+from .host.progress import progress_bar
+from .labellers import LabellerSocket
+from .spec import SpecSocket
+from .vlm import VLMSocket
+
+# ComfyUI reruns a checker when its spec changes. The labels do not depend on the timing, and are kept here.
+_LABELS = MemoryStore()
+
+
+def checking_inputs() -> list[io.Input]:
+    return [
+        SpecSocket.Input("spec", tooltip="From Temporal Spec."),
+        io.MultiType.Input(
+            "labeller", [LabellerSocket, VLMSocket], tooltip="From TSG Load VLM, or any TSG labeller."
+        ),
+        io.Int.Input(
+            "frames",
+            default=SAMPLES,
+            min=2,
+            max=MAX_SAMPLES,
+            tooltip="How many evenly spaced frames to look at. The paper uses 21.",
+        ),
+        io.Combo.Input(
+            "unclear",
+            options=list(TREATMENTS),
+            tooltip="How an unclear label counts. absent: as not there. conservative: against the clip. "
+            "optimistic: in its favour.",
+        ),
+    ]
+
+
+def verdict_outputs(report: str) -> list[io.Output]:
+    return [
+        io.Boolean.Output("satisfied", tooltip="Whether the clip meets the whole spec."),
+        io.Float.Output("score", tooltip="From 0 to 1, for ranking clips. Above 0.5 means satisfied."),
+        io.String.Output("report", tooltip=report),
+        io.Image.Output("picture", tooltip="The frames, what was required and what was seen."),
+    ]
+
+
+def as_labeller(source: Labeller | VLM) -> Labeller:
+    return CachedLabeller(YesNoLabeller(source) if isinstance(source, VLM) else source, _LABELS)
+
+
+def present(report: Report, picture: Image.Image, data: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    """The values of `verdict_outputs`, and what the front end and /history get."""
+    image = as_tensor([picture])
+    shown = {"satisfied": [report.satisfied], "text": [report.summary()], "tsg_report": [report.to_dict()]}
+    values = [report.satisfied, report.score, json.dumps(data, indent=2, ensure_ascii=False), image]
+    return values, {**ui.PreviewImage(image).as_dict(), **shown}
+
+
+class SpecChecker(io.ComfyNode):  # type: ignore[misc]
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="TSGSpecChecker",
+            display_name="Spec Checker",
+            category="TSG",
+            description="Looks at a clip and says whether it meets the spec, and where it does not.",
+            is_output_node=True,
+            inputs=[
+                *checking_inputs(),
+                io.Video.Input("video", optional=True, tooltip="The clip. Connect this or images."),
+                io.Image.Input("images", optional=True, tooltip="One clip's frames. Connect this or video."),
+                io.Float.Input(
+                    "fps",
+                    default=0.0,
+                    min=0.0,
+                    max=1000.0,
+                    optional=True,
+                    advanced=True,
+                    tooltip="The clip's frame rate. 0 takes the video's own, or the spec's for images.",
+                ),
+            ],
+            outputs=verdict_outputs("The report, as JSON."),
+            hidden=[io.Hidden.unique_id],
+        )
+
+    @classmethod
+    def execute(
+        cls,
+        spec: TimedSpec,
+        labeller: Labeller | VLM,
+        frames: int = SAMPLES,
+        unclear: Unclear = "absent",
+        video: Any = None,
+        images: Any = None,
+        fps: float = 0.0,
+    ) -> io.NodeOutput:
+        clip = _sample(spec, video, images, frames, fps)
+        report = check(clip, spec.spec, as_labeller(labeller), unclear=unclear, progress=progress_bar())
+        if abs(clip.seconds - spec.seconds) > 1 / spec.fps:
+            caution = (
+                f"The spec was written for {float(spec.seconds):g} s and this clip lasts "
+                f"{float(clip.seconds):g} s. Its times were taken as written; check the length and the fps."
+            )
+            report = replace(report, warnings=(*report.warnings, caution))
+        tell(cls.hidden.unique_id, report.headline, warn=not report.satisfied)
+        values, shown = present(report, draw_report(report), report.to_dict())
+        return io.NodeOutput(*values, ui=shown)
+
+
+def _sample(spec: TimedSpec, video: Any, images: Any, frames: int, fps: float) -> Clip:
+    if (video is None) == (images is None):
+        raise TSGError("Connect the clip to either video or images, and leave the other unconnected.")
+    if video is not None:
+        return sample_video(video, frames, fps or None)
+    clips, rest = divmod(len(images), spec.length)
+    if clips > 1 and not rest and not fps:
+        raise TSGError(
+            f"These {len(images)} images look like a batch of {clips} clips of {spec.length} frames. Use TSG "
+            "Pick Best for a batch, or set fps if they are one clip."
+        )
+    return sample_frames(images, fps or spec.fps, frames)
+
+
+NODES = [SpecChecker]

@@ -1,0 +1,33 @@
+"""Finds video files, and samples them as questions need."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...errors import TSGError
+from ...media.clip import Clip
+from ...media.read import read_clip
+from .injection import FRAMES
+
+_SUFFIXES = (".mp4", ".webm", ".mov", ".mkv", ".avi", ".m4v", ".gif", ".webp")
+
+
+def read_frames(path: str | Path, fps: float | None = None) -> Clip:
+    """16 frames, mirrored about the middle so that a reversed file gives exactly the reversed frames."""
+    return read_clip(path, FRAMES, fps=fps, symmetric=True)
+
+
+def find_videos(places: Iterable[Path]) -> list[Path]:
+    """The given files, and the videos directly inside the given folders."""
+    found = []
+    for place in places:
+        if not place.exists():
+            raise TSGError(f"There is nothing at {place}. Give a folder of clips, or their files.")
+        videos = sorted(filter(_is_video, place.iterdir())) if place.is_dir() else [place]
+        if not videos:
+            raise TSGError(f"{place} holds no video. Put {', '.join(_SUFFIXES)} files directly in it.")
+        found += videos
+    return found
+
+
+def _is_video(path: Path) -> bool:
+    return path.is_file() and path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")
