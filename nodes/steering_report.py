@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from comfy_api.latest import io
 from PIL import Image
 
 from ..tsg_core.editor.report import SteeringReport, notice_picture
 from .host import runs
+from .host.clips import as_tensor
 
 _NOT_STEERED = (
     "No steering to report: this latent did not come straight from a sampler that used TSG. Connect the last "
@@ -19,8 +19,7 @@ _NOT_STEERED = (
 def _images(pictures: list[Image.Image]) -> torch.Tensor:
     """A batch. A caption that wraps makes one picture taller, so the others are padded."""
     height = max(picture.height for picture in pictures)
-    padded = [np.asarray(picture.crop((0, 0, picture.width, height))) for picture in pictures]
-    return torch.from_numpy(np.stack(padded)).float() / 255
+    return as_tensor([picture.crop((0, 0, picture.width, height)) for picture in pictures])
 
 
 def _notice(words: str) -> io.NodeOutput:

@@ -10,6 +10,7 @@ from ..errors import SpecError
 from ..logic.clock import Clock
 from ..logic.formula import Hold
 from ..logic.grid import Grid
+from ..logic.limits import MAX_CHARACTERS
 from ..logic.parser import Requirement, parse
 from ..logic.spec import Spec
 from ..logic.windows import windows
@@ -43,7 +44,7 @@ class Document:
     @property
     def errors(self) -> tuple[SpecError, ...]:
         """The syntax errors. An empty spec cannot run, but it is where every user starts."""
-        return self.parsed.errors if self.code or not self.parsed.source.text else ()
+        return self.parsed.errors if self.code or len(self.text) > MAX_CHARACTERS else ()
 
     def is_locked(self, requirement: Requirement) -> bool:
         return not self.clauses[requirement.span]

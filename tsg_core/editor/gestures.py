@@ -17,6 +17,8 @@ from .clauses import Kind
 from .document import Bar, Document
 from .wording import line
 
+_ENTANGLED = "That would change other bars too. Edit this line as text."
+
 
 def _shared_start(a: str, b: str) -> int:
     return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
@@ -50,7 +52,7 @@ def _edit(document: Document, changes: list[Change], bar: int | None = None) -> 
 
 
 def _edit_bar(document: Document, index: int, changes: list[Change], added: int = 0) -> Edit:
-    """Checks that no other bar changed: without its second `no`, `no a or no b` would deny both."""
+    """Checks that every other concept is still wanted as it was."""
     edit = _edit(document, tidied(document, document.bars[index].requirement, changes), index)
 
     def wishes(bars: list[Bar]) -> Counter[tuple[str, bool]]:
@@ -59,7 +61,7 @@ def _edit_bar(document: Document, index: int, changes: list[Change], added: int 
     others = wishes(document.bars[:index] + document.bars[index + 1 :])
     now = wishes(edit.document.bars)
     if others - now or now.total() != others.total() + 1 + added:
-        raise TSGError("That would change other bars too. Edit this line as text.")
+        raise TSGError(_ENTANGLED)
     return edit
 
 
@@ -131,6 +133,9 @@ def switch(document: Document, bar: int, kind: Kind, present: bool) -> Edit:
     if present != old.present:
         changes = restyle.negate(edit.document, edit.document.bars[bar])
         edit = edit.then(document, _edit_bar(edit.document, bar, changes))
+    # Without its second `no`, `no a or no b` still denies b.
+    if edit.document.bars[bar].present != present:
+        raise TSGError(_ENTANGLED)
     return Edit(edit.changes, edit.document, bar)
 
 

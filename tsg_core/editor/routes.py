@@ -10,11 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from aiohttp import web
 
 from ..errors import TSGError
+from ..logic.limits import MAX_CHARACTERS
 from .requests import answer_edit, answer_view, answer_vocabulary
 from .view import Json
 
-# The longest spec that the parser takes fits even if JSON spends six bytes on every character.
-MAX_BYTES = 320_000
+# The longest spec that the parser takes fits even if JSON spends twelve bytes on every character.
+MAX_BYTES = 16 * MAX_CHARACTERS
 MAX_WAITING = 32
 
 

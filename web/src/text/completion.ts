@@ -3,14 +3,14 @@ import {
   autocompletion,
   type CompletionContext,
   type CompletionResult,
+  completionStatus,
   moveCompletionSelection,
 } from "@codemirror/autocomplete";
 import type { Extension } from "@codemirror/state";
-import { keymap } from "@codemirror/view";
+import { type EditorView, keymap } from "@codemirror/view";
 import type { Lane } from "../protocol";
 import { fetchVocabulary } from "../server";
 
-const first = moveCompletionSelection(true);
 const WORD = /[\p{L}_][\p{L}\p{N}\p{M}_]*/u;
 const IN_COMMENT_OR_QUOTES = /^(?:[^"#]|"[^"]*")*(?:#|"[^"]*$)/;
 
@@ -33,6 +33,11 @@ async function complete(context: CompletionContext, lanes: Lane[]): Promise<Comp
   return { from: word?.from ?? context.pos, options: longer };
 }
 
+function completeFirst(view: EditorView): boolean {
+  if (!acceptCompletion(view) && moveCompletionSelection(true)(view)) acceptCompletion(view);
+  return true;
+}
+
 /** Completes concepts and operators. Tab takes the first offer; Enter takes one only after an arrow key. */
 export function completion(lanes: () => Lane[]): Extension {
   return [
@@ -40,9 +45,9 @@ export function completion(lanes: () => Lane[]): Extension {
       override: [(context) => complete(context, lanes())],
       icons: false,
       selectOnOpen: false,
+      activateOnTypingDelay: 20,
+      interactionDelay: 0,
     }),
-    keymap.of([
-      { key: "Tab", run: (view) => acceptCompletion(view) || (first(view) && acceptCompletion(view)) },
-    ]),
+    keymap.of([{ key: "Tab", run: (view) => completionStatus(view.state) !== null && completeFirst(view) }]),
   ];
 }

@@ -1,0 +1,25 @@
+"""Asks the editor's server side as the browser does."""
+
+from tsg_core.editor.requests import answer_edit, answer_view
+
+
+def view(text, length=81, fps=16):
+    return answer_view({"text": text, "length": length, "fps": fps})
+
+
+def edit(text, action, length=81, fps=16, **fields):
+    """The text after a gesture, and the reply. Changes are applied in UTF-16 units, as a browser's are."""
+    reply = answer_edit({"text": text, "length": length, "fps": fps, "gesture": {"action": action, **fields}})
+    units = text.encode("utf-16-le")
+    for change in reversed(reply["changes"]):
+        start, end = change["span"]["start"], change["span"]["end"]
+        units = units[: 2 * start] + change["insert"].encode("utf-16-le") + units[2 * end :]
+    return units.decode("utf-16-le"), reply
+
+
+def bars(shown):
+    """Concept, kind, polarity, first and last frame of each bar of a view."""
+    return [
+        (shown["lanes"][bar["lane"]]["name"], bar["kind"], bar["present"], bar["first"], bar["last"])
+        for bar in shown["bars"]
+    ]
