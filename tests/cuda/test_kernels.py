@@ -59,6 +59,17 @@ def test_a_long_prompt_with_no_padding(triton):
     check(triton, "cross", on_card("cross", text=600, real=600))
 
 
+@halves
+@layouts
+def test_a_strong_lopsided_bias(triton, layout, dtype):
+    check(triton, layout, on_card(layout, dtype=dtype), settings=Settings(eta=8, clip_min=-4, clip_max=0.5))
+
+
+def test_concepts_of_many_tokens(triton):
+    tokens = {"dog": tuple(range(1, 40)), "cat": (2, 45)}
+    check(triton, "cross", on_card("cross", text=200, real=150, dim=128), tokens=tokens)
+
+
 def test_settings_and_heads(triton):
     check(triton, "cross", on_card("cross"), settings=Settings(tau=0.3, eta=2, clip_min=-0.5, heads="0, 2"))
 

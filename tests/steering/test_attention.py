@@ -41,7 +41,7 @@ def test_vectors(case, kind):
     torch.testing.assert_close(seen[0][0], traces.transpose(0, 1), atol=1e-8, rtol=0)
     keys = TextKeys.build([case["tokens"][name] for name in grid.spec.concepts], text, text, q)
     found = key_bias(run.rule(seen[0]), keys.centred_members, settings)
-    torch.testing.assert_close(found, bias, atol=1e-8, rtol=0)
+    torch.testing.assert_close(found, bias[..., keys.order], atol=1e-8, rtol=0)
 
 
 @layouts
@@ -90,6 +90,12 @@ def test_any_amount_of_padding(real, distinct):
 
 def test_a_concept_inside_the_identical_keys_keeps_its_own_bias():
     check_against_reference(steering(), "cross", *tensors("cross", real=3), 1e-5)
+
+
+@layouts
+def test_concepts_that_cover_the_whole_prompt(layout):
+    run = steering(tokens={"dog": range(12), "cat": range(12, 24)})
+    check_against_reference(run, layout, *tensors(layout, real=24), 1e-5)
 
 
 @pytest.mark.parametrize("which", [1, 2])

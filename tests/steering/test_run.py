@@ -90,7 +90,7 @@ def test_scratch_is_bounded_at_720p_and_at_ten_times_the_frames(frames, position
     q, k = (torch.empty(1, n, 2, 128, device="meta").transpose(1, 2) for n in (4 * frames * positions, 512))
     with Watch() as watch:
         attend(run, "cross", q, k, k)
-    assert [size for size in watch.sizes if size > 2**23] == [q.numel()]
+    assert [size for size in watch.sizes if size > 2**24] == [q.numel()]
 
 
 def test_joint_attention_builds_no_video_by_video_matrix():

@@ -3,21 +3,21 @@
 import functools
 import importlib
 import os
-from dataclasses import dataclass
 from types import ModuleType
 
 import torch
 from torch import Tensor
 
-from .chunked import ChunkedAttention
-from .keys import TextKeys, power_of_two
+from .chunked import Call, new_output
+from .keys import power_of_two
 from .settings import Settings
 from .terms import TermTable
 
-_MOST_PICKED = 64
+_MOST_SPECIAL = 64
 _MOST_CONCEPTS = 16
+_STREAMED = 32
 
-TILING = {"trace": (128, 32, 4, 2), "output": (64, 32, 4, 2), "bias": (16, 4)}
+TILING = {"trace": (64, 13, 4, 3), "output": (64, 13, 4, 2)}
 
 
 @functools.cache
@@ -36,98 +36,97 @@ def _runs_on(device: torch.device) -> bool:
     return True
 
 
-def supports(q: Tensor, k: Tensor, v: Tensor, keys: TextKeys) -> bool:
+def supports(call: Call) -> bool:
+    q = call.q
     return (
         q.dtype in (torch.float16, torch.bfloat16)
         and q.shape[-1] in (16, 32, 64, 128)
         and all(
-            x.dtype == q.dtype
-            and x.stride(-1) == 1
-            and x.shape[-1] == q.shape[-1]
-            and x.shape[:2] == q.shape[:2]
-            for x in (q, k, v)
+            x.stride(-1) == 1 and x.shape[:2] == q.shape[:2] and x.shape[3] == q.shape[3]
+            for x in (q, call.k, call.v)
         )
-        and len(keys.picked) <= _MOST_PICKED
-        and len(keys.table) <= _MOST_CONCEPTS
+        and call.keys.special <= _MOST_SPECIAL
+        and len(call.keys.table) <= _MOST_CONCEPTS
         and os.environ.get("TSG_TRITON") != "0"
         and _runs_on(q.device)
     )
 
 
-def _strides(tensor: Tensor | None) -> tuple[int, ...]:
-    return (0, 0, 0) if tensor is None else tensor.stride()[:3]
+@functools.cache
+def _key_blocks(count: int, special: int) -> dict[str, int]:
+    """The narrowest two blocks that hold all the keys, or else the widest, and how many more to stream."""
+    pairs = [pair for pair in ((16, 16), (16, 32), (16, 64), (32, 64), (64, 32)) if pair[0] >= special]
+    first, second = next((pair for pair in pairs if sum(pair) >= count), max(pairs, key=sum))
+    blocks = max(0, -(-(count - first - second) // _STREAMED))
+    return {"FIRST": first, "SECOND": second, "STREAMED": _STREAMED, "BLOCKS": blocks}
 
 
-@dataclass(frozen=True)
-class TritonAttention(ChunkedAttention):
+class TritonAttention:
+    """`ChunkedAttention`'s interface, and the paper's rule as one more launch."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+
     def traces(self) -> Tensor:
         return self._partial_traces().sum(dim=2)
 
-    def attend(self, bias: Tensor | None, out: Tensor, traces: Tensor | None = None) -> None:
-        keys = self.keys
-        rest_out, rest_lse = self.rest or (None, None)
-        strides = map(_strides, (self.q, self.k, self.v, rest_out, rest_lse, out))
-        bias = None if bias is None else bias.contiguous()
-        tensors = (rest_out, rest_lse, keys.log_counts, bias, keys.picked, keys.picked_members, out, traces)
-        self._launch("output", self.q, self.k, self.v, *tensors, *strides)
+    def attend(self, bias: Tensor | None = None, traces: Tensor | None = None) -> Tensor:
+        call = self.call
+        out = new_output(call.q, call.v) if call.video is None else call.video.out
+        self._launch("output", out, None if bias is None else bias.contiguous(), traces)
+        return out
 
     def gradient_bias(
         self, terms: TermTable, settings: Settings, head_mask: Tensor, largest: Tensor, sums: Tensor | None
     ) -> Tensor:
         """Traces, `GradientRule` and `key_bias` in two launches. Adds to `largest` and `sums`."""
-        partial = self._partial_traces()
-        clips, heads, tiles, concepts, frames = partial.shape
-        bias = partial.new_empty(clips, heads, frames, self.keys.kept)
+        partial, members = self._partial_traces(), self.call.keys.centred_members
+        clips, heads, parts, concepts, frames = partial.shape
+        bias = partial.new_empty(clips, heads, frames, members.shape[1])
+        padded_concepts, padded_frames = power_of_two(concepts), power_of_two(frames)
         with torch.cuda.device_of(partial):
             _kernels().bias_kernel[(clips * heads,)](
-                *(
-                    partial,
-                    terms.counts,
-                    terms.ends,
-                    head_mask,
-                    self.keys.centred_members,
-                    bias,
-                    largest,
-                    sums,
-                ),
-                *(tiles, len(terms.ends), heads, frames, self.keys.kept),
+                *(partial, terms.counts, terms.ends, head_mask, members, bias, largest, sums),
+                *(parts, len(terms.ends), heads, frames, members.shape[1]),
                 *map(float, (settings.tau, settings.eta, settings.clip_min, settings.clip_max)),
                 CONCEPTS=concepts,
-                PADDED=power_of_two(concepts),
-                FRAMES=power_of_two(frames),
-                TERMS=max(2, min(TILING["bias"][0], 4096 // terms.counts[0, 0].numel())),
-                num_warps=TILING["bias"][1],
+                PADDED=padded_concepts,
+                FRAMES=padded_frames,
+                TERMS=max(2, min(8, 2048 // (padded_concepts * padded_frames))),
             )
         return bias
 
-    def _tiles(self, kernel: str) -> int:
-        return -(-(self.q.shape[2] // self.frames) // TILING[kernel][0])
+    def _parts(self, launch: str) -> tuple[int, int]:
+        """Into how many parts a frame's queries are split, and the tiles in each."""
+        queries, most_tiles, _, _ = TILING[launch]
+        tiles = -(-(self.call.q.shape[2] // self.call.frames) // queries)
+        parts = -(-tiles // most_tiles)
+        return parts, -(-tiles // parts)
 
     def _partial_traces(self) -> Tensor:
-        keys = self.keys
-        rest_lse = self.rest.lse if self.rest else None
-        partial = keys.log_counts.new_empty(
-            *self.q.shape[:2], self._tiles("trace"), len(keys.table), self.frames
+        q, keys = self.call.q, self.call.keys
+        partial = keys.members.new_empty(
+            *q.shape[:2], self._parts("trace")[0], len(keys.table), self.call.frames
         )
-        tensors = (rest_lse, keys.log_counts, keys.picked, keys.picked_members, partial)
-        self._launch("trace", self.q, self.k, *tensors, *map(_strides, (self.q, self.k, rest_lse)))
+        self._launch("trace", None, None, partial)
         return partial
 
-    def _launch(self, kernel: str, *arguments: object) -> None:
-        clips, heads, queries, dim = self.q.shape
-        concepts, picked = self.keys.picked_members.shape
-        tile, keys, warps, stages = TILING[kernel]
-        with torch.cuda.device_of(self.q):
-            getattr(_kernels(), f"{kernel}_kernel")[(heads * self._tiles(kernel), self.frames, clips)](
-                *arguments,
-                *(heads, self.frames, queries // self.frames, self.keys.kept, float(self.scale)),
+    def _launch(self, launch: str, out: Tensor | None, bias: Tensor | None, traces: Tensor | None) -> None:
+        call, keys = self.call, self.call.keys
+        clips, heads, queries, dim = call.q.shape
+        concepts, count = keys.members.shape
+        tensors = (call.q, call.k, call.v, out, None if call.video is None else call.video.lse)
+        parts, tiles = self._parts(launch)
+        tile, _, warps, stages = TILING[launch]
+        with torch.cuda.device_of(call.q):
+            _kernels().attention_kernel[(heads * parts, call.frames, clips)](
+                *(*tensors, bias, traces, keys.order, keys.log_counts, keys.members),
+                *((0, 0, 0) if tensor is None else tensor.stride()[:3] for tensor in tensors),
+                *(heads, call.frames, queries // call.frames, count, float(call.scale), tiles),
                 CONCEPTS=concepts,
-                PADDED=power_of_two(concepts),
-                PICKED=picked,
                 DIM=dim,
                 QUERIES=tile,
-                KEYS=keys,
-                BLOCKS=-(-self.keys.kept // keys),
+                **_key_blocks(count, keys.special),
                 num_warps=warps,
                 num_stages=stages,
             )

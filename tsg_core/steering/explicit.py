@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from .bias import EPSILON, NEGLIGIBLE, GradientRule
+from .chunked import new_output
 from .run import Steering
 
 # Heads are independent, so they are taken in groups whose matrices fit in memory.
@@ -33,7 +34,7 @@ class ExplicitSteering(Steering):
         clips, heads, queries, dim = q.shape
         dtype = torch.promote_types(q.dtype, torch.float32)
         mask = self._head_mask(heads, q.device)
-        out = self._new_output(q, v)
+        out = new_output(q, v)
         group = max(1, _MATRIX_ELEMENTS // (clips * queries * k.shape[2]))
         records = []
         for first in range(0, heads, group):

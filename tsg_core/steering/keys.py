@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -30,36 +31,39 @@ def distinct_keys(*tensors: Tensor) -> int:
 
 @dataclass(frozen=True)
 class TextKeys:
-    """Constants of one run. Only the first `kept` text keys are used: the last stands for all that follow."""
+    """The text keys of one run, sorted: the concepts', then one that stands for all the padding, then the rest.
 
-    kept: int
-    log_counts: Tensor  # [kept], added to the logits
+    The rest share one bias, so a fused kernel can attend to them before that bias is known.
+    """
+
+    order: Tensor  # [keys]: where each lies in the host's tensors
+    special: int  # how many come before the rest
+    log_counts: Tensor  # [keys], added to the logits
+    members: Tensor  # [concepts, keys]: 1 on a concept's keys
+    centred_members: Tensor  # the same, less its mean over all of the host's text keys
     table: Tensor  # [concepts, most tokens]: each concept's keys, filled up with its first
-    centred_members: Tensor  # [concepts, kept]: 1 on a concept's keys, less its mean over all text keys
-    picked: Tensor  # the keys of any concept, filled up to a power of two that a matrix unit takes
-    picked_members: Tensor  # [concepts, picked]
 
     @classmethod
     def build(cls, tokens: Sequence[Sequence[int]], total: int, distinct: int, like: Tensor) -> "TextKeys":
         """`tokens` holds each concept's keys. `like` gives the device and the precision."""
-        last = max(max(keys) for keys in tokens)
-        if last >= total:
-            raise TSGError(
-                f"A concept lies on token {last + 1} of the prompt, but the model attends to only {total} "
-                "text tokens. Shorten the prompt, and do not cut or replace its encoding before sampling."
-            )
-        kept = min(total, max(distinct, last + 2))
-        dtype = torch.promote_types(like.dtype, torch.float32)
-        log_counts = torch.zeros(kept, dtype=dtype, device="cpu")
-        log_counts[-1] = math.log(total - kept + 1)
-        members = torch.zeros(len(tokens), kept, dtype=dtype, device="cpu")
-        for row, keys in zip(members, tokens, strict=True):
-            row[list(keys)] = 1
-        most = max(len(keys) for keys in tokens)
-        table = torch.tensor([[*keys, *[keys[0]] * (most - len(keys))] for keys in tokens], device="cpu")
-        centred = members - members.sum(dim=-1, keepdim=True) / total
         used = sorted({key for keys in tokens for key in keys})
-        used += used[:1] * (max(16, power_of_two(len(used))) - len(used))
-        picked = torch.tensor(used, dtype=torch.int32, device="cpu")
-        tensors = (log_counts, table, centred, picked, members[:, used].contiguous())
-        return cls(kept, *(tensor.to(like.device) for tensor in tensors))
+        if used[-1] >= total:
+            raise TSGError(
+                f"A concept lies on token {used[-1] + 1} of the prompt, but the model attends to only "
+                f"{total} text tokens. Shorten the prompt, and do not cut its encoding before sampling."
+            )
+        kept = min(total, max(distinct, used[-1] + 2))
+        special = used + ([kept - 1] if kept < total else [])
+        order = special + sorted(set(range(kept)).difference(special))
+        floats = partial(
+            torch.tensor, dtype=torch.promote_types(like.dtype, torch.float32), device=like.device
+        )
+        integers = partial(torch.tensor, device=like.device)
+        log_counts = floats([math.log(total - key) if key == kept - 1 else 0 for key in order])
+        members = floats([[key in keys for key in order] for keys in tokens])
+        centred = members - members.sum(dim=-1, keepdim=True) / total
+        most = max(map(len, tokens))
+        table = integers(
+            [[order.index(key) for key in [*keys, *[keys[0]] * (most - len(keys))]] for keys in tokens]
+        )
+        return cls(integers(order), len(special), log_counts, members, centred, table)

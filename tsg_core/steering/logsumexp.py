@@ -24,7 +24,7 @@ class Partial(NamedTuple):
 
 def scratch_elements(like: Tensor) -> int:
     """The size of one scratch tensor: small enough for a CPU's cache, large enough to keep a GPU busy."""
-    return 2**19 if like.device.type == "cpu" else 2**23
+    return 2**19 if like.device.type == "cpu" else 2**24
 
 
 def _flash(q: Tensor, k: Tensor, v: Tensor, scale: float) -> tuple[Tensor, ...]:
@@ -67,7 +67,7 @@ def by_rows(q: Tensor, k: Tensor, v: Tensor, scale: float) -> Partial:
     clips, heads, queries, _ = q.shape
     out = q.new_empty(clips, queries, heads, v.shape[-1]).transpose(1, 2)
     lse = q.new_empty(clips, heads, queries, dtype=dtype)
-    step = max(1, 4 * scratch_elements(q) // (clips * k.shape[2]))
+    step = max(1, scratch_elements(q) // (clips * max(k.shape[2:])))
     for head in range(heads):
         keys, values = k[:, head].to(dtype).mT * scale, v[:, head].to(dtype)
         for start in range(0, queries, step):

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import torch
 from torch import Tensor
@@ -13,7 +12,7 @@ from ..logic.grid import Grid
 from .accelerated import TritonAttention, supports
 from .bias import GradientRule, Rule, key_bias
 from .binding import Binding
-from .chunked import ChunkedAttention
+from .chunked import Call, ChunkedAttention
 from .fusion import guidance
 from .keys import TextKeys, distinct_keys
 from .logsumexp import PartialAttention
@@ -24,6 +23,8 @@ from .traces import Recorder, Traces
 
 _log = logging.getLogger(__name__)
 
+Attention = ChunkedAttention | TritonAttention
+
 
 @contextmanager
 def _full_precision(device: torch.device) -> Iterator[None]:
@@ -33,6 +34,15 @@ def _full_precision(device: torch.device) -> Iterator[None]:
         else:
             with torch.autocast(device.type, enabled=False):
                 yield
+
+
+def _alike(q: Tensor, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    # Under autocast, a norm may have left q and k in float32.
+    return q.to(v.dtype), k.to(v.dtype), v
+
+
+def _scale(q: Tensor, scale: float | None) -> float:
+    return q.shape[-1] ** -0.5 if scale is None else scale
 
 
 class Steering:
@@ -113,11 +123,9 @@ class Steering:
         total = k.shape[2]
         if total not in self._distinct:
             self.collapse_padding(k, v)
-        out = self._new_output(q, v)
-        scale = q.shape[-1] ** -0.5 if scale is None else scale
         with _full_precision(q.device):
             keys = self._text_keys(total, self._distinct[total], q)
-            self._run(partial(self._steer, out=out), ChunkedAttention(q, k, v, keys, self.grid.frames, scale))
+            out = self._run(self._steer, Call(*_alike(q, k, v), keys, self.grid.frames, _scale(q, scale)))
         self._steered.add(layer)
         return out
 
@@ -128,20 +136,17 @@ class Steering:
         """Steered attention over text tokens followed by video tokens. Only video queries are biased."""
         self._check_frames(q.shape[2] - text_keys)
         text, video = slice(text_keys), slice(text_keys, None)
-        # Under autocast, a norm may have left q and k in float32.
-        q, k = q.to(v.dtype), k.to(v.dtype)
-        scale = q.shape[-1] ** -0.5 if scale is None else scale
+        (q, k, v), scale = _alike(q, k, v), _scale(q, scale)
         with _full_precision(q.device):
             keys = self._text_keys(text_keys, text_keys, q)
-            rest = self._partial_attention(q, k[:, :, video], v[:, :, video], scale)
-            # Each row is read before it is written, so the result can take the partial one's place.
-            out = rest.out
-            unbiased = ChunkedAttention(q[:, :, text], k, v, keys, 1, scale, rest.rows(text))
-            self._run(lambda attention: attention.attend(None, out[:, :, text]), unbiased)
-            biased = ChunkedAttention(q[:, :, video], k, v, keys, self.grid.frames, scale, rest.rows(video))
-            self._run(partial(self._steer, out=out[:, :, video]), biased)
+            result = self._partial_attention(q, k[:, :, video], v[:, :, video], scale)
+            unbiased = Call(q[:, :, text], k, v, keys, 1, scale, result.rows(text))
+            self._run(lambda attention: attention.attend(), unbiased)
+            self._run(
+                self._steer, Call(q[:, :, video], k, v, keys, self.grid.frames, scale, result.rows(video))
+            )
         self._steered.add(layer)
-        return out
+        return result.out
 
     def fuse(self, guided: Tensor, cond: Tensor, uncond: Tensor, steered: Tensor, cfg_scale: float) -> Tensor:
         """Eq. 1 for the latest pass. A clip that got no bias keeps `guided`, whatever rounding did to it."""
@@ -159,12 +164,12 @@ class Steering:
     def traces(self) -> Traces | None:
         return self._recorder.result(self._concepts, self._heads, self.passes) if self._recorder else None
 
-    def _run(self, work: Callable[[ChunkedAttention], None], attention: ChunkedAttention) -> None:
+    def _run(self, work: Callable[[Attention], Tensor], call: Call) -> Tensor:
         """Do `work` with the Triton kernels if they apply, and otherwise in PyTorch."""
-        if self._triton and supports(attention.q, attention.k, attention.v, attention.keys):
+        if self._triton and supports(call):
             self._launched = True
             try:
-                return work(TritonAttention(**vars(attention)))
+                return work(TritonAttention(call))
             except torch.cuda.OutOfMemoryError:
                 raise
             except Exception as error:
@@ -172,11 +177,11 @@ class Steering:
                 _log.warning("TSG: steering in plain PyTorch, since Triton failed: %r", error)
                 self._triton = False
                 self._recorder = self._recorder and Recorder()
-        return work(attention)
+        return work(ChunkedAttention(call, self._partial_attention))
 
-    def _steer(self, attention: ChunkedAttention, out: Tensor) -> None:
+    def _steer(self, attention: Attention) -> Tensor:
         """One layer of Algorithm 3, for all heads and clips at once."""
-        q, keys = attention.q, attention.keys
+        q, keys = attention.call.q, attention.call.keys
         head_mask = self._head_mask(q.shape[1], q.device)
         largest, sums = self._ledger(q, keys.log_counts)
         if isinstance(attention, TritonAttention) and (terms := self._term_table(q.device)):
@@ -186,7 +191,7 @@ class Steering:
             bias = self.rule(traces).to(traces).expand_as(traces) * head_mask[:, None, None]
             spread = key_bias(bias, keys.centred_members, self.settings)
             self._note(traces, bias, largest, sums)
-        attention.attend(spread, out, None if sums is None else sums[1])
+        return attention.attend(spread, None if sums is None else sums[1])
 
     def _ledger(self, q: Tensor, like: Tensor) -> tuple[Tensor, Tensor | None]:
         """Where a layer notes its largest bias, and its traces if they are recorded."""
@@ -230,8 +235,3 @@ class Steering:
                 f"{self.grid.frames} latent frames. Give the spec the video's length, and remove whatever "
                 "adds or drops video tokens."
             )
-
-    @staticmethod
-    def _new_output(q: Tensor, v: Tensor) -> Tensor:
-        clips, heads, queries, _ = q.shape
-        return q.new_empty(clips, queries, heads, v.shape[-1]).transpose(1, 2)

@@ -13,7 +13,6 @@ import torch
 from torch import Tensor
 
 from ..logic.circuit import FIRST_LITERAL, Circuit
-from ..logic.compiler import Compiler
 from ..logic.grid import Grid
 from .keys import power_of_two
 
@@ -65,8 +64,7 @@ class TermTable:
         shape = (power_of_two(len(grid.spec.concepts)), power_of_two(grid.frames))
         if math.prod(shape) > _MOST_CELLS:
             return None
-        circuit = Circuit(grid.spec.concepts, grid.frames)
-        (root,) = Compiler(circuit, grid.clock).build(grid.formula)
+        circuit, _, root = grid.compiled
         groups = _expand(circuit, root) if len(circuit.gates) <= _MOST_GATES else None
         if not groups or not all(groups):
             return None

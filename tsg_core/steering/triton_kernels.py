@@ -1,7 +1,4 @@
-"""A steered layer as three Triton kernels: traces, bias, output. `chunked.py` is their PyTorch twin.
-
-Logits are kept in base 2. A tile of queries never spans two frames, so it has one bias for each key.
-"""
+"""A steered layer in three Triton launches: traces, bias, output. `chunked.py` is their PyTorch twin."""
 # mypy: ignore-errors
 
 import triton
@@ -20,58 +17,102 @@ def _rows(base, rows, stride, valid, DIM: tl.constexpr):
 
 
 @triton.jit
-def _concept_sums(weights, members, CONCEPTS: tl.constexpr, PADDED: tl.constexpr, PICKED: tl.constexpr):
-    """Each concept's largest weight, summed over a tile's queries. `weights` is [queries, picked keys]."""
-    slots = tl.arange(0, PADDED)
-    peaks = tl.zeros([weights.shape[0], PADDED], tl.float32)
-    for concept in tl.static_range(CONCEPTS):
-        member = tl.load(members + concept * PICKED + tl.arange(0, PICKED))
-        peak = tl.max(weights * member[None, :], 1)
-        peaks = tl.where(slots[None, :] == concept, peak[:, None], peaks)
-    return tl.sum(peaks, 0)
+def _key_block(k, stride, order, log_counts, bias, first, count, KEYS: tl.constexpr, DIM: tl.constexpr):
+    """Sorted keys from `first` on: their places, their transposed vectors and what their logits gain."""
+    keys = first + tl.arange(0, KEYS)
+    places = tl.load(order + keys, keys < count, -1).to(tl.int32)
+    offsets = tl.load(log_counts + keys, keys < count, float("-inf"))
+    if bias is not None:
+        offsets += tl.load(bias + keys, keys < count, 0.0)
+    return places, tl.trans(_rows(k, places, stride, places >= 0, DIM)), (offsets * LOG2_E)[None, :]
 
 
 @triton.jit
-def trace_kernel(
-    q, k, rest_lse, log_counts, picked, members, partial,
-    q_strides, k_strides, lse_strides,
-    heads, frames, positions, kept, scale,
-    CONCEPTS: tl.constexpr, PADDED: tl.constexpr, PICKED: tl.constexpr, DIM: tl.constexpr,
-    QUERIES: tl.constexpr, KEYS: tl.constexpr, BLOCKS: tl.constexpr,
+def attention_kernel(
+    q, k, v, out, video_lse, bias, traces, order, log_counts, members,
+    q_strides, k_strides, v_strides, out_strides, lse_strides,
+    heads, frames, positions, count, scale, tiles,
+    CONCEPTS: tl.constexpr, DIM: tl.constexpr, QUERIES: tl.constexpr,
+    FIRST: tl.constexpr, SECOND: tl.constexpr, STREAMED: tl.constexpr, BLOCKS: tl.constexpr,
 ):  # fmt: skip
-    """Eq. 2's sum over one tile of queries, into partial [clips, heads, tiles, concepts, frames]."""
-    tiles = tl.cdiv(positions, QUERIES)
-    head, tile = tl.program_id(0) % heads, tl.program_id(0) // heads
-    frame, clip = tl.program_id(1), tl.program_id(2).to(tl.int64)
-    first = (frame * positions + tile * QUERIES).to(tl.int64)
-    rows = tl.arange(0, QUERIES)
-    valid = tile * QUERIES + rows < positions
-    q += clip * q_strides[0] + head.to(tl.int64) * q_strides[1] + first * q_strides[2]
-    k += clip * k_strides[0] + head.to(tl.int64) * k_strides[1]
-    queries = _rows(q, rows, q_strides[2], valid, DIM)
+    """One head's attention for `tiles` tiles of one frame's queries, with logits in base 2.
 
-    peak = tl.full([QUERIES], float("-inf"), tl.float32)
-    total = tl.zeros([QUERIES], tl.float32)
-    if rest_lse is not None:
-        rest_lse += clip * lse_strides[0] + head * lse_strides[1]
-        peak = tl.load(rest_lse + (first + rows) * lse_strides[2], valid, 0.0) * LOG2_E
-        total += 1.0
-    for block in range(BLOCKS):
-        keys = block * KEYS + tl.arange(0, KEYS)
-        offset = tl.load(log_counts + keys, keys < kept, float("-inf")) * LOG2_E
-        logits = tl.dot(queries, tl.trans(_rows(k, keys, k_strides[2], keys < kept, DIM)))
-        logits = logits * (scale * LOG2_E) + offset[None, :]
-        higher = tl.maximum(peak, tl.max(logits, 1))
-        total = total * tl.exp2(peak - higher) + tl.sum(tl.exp2(logits - higher[:, None]), 1)
-        peak = higher
+    The FIRST keys, which hold the concepts', and the SECOND stay on the chip; BLOCKS more are streamed.
+    With no `out` it stores its part of Eq. 2 in traces [clips, heads, parts, concepts, frames].
+    With one it writes Eq. 3 there, and adds to traces [clips, heads, concepts, frames] if given.
+    With `video_lse`, `out` holds the attention to the video keys on entry.
+    """
+    head, part = (tl.program_id(0) % heads).to(tl.int64), tl.program_id(0) // heads
+    frame, clip = tl.program_id(1).to(tl.int64), tl.program_id(2).to(tl.int64)
+    if out is not None:
+        frame = frames - 1 - frame  # the trace launch has just left the last frames in the cache
+    q += clip * q_strides[0] + head * q_strides[1] + frame * positions * q_strides[2]
+    k += clip * k_strides[0] + head * k_strides[1]
+    if bias is not None:
+        bias += ((clip * heads + head) * frames + frame) * count
+    if video_lse is not None:
+        video_lse += clip * lse_strides[0] + head * lse_strides[1] + frame * positions * lse_strides[2]
+    places1, k1, offsets1 = _key_block(k, k_strides[2], order, log_counts, bias, 0, count, FIRST, DIM)
+    places2, k2, offsets2 = _key_block(k, k_strides[2], order, log_counts, bias, FIRST, count, SECOND, DIM)
+    if out is not None:
+        out += clip * out_strides[0] + head * out_strides[1] + frame * positions * out_strides[2]
+        v += clip * v_strides[0] + head * v_strides[1]
+        v1 = _rows(v, places1, v_strides[2], places1 >= 0, DIM)
+        v2 = _rows(v, places2, v_strides[2], places2 >= 0, DIM)
+    scale *= LOG2_E
+    slots = tl.arange(0, FIRST)
+    sums = tl.zeros([QUERIES, FIRST], tl.float32)  # column c belongs to concept c
 
-    keys = tl.load(picked + tl.arange(0, PICKED))
-    logits = tl.dot(queries, tl.trans(_rows(k, keys, k_strides[2], keys >= 0, DIM))) * (scale * LOG2_E)
-    weights = tl.exp2(logits - peak[:, None]) * tl.where(valid, 1.0 / total, 0.0)[:, None]
-    sums = _concept_sums(weights, members, CONCEPTS, PADDED, PICKED)
-    slots = tl.arange(0, PADDED)
-    partial += ((clip * heads + head) * tiles + tile) * CONCEPTS * frames + frame
-    tl.store(partial + slots * frames, sums / positions, slots < CONCEPTS)
+    for tile in range(part * tiles, tl.minimum((part + 1) * tiles, tl.cdiv(positions, QUERIES))):
+        rows = tile * QUERIES + tl.arange(0, QUERIES)
+        valid = rows < positions
+        queries = _rows(q, rows, q_strides[2], valid, DIM)
+        logits1, logits2 = tl.dot(queries, k1) * scale + offsets1, tl.dot(queries, k2) * scale + offsets2
+        peak = tl.maximum(tl.max(logits1, 1), tl.max(logits2, 1))
+        if video_lse is not None:
+            video = tl.load(video_lse + rows * lse_strides[2], valid, 0.0) * LOG2_E
+            peak = tl.maximum(peak, video)
+        first_peak = peak
+        weights1, weights2 = tl.exp2(logits1 - peak[:, None]), tl.exp2(logits2 - peak[:, None])
+        total = tl.sum(weights1, 1) + tl.sum(weights2, 1)
+        if video_lse is not None:
+            total += tl.exp2(video - peak)
+        if out is not None:
+            mixed = tl.dot(weights2.to(v2.dtype), v2, tl.dot(weights1.to(v1.dtype), v1))
+        for block in range(BLOCKS):
+            start = FIRST + SECOND + block * STREAMED
+            places, keys, offsets = _key_block(
+                k, k_strides[2], order, log_counts, bias, start, count, STREAMED, DIM
+            )
+            logits = tl.dot(queries, keys) * scale + offsets
+            higher = tl.maximum(peak, tl.max(logits, 1))
+            weights, decay = tl.exp2(logits - higher[:, None]), tl.exp2(peak - higher)
+            total, peak = total * decay + tl.sum(weights, 1), higher
+            if out is not None:
+                values = _rows(v, places, v_strides[2], places >= 0, DIM)
+                mixed = tl.dot(weights.to(values.dtype), values, mixed * decay[:, None])
+        share = tl.where(valid, 1.0 / total, 0.0)
+        if out is not None:
+            if video_lse is not None:
+                mixed += tl.exp2(video - peak)[:, None] * _rows(out, rows, out_strides[2], valid, DIM)
+            target = out + rows[:, None] * out_strides[2] + tl.arange(0, DIM)[None, :]
+            tl.store(target, (mixed * share[:, None]).to(out.dtype.element_ty), valid[:, None])
+        if traces is not None:
+            share *= tl.exp2(first_peak - peak)
+            for concept in tl.static_range(CONCEPTS):
+                member = tl.load(members + concept * count + slots, slots < count, 0.0)
+                largest = tl.max(weights1 * member[None, :], 1) * share
+                sums += tl.where(slots[None, :] == concept, largest[:, None], 0.0)
+
+    if traces is not None:
+        means, cells = tl.sum(sums, 0) / positions, slots * frames + frame
+        row = clip * heads + head
+        if out is None:
+            # Stored apart and added up in order later, so that the same seed gives the same video.
+            row = row * (tl.num_programs(0) // heads) + part
+            tl.store(traces + row * CONCEPTS * frames + cells, means, slots < CONCEPTS)
+        else:
+            tl.atomic_add(traces + row * CONCEPTS * frames + cells, means, slots < CONCEPTS, sem="relaxed")
 
 
 @triton.jit
@@ -106,7 +147,7 @@ def _logit_gradient(u, counts, ends, groups, CELLS: tl.constexpr, TERMS: tl.cons
 @triton.jit
 def bias_kernel(
     partial, counts, ends, head_mask, centred_members, key_bias, largest, sums,
-    tiles, groups, heads, frames, kept, tau, eta, clip_min, clip_max,
+    parts, groups, heads, frames, count, tau, eta, clip_min, clip_max,
     CONCEPTS: tl.constexpr, PADDED: tl.constexpr, FRAMES: tl.constexpr, TERMS: tl.constexpr,
 ):  # fmt: skip
     """One head's path from partial traces to B [clips, heads, frames, keys], as in `bias.py`."""
@@ -116,12 +157,12 @@ def bias_kernel(
     valid = (slots[:, None] < CONCEPTS) & (times[None, :] < frames)
     size = CONCEPTS * frames
     traces = tl.zeros([PADDED, FRAMES], tl.float32)
-    for start in range(0, tiles, TERMS):
-        tile = start + tl.arange(0, TERMS)[:, None, None]
-        parts = tl.load(
-            partial + (row * tiles + tile) * size + cells[None], valid[None] & (tile < tiles), 0.0
+    for start in range(0, parts, TERMS):
+        part = start + tl.arange(0, TERMS)[:, None, None]
+        pieces = tl.load(
+            partial + (row * parts + part) * size + cells[None], valid[None] & (part < parts), 0.0
         )
-        traces += tl.sum(parts, 0)
+        traces += tl.sum(pieces, 0)
 
     centred = tl.where(valid, traces - tl.sum(traces, 1)[:, None] / frames, 0.0)
     u = centred / (tau * tl.sqrt(tl.sum(centred * centred, 1) / frames) + EPSILON)[:, None]
@@ -135,76 +176,14 @@ def bias_kernel(
     if sums is not None:
         tl.atomic_add(sums + row * size + cells, traces, valid, sem="relaxed")
         tl.atomic_add(sums + (2 * tl.num_programs(0) + row) * size + cells, bias, valid, sem="relaxed")
-    for start in range(0, kept, 4096 // FRAMES):
+    for start in range(0, count, 4096 // FRAMES):
         keys = start + tl.arange(0, 4096 // FRAMES)
         spread = tl.zeros([FRAMES, 4096 // FRAMES], tl.float32)
         for concept in tl.static_range(CONCEPTS):
             own = tl.sum(tl.where(slots[:, None] == concept, bias, 0.0), 0)
             spread += (
-                own[:, None] * tl.load(centred_members + concept * kept + keys, keys < kept, 0.0)[None, :]
+                own[:, None] * tl.load(centred_members + concept * count + keys, keys < count, 0.0)[None, :]
             )
-        target = key_bias + (row * frames + times[:, None]) * kept + keys[None, :]
-        inside = (times[:, None] < frames) & (keys[None, :] < kept)
+        target = key_bias + (row * frames + times[:, None]) * count + keys[None, :]
+        inside = (times[:, None] < frames) & (keys[None, :] < count)
         tl.store(target, tl.minimum(tl.maximum(spread, clip_min), clip_max), inside)
-
-
-@triton.jit
-def output_kernel(
-    q, k, v, rest_out, rest_lse, log_counts, key_bias, picked, members, out, traces,
-    q_strides, k_strides, v_strides, rest_strides, lse_strides, out_strides,
-    heads, frames, positions, kept, scale,
-    CONCEPTS: tl.constexpr, PADDED: tl.constexpr, PICKED: tl.constexpr, DIM: tl.constexpr,
-    QUERIES: tl.constexpr, KEYS: tl.constexpr, BLOCKS: tl.constexpr,
-):  # fmt: skip
-    """Eq. 3 for one tile of queries. Adds its share of the biased traces to `traces`, if given."""
-    head, tile = tl.program_id(0) % heads, tl.program_id(0) // heads
-    # Last frame first: the trace kernel has just left those queries in the cache.
-    frame, clip = frames - 1 - tl.program_id(1), tl.program_id(2).to(tl.int64)
-    first = (frame * positions + tile * QUERIES).to(tl.int64)
-    rows = tl.arange(0, QUERIES)
-    valid = tile * QUERIES + rows < positions
-    head = head.to(tl.int64)
-    q += clip * q_strides[0] + head * q_strides[1] + first * q_strides[2]
-    k += clip * k_strides[0] + head * k_strides[1]
-    v += clip * v_strides[0] + head * v_strides[1]
-    queries = _rows(q, rows, q_strides[2], valid, DIM)
-    if key_bias is not None:
-        key_bias += ((clip * heads + head) * frames + frame) * kept
-
-    peak = tl.full([QUERIES], float("-inf"), tl.float32)
-    total = tl.zeros([QUERIES], tl.float32)
-    mixed = tl.zeros([QUERIES, DIM], tl.float32)
-    if rest_lse is not None:
-        rest_lse += clip * lse_strides[0] + head * lse_strides[1]
-        rest_out += clip * rest_strides[0] + head * rest_strides[1] + first * rest_strides[2]
-        peak = tl.load(rest_lse + (first + rows) * lse_strides[2], valid, 0.0) * LOG2_E
-        total += 1.0
-        mixed = _rows(rest_out, rows, rest_strides[2], valid, DIM).to(tl.float32)
-    for block in range(BLOCKS):
-        keys = block * KEYS + tl.arange(0, KEYS)
-        offset = tl.load(log_counts + keys, keys < kept, float("-inf"))
-        if key_bias is not None:
-            offset += tl.load(key_bias + keys, keys < kept, 0.0)
-        logits = tl.dot(queries, tl.trans(_rows(k, keys, k_strides[2], keys < kept, DIM)))
-        logits = logits * (scale * LOG2_E) + (offset * LOG2_E)[None, :]
-        higher = tl.maximum(peak, tl.max(logits, 1))
-        weights, decay = tl.exp2(logits - higher[:, None]), tl.exp2(peak - higher)
-        values = _rows(v, keys, v_strides[2], keys < kept, DIM)
-        mixed = tl.dot(weights.to(values.dtype), values, mixed * decay[:, None])
-        total = total * decay + tl.sum(weights, 1)
-        peak = higher
-    share = tl.where(valid, 1.0 / total, 0.0)[:, None]
-    out += clip * out_strides[0] + head * out_strides[1] + first * out_strides[2]
-    target = out + rows[:, None] * out_strides[2] + tl.arange(0, DIM)[None, :]
-    tl.store(target, (mixed * share).to(out.dtype.element_ty), valid[:, None])
-
-    if traces is not None:
-        keys = tl.load(picked + tl.arange(0, PICKED))
-        logits = tl.dot(queries, tl.trans(_rows(k, keys, k_strides[2], keys >= 0, DIM))) * scale
-        logits += tl.load(key_bias + keys)[None, :]
-        sums = _concept_sums(
-            tl.exp2(logits * LOG2_E - peak[:, None]) * share, members, CONCEPTS, PADDED, PICKED
-        )
-        slots = tl.arange(0, PADDED)
-        traces += (clip * heads + head) * CONCEPTS * frames + frame
-        tl.atomic_add(traces + slots * frames, sums / positions, slots < CONCEPTS, sem="relaxed")
