@@ -12,12 +12,12 @@ from ...tsg_core.media.clip import Clip, sample_frames
 from ...tsg_core.media.read import read_clip
 
 
-def sample_video(video: Any, samples: int, fps: float | None = None) -> Clip:
+def sample_video(video: Any, samples: int, fps: float | None = None, *, symmetric: bool = False) -> Clip:
     """A video that lies in a file is never decoded whole."""
     if isinstance(video, InputImpl.VideoFromFile) and (trim := _trim(video)):
-        return read_clip(video.get_stream_source(), samples, fps=fps, trim=trim)
+        return read_clip(video.get_stream_source(), samples, fps=fps, trim=trim, symmetric=symmetric)
     parts = video.get_components()
-    return sample_frames(parts.images, fps or parts.frame_rate, samples)
+    return sample_frames(parts.images, fps or parts.frame_rate, samples, symmetric=symmetric)
 
 
 def _trim(video: Any) -> tuple[float, float] | None:

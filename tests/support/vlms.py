@@ -1,4 +1,4 @@
-"""Tiny vision-language models of the real classes, and a scripted one for the protocols."""
+"""Tiny vision models of the real classes, and a scripted one for the protocols."""
 
 from dataclasses import dataclass, field
 
@@ -14,7 +14,6 @@ _CONTROL = [
 _TEXT = {
     "hidden_size": 32,
     "intermediate_size": 64,
-    "num_hidden_layers": 2,
     "num_attention_heads": 2,
     "num_key_value_heads": 1,
     "initializer_range": 0.3,  # large, so that answers depend on positions and pixels
@@ -50,7 +49,9 @@ def _qwen(kind, tokenizer, text):
     if kind == "qwen2_5_vl":
         config = t.Qwen2_5_VLConfig(text_config=text, vision_config=vision, **marks)
         parts = t.Qwen2VLImageProcessor(size=size), tokenizer, t.Qwen2VLVideoProcessor(size=size)
-        return t.Qwen2_5_VLForConditionalGeneration(config), t.Qwen2_5_VLProcessor(*parts, chat_template=template)
+        return t.Qwen2_5_VLForConditionalGeneration(config), t.Qwen2_5_VLProcessor(
+            *parts, chat_template=template
+        )
     vision |= {"deepstack_visual_indexes": [0], "num_position_embeddings": 16}
     config = t.Qwen3VLConfig(text_config={**text, "head_dim": 16}, vision_config=vision, **marks)
     parts = t.Qwen2VLImageProcessor(size=size, patch_size=16), tokenizer, t.Qwen3VLVideoProcessor(size=size)
@@ -74,18 +75,34 @@ def _smolvlm(tokenizer, text):
     return t.SmolVLMForConditionalGeneration(config), processor
 
 
-def save_tiny_vlm(folder, kind="qwen2_5_vl"):
+def save_tiny_vlm(folder, kind="qwen2_5_vl", layers=2):
     """Random weights of "qwen2_5_vl", "qwen3_vl" or "smolvlm", saved as a hub checkpoint is."""
     import torch
 
     tokenizer = _tokenizer()
     ends = dict.fromkeys(("bos_token_id", "eos_token_id", "pad_token_id"), tokenizer.eos_token_id)
-    text = {**_TEXT, **ends, "vocab_size": len(tokenizer)}
+    text = {**_TEXT, **ends, "vocab_size": len(tokenizer), "num_hidden_layers": layers}
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
         model, processor = _smolvlm(tokenizer, text) if kind == "smolvlm" else _qwen(kind, tokenizer, text)
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
+    return folder
+
+
+def save_tiny_detector(folder):
+    """A YOLOS that always finds a cat with confidence 0.6 and never anything else."""
+    import torch
+    import transformers as t
+
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 2, "num_attention_heads": 1}
+    classes = dict(enumerate(["cat", "dog", "Traffic Light"]))
+    model = t.YolosForObjectDetection(t.YolosConfig(**sizes, image_size=[32, 32], id2label=classes))
+    head = model.class_labels_classifier.layers[-1]
+    head.weight.data.zero_()
+    head.bias.data.copy_(torch.tensor([0.6, 0.1, 0.1, 0.2]).log())
+    model.save_pretrained(folder)
+    t.YolosImageProcessor(size={"shortest_edge": 32, "longest_edge": 32}).save_pretrained(folder)
     return folder
 
 

@@ -28,7 +28,9 @@ class Checkpoint:
         if Path(source).is_file():
             raise TSGError(f"{source} is a file. Give the folder that holds config.json and the weights.")
         if source and folder.is_dir() and not (folder / "config.json").is_file():
-            raise TSGError(f"{source} has no config.json, so it is not a transformers model. Check the folder.")
+            raise TSGError(
+                f"{source} has no config.json, so it is not a transformers model. Check the folder."
+            )
         try:
             return cls(source, transformers.AutoConfig.from_pretrained(source, trust_remote_code=False))
         except (ValueError, KeyError, TypeError) as error:

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..errors import TSGError
 from ..files import read_text
@@ -28,6 +28,7 @@ _SHAPES = 'Write {"cat": "0001111"}, lines like cat: 0 0 1 1, or a table with a 
 
 # A label as it was written, and where.
 Cell = tuple[object, str]
+Column = TypeVar("Column")
 Columns = Sequence[tuple[str, Sequence[Cell]]]
 
 
@@ -68,8 +69,8 @@ def _read(text: str, clip_name: str, subjects: Sequence[Subject]) -> dict[str, T
         return {subject.name: _trace(_column(columns, subject)) for subject in subjects}
     data = _json(text)
     labels = _clip_entry(data["labels"] if isinstance(data.get("labels"), dict) else data, clip_name)
-    columns = [(name, _cells(value, name)) for name, value in labels.items()]
-    return {s.name: _with_probabilities(_trace(_column(columns, s)), data, s.name) for s in subjects}
+    traces = {s.name: _trace(_cells(_column(list(labels.items()), s), s.name)) for s in subjects}
+    return {name: _with_probabilities(trace, data, name) for name, trace in traces.items()}
 
 
 def _fit(name: str, trace: Trace, clip: Clip) -> Trace:
@@ -83,10 +84,9 @@ def _fit(name: str, trace: Trace, clip: Clip) -> Trace:
     )
 
 
-def _column(columns: Columns, subject: Subject) -> Sequence[Cell]:
-    exact = [cells for name, cells in columns if name == subject.name]
+def _column(columns: Sequence[tuple[str, Column]], subject: Subject) -> Column:
     for wanted in (subject.name, subject.description):
-        found = exact or [cells for name, cells in columns if normalise(name) == normalise(wanted)]
+        found = [cells for name, cells in columns if normalise(name) == normalise(wanted)]
         if len(found) > 1:
             raise TSGError(f"{subject.name} is labelled {len(found)} times. Keep one.")
         if found:
@@ -110,8 +110,12 @@ def _trace(cells: Sequence[Cell]) -> Trace:
 
 def _cells(value: object, place: str) -> list[Cell]:
     """A list of labels, a string of words, or a string of the characters 0, 1 and ?."""
-    if not isinstance(value, list):
-        words = re.findall(r"[^\s,;|\[\]\"']+", str(value))
+    if not isinstance(value, list | str):
+        raise TSGError(
+            f"{place}: {str(value)[:40]} is neither a list of labels nor a string of them in quotes."
+        )
+    if isinstance(value, str):
+        words = re.split(r"\s*[,;|]\s*|\s+", value.strip("[],;| \t").replace('"', "").replace("'", ""))
         value = [part for word in words for part in (word if re.fullmatch(r"[01?]+", word) else [word])]
     return [(item, f"{place}, label {number}") for number, item in enumerate(value, 1)]
 
@@ -129,7 +133,7 @@ def _json(text: str) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise TSGError(f"the JSON is a list, not an object with a key for each concept. {_SHAPES}")
     version = data.get("version", VERSION)
-    if isinstance(data.get("labels"), dict) and _word(version) not in ("1", "1.0"):
+    if re.fullmatch(r"[1-9][\d.]{0,3}", _word(version)) and _word(version) not in ("1", "1.0"):
         raise TSGError(f"its format is version {version}, and this release reads {VERSION}. Update the pack.")
     return data
 
@@ -182,12 +186,8 @@ def _table(text: str, subjects: Sequence[Subject]) -> Columns:
     rows = max(tables, key=lambda rows: sum(normalise(cell) in names for _, row in rows for cell in row))
     for position, (_, row) in enumerate(rows):
         if named := [column for column, cell in enumerate(row) if normalise(cell) in names]:
-            beside = row[named[0] + 1 :]
-            if (
-                beside
-                and all(_word(value) in _WORDS for value, _ in _cells(" ".join(beside), ""))
-                and beside[0]
-            ):
+            beside = " ".join(row[named[0] + 1 :])
+            if _word(_cells(beside, "")[0][0]) in _WORDS and len(named) == 1:
                 return _across(rows, named[0])
             return _down(row, rows[position + 1 :], names)
     return lines or [(name, []) for _, row in rows[:1] for name in row]

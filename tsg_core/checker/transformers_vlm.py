@@ -108,7 +108,7 @@ class TransformersVLM(Resident):
     def answer_probabilities(
         self, frames: Sequence[Image.Image], questions: Sequence[str], answers: Sequence[str] = YES_NO
     ) -> list[list[float]]:
-        tokens = answer_tokens(answers, self._token_ids)
+        tokens = answer_tokens(answers, self.token_ids)
         chats = [self.chat(question, len(frames)) for question in questions]
         inputs = self.encode(chats[0], frames)
         with self.running():
@@ -116,13 +116,13 @@ class TransformersVLM(Resident):
             if hasattr(self.model.base_model, "rope_deltas"):
                 self.model.base_model.rope_deltas = None
             if len(set(chats)) == 1:
-                logits = self._forward(**inputs, logits_to_keep=1).logits[:, -1].expand(len(chats), -1)
+                logits = self.forward(**inputs, logits_to_keep=1).logits[:, -1].expand(len(chats), -1)
             else:
-                logits = self._branch(inputs, [self._token_ids(chat) for chat in chats])
+                logits = self._branch(inputs, [self.token_ids(chat) for chat in chats])
             probabilities = logits.float().softmax(-1)
             return torch.stack([probabilities[:, ids].sum(-1) for ids in tokens], -1).tolist()
 
-    def _token_ids(self, text: str) -> list[int]:
+    def token_ids(self, text: str) -> list[int]:
         return list(self.processor.tokenizer.encode(text, add_special_tokens=False))
 
     def _branch(self, inputs: Mapping[str, Any], chats: Sequence[list[int]]) -> torch.Tensor:
@@ -137,7 +137,7 @@ class TransformersVLM(Resident):
             )
         per_token = {key for key, value in inputs.items() if getattr(value, "shape", None) == ids.shape}
         opening = {key: value[:, :cut] if key in per_token else value for key, value in inputs.items()}
-        cache = self._forward(**opening, use_cache=True, logits_to_keep=1)[self._cache_argument]
+        cache = self.forward(**opening, use_cache=True, logits_to_keep=1)[self.cache_argument]
         batches = [endings[i : i + _QUESTIONS_PER_PASS] for i in range(0, len(endings), _QUESTIONS_PER_PASS)]
         return torch.cat([self._continue(copy.deepcopy(cache), cut, batch) for batch in batches])
 
@@ -146,12 +146,12 @@ class TransformersVLM(Resident):
         width = max(map(len, endings))
         ids = torch.tensor([row + row[-1:] * (width - len(row)) for row in endings], device=self.device)
         cache.reorder_cache(torch.zeros(len(endings), dtype=torch.long, device=self.device))
-        logits = self._forward(
+        logits = self.forward(
             input_ids=ids,
             use_cache=True,
             cache_position=torch.arange(start, start + width, device=self.device),
             logits_to_keep=width - min(map(len, endings)) + 1,
-            **{self._cache_argument: cache},
+            **{self.cache_argument: cache},
         ).logits
         return torch.stack([logits[row, len(ending) - width - 1] for row, ending in enumerate(endings)])
 
@@ -160,10 +160,10 @@ class TransformersVLM(Resident):
         return frozenset(inspect.signature(self.model.forward).parameters)
 
     @property
-    def _cache_argument(self) -> str:
+    def cache_argument(self) -> str:
         return "cache" if "cache" in self._parameters else "past_key_values"
 
-    def _forward(self, **inputs: Any) -> Any:
+    def forward(self, **inputs: Any) -> Any:
         # These two come and go between models and between versions of transformers.
         unknown = {"cache_position", "logits_to_keep"} - self._parameters
         return self.model(**{key: value for key, value in inputs.items() if key not in unknown})

@@ -15,7 +15,7 @@ from .vlm import VLM
 # A frame is unclear when the probability of yes, against no, is this close to a half.
 MARGIN = 0.05
 # Below this probability for yes and no together, the model was about to say something else.
-_MIN_ANSWERED = 0.1
+MIN_ANSWERED = 0.1
 # A small model tosses a coin on an empty scene. Its odds are scaled down until a blank frame gets these,
 _BLANK_ODDS = 1 / 3
 # but by no more than this, because some descriptions, such as fog, are true of a blank frame.
@@ -79,7 +79,7 @@ class YesNoLabeller:
         odds = blank[0] / blank[1] if blank[1] else math.inf
         discount = min(max(odds / _BLANK_ODDS, 1), _MAX_DISCOUNT)
         probabilities = tuple(yes / (yes + no * discount) for yes, no in answers)
-        evasions = sum(yes + no < _MIN_ANSWERED for yes, no in answers)
+        evasions = sum(yes + no < MIN_ANSWERED for yes, no in answers)
         warning = (
             f'Asked about "{subject.description}", the model would have answered neither yes nor no on '
             f"{evasions} of {len(answers)} frames. Do not trust those labels; try another model."

@@ -32,20 +32,26 @@ def run(args: argparse.Namespace) -> Result:
     if args.cost:
         return _cost(labeller, read_clip(args.folder / next(iter(clips)), samples=2))
     rows = [
-        row for name in clips for row in _compare(labeller, reference, read_clip(args.folder / name), clips[name])
+        row
+        for name in clips
+        for row in _compare(labeller, reference, read_clip(args.folder / name), clips[name])
     ]
     scorable, wrong = sum(row["scorable"] for row in rows), sum(len(row["wrong"]) for row in rows)
     if not scorable:
         raise TSGError("labels.json has no label that can be scored. Mark some frames 0 or 1.")
     unclear = sum(miss["label"] == "unclear" for row in rows for miss in row["wrong"])
     right = scorable - wrong
-    lines = [f"{r['clip']}, {r['concept']}: {r['scorable'] - len(r['wrong'])} of {r['scorable']}" for r in rows]
+    lines = [
+        f"{r['clip']}, {r['concept']}: {r['scorable'] - len(r['wrong'])} of {r['scorable']}" for r in rows
+    ]
     lines.append(f"{labeller.name}: {right} of {scorable} right ({right / scorable:.1%}), {unclear} unclear")
     totals = {"accuracy": right / scorable, "right": right, "scorable": scorable, "unclear": unclear}
     return Result("\n".join(lines), {"labeller": labeller.name, **totals, "traces": rows})
 
 
-def _compare(labeller: Labeller, reference: Labeller, clip: Clip, concepts: list[str]) -> list[dict[str, Any]]:
+def _compare(
+    labeller: Labeller, reference: Labeller, clip: Clip, concepts: list[str]
+) -> list[dict[str, Any]]:
     """A reference label of ? is not scored. An unclear label counts as wrong."""
     subjects = [Subject(name, name.replace("_", " ")) for name in concepts]
     expected = reference.label(clip, subjects).traces
@@ -55,7 +61,9 @@ def _compare(labeller: Labeller, reference: Labeller, clip: Clip, concepts: list
     for name in concepts:
         pairs = enumerate(zip(expected[name].labels, found[name].labels, strict=True))
         scored = [(frame, truth, label) for frame, (truth, label) in pairs if truth is not None]
-        wrong = [{"sample": frame, "label": LABEL_NAMES[label]} for frame, truth, label in scored if label != truth]
+        wrong = [
+            {"sample": frame, "label": LABEL_NAMES[label]} for frame, truth, label in scored if label != truth
+        ]
         row = {"clip": clip.name, "concept": name, "scorable": len(scored), "wrong": wrong}
         rows.append({**row, "probabilities": found[name].probabilities})
     return rows

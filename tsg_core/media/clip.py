@@ -55,9 +55,15 @@ def require_sampling(length: int, samples: int, name: str) -> None:
         )
 
 
-def sample_indices(length: int, samples: int = SAMPLES) -> tuple[int, ...]:
-    """floor(i (F - 1) / (N - 1)) for each i; every frame of a clip shorter than N."""
+def sample_indices(length: int, samples: int = SAMPLES, *, symmetric: bool = False) -> tuple[int, ...]:
+    """floor(i (F - 1) / (N - 1)) for each i; every frame of a clip shorter than N.
+
+    `symmetric` takes the nearest frames instead, mirrored, so that a reversed clip gives the same ones.
+    """
     samples = min(samples, length)
+    if symmetric:
+        nearest = [round(i * (length - 1) / (samples - 1)) for i in range((samples + 1) // 2)]
+        return (*nearest, *(length - 1 - index for index in reversed(nearest[: samples // 2])))
     return tuple(i * (length - 1) // (samples - 1) for i in range(samples))
 
 
@@ -96,10 +102,15 @@ def as_image(frame: Any) -> Image.Image:
 
 
 def sample_frames(
-    frames: Sequence[Any] | Any, fps: float | Fraction, samples: int = SAMPLES, name: str = ""
+    frames: Sequence[Any] | Any,
+    fps: float | Fraction,
+    samples: int = SAMPLES,
+    name: str = "",
+    *,
+    symmetric: bool = False,
 ) -> Clip:
     """Sample frames that are already in memory: PIL images, or [frames, height, width, channels]."""
     require_sampling(len(frames), samples, name)
-    indices = sample_indices(len(frames), samples)
+    indices = sample_indices(len(frames), samples, symmetric=symmetric)
     images = tuple(as_image(frames[index]) for index in indices)
     return Clip(images, indices, len(frames), duration(len(frames), fps), name)

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 from PIL import Image, ImageSequence
 
 from ..errors import require
+from .truncation import is_truncated
 
 _CUT_SHORT = "it is cut short"
 # What browsers show a GIF frame for when the file gives no delay.
@@ -84,32 +85,15 @@ class VideoDecoder:
 
     def _scan(self, container: Any, stream: Any) -> list[int | None]:
         """Every shown frame's timestamp, without decoding any."""
-        stamps, packets, end = [], 0, Fraction(0)
-        for packet in container.demux():
-            if not packet.size:
-                continue
-            if packet.pts is not None:
-                end = max(end, (packet.pts + (packet.duration or 0)) * packet.time_base)
-            if packet.stream.index != stream.index:
-                continue
+        stamps: list[int | None] = []
+        for packet in container.demux(stream):
             if packet.is_corrupt:
-                raise Damaged(f"{_CUT_SHORT} or damaged at frame {packets}")
-            packets += 1
+                raise Damaged(f"{_CUT_SHORT} or damaged at frame {len(stamps)}")
             if packet.is_keyframe and packet.pts is not None:
                 self._keys.append(packet.pts)
-            if not packet.is_discard:
+            if packet.size and not packet.is_discard:
                 stamps.append(packet.pts)
-        self._require_whole(container, stream, packets, end)
         return stamps
-
-    def _require_whole(self, container: Any, stream: Any, packets: int, end: Fraction) -> None:
-        if packets and packets == stream.frames:
-            return
-        promised = Fraction(container.duration or 0, self._av.time_base)
-        if promised - end > Fraction(3, 2) / (stream.guessed_rate or stream.average_rate or 25) and end:
-            raise Damaged(f"{_CUT_SHORT}, with {float(end):.2f} s left of {float(promised):.2f} s")
-        if packets < stream.frames and (container.format.name == "avi" or not packets):
-            raise Damaged(f"{_CUT_SHORT}, with {packets} frames left of {stream.frames}")
 
     def frames(self, indices: Sequence[int]) -> Iterator[Image.Image]:
         with self._open() as (container, stream):
@@ -155,16 +139,12 @@ def _upright(frame: Any, pixel_aspect: Fraction | None) -> Image.Image:
 @contextlib.contextmanager
 def open_decoder(file: BinaryIO) -> Iterator[AnimationDecoder | VideoDecoder]:
     """The decoder for the file's content, whatever its name says. Every decoding fault becomes Damaged."""
-    size = file.seek(0, io.SEEK_END)
-    if not size:
+    if not file.seek(0, io.SEEK_END):
         raise Damaged("the file is empty")
-    file.seek(max(0, size - 64))
-    tail = file.read().rstrip(b"\0\r\n")
+    if is_truncated(file):
+        raise Damaged(_CUT_SHORT)
     file.seek(0)
     head = file.read(12)
-    file.seek(0)
-    if head.startswith(b"GIF8") and not tail.endswith(b"\0;"):
-        raise Damaged(_CUT_SHORT)
     if head.startswith((b"GIF8", b"\x89PNG")) or head[8:] == b"WEBP":
         try:
             with Image.open(file) as image:

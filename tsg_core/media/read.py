@@ -18,6 +18,7 @@ def read_clip(
     *,
     fps: float | Fraction | None = None,
     trim: tuple[float, float] = (0, 0),
+    symmetric: bool = False,
 ) -> Clip:
     """Sample an mp4, webm, mov, gif, animated webp or anything else that FFmpeg decodes.
 
@@ -29,7 +30,7 @@ def read_clip(
             first, timing = _trimmed(decoder.timing(), *trim)
             length = len(timing.times)
             require_sampling(length, samples, name)
-            seconds, indices = _choose(timing, samples, fps)
+            seconds, indices = _choose(timing, samples, fps, symmetric)
             distinct = sorted(set(indices))
             decoded = map(flatten, decoder.frames([first + index for index in distinct]))
             images = dict(zip(distinct, decoded, strict=True))
@@ -62,17 +63,20 @@ def _trimmed(timing: Timing, start: float, seconds: float) -> tuple[int, Timing]
     return first, Timing(times, timing.tick, timing.rate)
 
 
-def _choose(timing: Timing, samples: int, fps: float | Fraction | None) -> tuple[Fraction, tuple[int, ...]]:
+def _choose(
+    timing: Timing, samples: int, fps: float | Fraction | None, symmetric: bool
+) -> tuple[Fraction, tuple[int, ...]]:
     """The clip's duration and the frames to decode."""
     times = timing.times
+    by_number = sample_indices(len(times), samples, symmetric=symmetric)
     if fps is not None:
-        return duration(len(times), fps), sample_indices(len(times), samples)
+        return duration(len(times), fps), by_number
     seconds = times[-1] + timing.linger
     if seconds <= 0:
         raise TSGError("The video does not say how long its frames last. Give its frame rate (--fps).")
     for rate in (timing.rate, (len(times) - 1) / seconds):
         if rate and not timing.linger and _steady(times, rate, timing.tick):
-            return duration(len(times), rate), sample_indices(len(times), samples)
+            return duration(len(times), rate), by_number
     # At a variable rate, equal steps in frames are not equal steps in time: take what is on screen.
     moments = (seconds * i / (samples - 1) for i in range(samples))
     return seconds, tuple(bisect_right(times, moment) - 1 for moment in moments)
