@@ -48,19 +48,20 @@ def measure(model: TinyModel, arms: Sequence[Arm], seed: int, count: int) -> dic
     outcomes = {arm: Outcomes.judge(cases, clips[arm]) for arm in clips}
     return {
         "methods": {arm.name: {"title": arm.title, **outcomes[arm.name].summary()} for arm in arms},
-        "comparisons": [
-            {"method": method, "baseline": baseline, **outcomes[method].against(outcomes[baseline], "both")}
-            for method, baseline in _pairs(outcomes)
-        ],
+        "comparisons": comparisons(outcomes),
     }
 
 
-def _pairs(outcomes: dict[str, Outcomes]) -> list[tuple[str, str]]:
-    """The best fixed schedule is picked on these very clips, which favours it."""
+def comparisons(outcomes: dict[str, Outcomes]) -> list[dict[str, Any]]:
+    """Paired tests of satisfied-and-clean. The best schedule is picked on these clips, which favours it."""
     schedules = [arm.name for arm in FIXED if arm.name in outcomes]
     best = max(schedules, key=lambda name: sum(outcomes[name].pooled("both")), default="")
     pairs = [("tsg", "cfg"), (PRESET.name, "tsg"), (PRESET.name, best)]
-    return [pair for pair in pairs if set(pair) <= set(outcomes)]
+    return [
+        {"method": method, "baseline": baseline, **outcomes[method].against(outcomes[baseline], "both")}
+        for method, baseline in pairs
+        if method in outcomes and baseline in outcomes
+    ]
 
 
 def describe(result: dict[str, Any]) -> str:

@@ -42,7 +42,7 @@ def describe(result: dict[str, Any]) -> str:
         for case in FIVE_CASES
     }
     pooled = {f"All five: {metric}": [result[arm.name][metric] for arm in ARMS] for metric in METRICS}
-    counts = " and ".join(f"{colour} {count} times" for colour, count in result["endings"].items())
+    counts = " and ".join(f"{colour} ({count})" for colour, count in result["endings"].items())
     return (
         f"{percent_table([arm.title for arm in ARMS], by_template | pooled)}\n\n"
         f"Satisfied, TSG against CFG: {describe_gain(result['gain'])}.\n"

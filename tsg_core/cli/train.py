@@ -48,5 +48,8 @@ def _require_writable(path: Path) -> None:
     """Fail now rather than after minutes of training."""
     if path.is_dir():
         raise TSGError(f"{path} is a folder. Give --out a file name, such as {path / 'model.safetensors'}.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    TemporaryFile(dir=path.parent).close()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise TSGError(f"Cannot write in {path.parent}: {error.strerror}. Choose another --out.") from error

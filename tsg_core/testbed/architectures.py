@@ -6,6 +6,8 @@ import torch
 from diffusers import CogVideoXDDIMScheduler, CogVideoXTransformer3DModel, WanTransformer3DModel
 from torch import Tensor
 
+from ..errors import TSGError
+from .checkpoint import Checkpoint
 from .words import TEXT_LENGTH
 from .world import LENGTH, SIZE
 
@@ -51,6 +53,21 @@ COGVIDEOX_SCHEDULE = {
     "snr_shift_scale": 3.0,
     "timestep_spacing": "trailing",
 }
+
+
+def build_transformer(checkpoint: Checkpoint) -> Any:
+    kind = CLASSES[checkpoint.architecture]
+    try:
+        # A trial without memory, since a damaged config may describe billions of parameters.
+        with torch.device("meta"):
+            kind(**checkpoint.config).load_state_dict(checkpoint.transformer, assign=True)
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise TSGError(
+            "The model's weights do not fit its config. Write it again with `tsg train`."
+        ) from error
+    transformer = kind(**checkpoint.config)
+    transformer.load_state_dict(checkpoint.transformer)
+    return transformer
 
 
 def flow_loss(transformer: Any, clips: Tensor, text: Tensor, noise: Tensor, level: Tensor) -> Tensor:

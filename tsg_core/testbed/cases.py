@@ -39,7 +39,8 @@ class Case:
 def prompt_for(spec: str) -> str:
     """A prompt that names the spec's colours in alphabetical order, and so says nothing of timing."""
     concepts = sorted(Spec.parse(spec).concepts)
-    lights = " and ".join(colour for colour in concepts if colour in LIGHTS)
+    lights = ", ".join(colour for colour in concepts if colour in LIGHTS)
+    lights = " and ".join(lights.rsplit(", ", 1))
     boxes = [f"a {colour} box" for colour in concepts if colour in BOXES]
     return ", ".join([f"a {lights} light", *boxes] if lights else boxes)
 

@@ -16,13 +16,14 @@ from .words import tokenize
 
 VERSION = 1
 PACKAGED = Path(__file__).with_name("weights")
+ARCHITECTURES = ("wan", "cogvideox")
 _WORDS = "word_embedding"
 _HEADER = "tsg_testbed"
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    architecture: str  # "wan" or "cogvideox"
+    architecture: str
     config: dict[str, Any]  # the arguments of diffusers' transformer class
     transformer: dict[str, Tensor]  # under diffusers' names
     words: Tensor  # [vocabulary, text width]; the padding's row is zero
@@ -60,6 +61,8 @@ def load_checkpoint(model: str | Path = "wan") -> Checkpoint:
             if header["version"] > VERSION:
                 raise TSGError(f"{path} was written by a newer ComfyUI-TSG. Update the pack to read it.")
             tensors = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
+        if header["architecture"] not in ARCHITECTURES:
+            raise KeyError(header["architecture"])
         words = tensors.pop(_WORDS)
         return Checkpoint(header["architecture"], header["config"], tensors, words, header["training"])
     except OSError as error:

@@ -17,7 +17,7 @@ from ..steering.bias import Rule
 from ..steering.binding import bind
 from ..steering.run import Steering
 from ..steering.settings import Settings
-from .architectures import CLASSES, COGVIDEOX_SCHEDULE, FLOW_SHIFT
+from .architectures import COGVIDEOX_SCHEDULE, FLOW_SHIFT, build_transformer
 from .cases import Case
 from .checkpoint import load_checkpoint
 from .words import known_words
@@ -55,9 +55,7 @@ class TinyModel:
             raise TSGError(f"{model} samples with {' or '.join(choices)}, not {scheduler}.")
         self.device = torch.device(device)
         self.cfg = CFG[self.architecture]
-        transformer = CLASSES[self.architecture](**self.checkpoint.config)
-        transformer.load_state_dict(self.checkpoint.transformer)
-        self.pipe = self._pipeline(transformer.eval().to(self.device))
+        self.pipe = self._pipeline(build_transformer(self.checkpoint).eval().to(self.device))
         self.pipe.set_progress_bar_config(disable=True)
 
     def _pipeline(self, transformer: Any) -> Any:
