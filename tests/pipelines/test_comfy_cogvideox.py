@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import weakref
 from dataclasses import replace
 
 import av
@@ -130,6 +131,14 @@ def test_steered_the_two_hosts_agree(pair, settings):
     assert relative_error(-ours.estimates[0], predictions[0]) < 1e-3
     assert relative_error(-plain.estimates[0], predictions[0]) > 1e-2
     assert relative_error(ours.result["samples"], theirs) < 1e-4
+
+
+def test_a_dropped_model_is_freed_without_the_garbage_collector(comfy, pairs):
+    model = load(comfy, "CogVideoX-2b")[0]
+    pairs["2b"].in_comfy(1, model=model)
+    weight = weakref.ref(model.model.diffusion_model.blocks[0].attn1.to_q)
+    del model
+    assert weight() is None
 
 
 def test_fifteen_of_fifty_steps_are_guided(comfy, pairs):
@@ -283,6 +292,7 @@ def test_the_shipped_workflow_runs_on_a_server(comfy_server, published, size):
     sampling["steps"], latent["width"], latent["height"] = 4, 32, 32
     job = comfy_server.run(graph)
     assert "2 steps" in job.log
+    assert "memory leak" not in job.log
     with av.open(job.files[0]) as video:
         assert (video.streams.video[0].average_rate, len(list(video.decode()))) == (8, 49)
     inputs_of(graph, "TSGTemporalSpec")[0]["length"] = 45

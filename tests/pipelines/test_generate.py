@@ -16,6 +16,7 @@ from tsg_core.errors import TSGError
 from tsg_core.pipelines.checkpoint import open_checkpoint
 from tsg_core.pipelines.generation import Generator
 from tsg_core.pipelines.presets import PRESETS
+from tsg_core.steering.presets import STEERING_PRESETS
 from tsg_core.steering.settings import Settings
 
 PROMPT = "a dog runs and a zebra sits"
@@ -191,3 +192,18 @@ def test_generate_refuses_bad_input(command, more, message):
     status, data, _ = command(*more)
     assert status == 2
     assert re.search(message, data["error"])
+
+
+def test_running_out_of_memory_suggests_offloading(command, monkeypatch):
+    def exhausted(*_, **__):
+        raise torch.cuda.OutOfMemoryError
+
+    monkeypatch.setattr(Generator, "generate", exhausted)
+    status, data, _ = command()
+    assert status == 2
+    assert "--offload sequential" in data["error"]
+
+
+def test_a_flag_overrides_the_steering_preset(command):
+    settings = command("--preset", "testbed-tuned", "--rho", 0, "--steps", 1)[1]["settings"]
+    assert (settings["rho"], settings["eta"]) == (0, STEERING_PRESETS["testbed-tuned"].eta)

@@ -41,4 +41,7 @@ def comfy_sample(
     guider.outer_predict_noise = recording
     noise = comfy.one("RandomNoise", noise_seed=seed) if add_noise else comfy.one("DisableNoise")
     inputs = {"noise": noise, "guider": guider, "sampler": sampler, "sigmas": sigmas, "latent_image": latent}
-    return Sampled(comfy.one("SamplerCustomAdvanced", **inputs), estimates)
+    try:
+        return Sampled(comfy.one("SamplerCustomAdvanced", **inputs), estimates)
+    finally:
+        del guider.outer_predict_noise  # ComfyUI takes a model held by a cycle for a leak

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..errors import TSGError
 from ..logic.spec import Spec
 from ..pipelines.presets import DTYPES, OFFLOADS, PRESETS, Preset
+from ..steering.presets import PAPER, STEERING_PRESETS, preset_help, steering_preset
 from ..steering.settings import MODES, Settings
 from .result import Result
 from .spec_file import read_spec_text
@@ -28,7 +29,7 @@ _SETTING_FLAGS = ("rho", "eta", "n_tsg", "mode", "tau", "clip_min", "clip_max", 
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("model", "each value defaults to the preset's")
+    group = parser.add_argument_group("model", "each value defaults to the model's")
     group.add_argument("--checkpoint", help="a hub id, or a folder in diffusers' layout")
     group.add_argument("--width", type=int)
     group.add_argument("--height", type=int)
@@ -72,7 +73,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_steering_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("steering", "each value defaults to the paper's")
+    group = parser.add_argument_group("steering", "each value defaults to the preset's")
+    group.add_argument("--preset", choices=STEERING_PRESETS, default=PAPER, help=preset_help())
     group.add_argument("--rho", type=float, help="strength of TSG against CFG")
     group.add_argument("--eta", type=float, help="size of the attention bias")
     group.add_argument("--n-tsg", type=int, help="guided steps (default: 15, or the same share of --steps)")
@@ -86,7 +88,7 @@ def add_steering_arguments(parser: argparse.ArgumentParser) -> None:
 
 def settings_from(args: argparse.Namespace, preset: Preset) -> Settings:
     n_tsg = -(-preset.n_tsg * preset.steps // PRESETS[preset.name].steps)
-    return Settings(**{"n_tsg": n_tsg} | _given(args, _SETTING_FLAGS))  # type: ignore[arg-type]
+    return replace(steering_preset(args.preset), **{"n_tsg": n_tsg} | _given(args, _SETTING_FLAGS))  # type: ignore[arg-type]
 
 
 def _outputs(args: argparse.Namespace) -> dict[str, Path]:
@@ -106,13 +108,11 @@ def _outputs(args: argparse.Namespace) -> dict[str, Path]:
     return paths
 
 
-def run(args: argparse.Namespace) -> Result:
-    preset = preset_from(args.model, args)
-    settings, spec = settings_from(args, preset), Spec.parse(read_spec_text(args.spec))
-    spec.on_grid(
-        frames=preset.latent_frames, seconds=Fraction(preset.length - 1, preset.fps)
-    ).require_usable()
-    paths = _outputs(args)
+def _write_videos(
+    args: argparse.Namespace, preset: Preset, spec: Spec, settings: Settings, paths: dict[str, Path]
+) -> str:
+    """Returns the summary of what was steered."""
+    import torch
 
     from ..media.write import write_video
     from ..pipelines.checkpoint import open_checkpoint
@@ -123,17 +123,34 @@ def run(args: argparse.Namespace) -> Result:
     device = choose_device(args.device)
     checkpoint = open_checkpoint(preset.checkpoint, preset.family)
     bind_prompt(spec, args.prompt, load_tokenizer(checkpoint), preset.family)  # before the weights load
-    generator = Generator.load(replace(preset, checkpoint=str(checkpoint.folder)), device, args.offload)
-    noise = generator.noise(args.seed)
-    clip = generator.generate(args.prompt, noise, spec, settings, progress=True)
-    write_video(paths["tsg"], clip.frames, clip.fps)
-    if args.twin:
-        write_video(paths["cfg"], generator.generate(args.prompt, noise, progress=True).frames, clip.fps)
+    try:
+        generator = Generator.load(replace(preset, checkpoint=str(checkpoint.folder)), device, args.offload)
+        noise = generator.noise(args.seed)
+        clip = generator.generate(args.prompt, noise, spec, settings, progress=True)
+        write_video(paths["tsg"], clip.frames, clip.fps)
+        if args.twin:
+            write_video(paths["cfg"], generator.generate(args.prompt, noise, progress=True).frames, clip.fps)
+    except torch.cuda.OutOfMemoryError as error:
+        raise TSGError(
+            f"{device} ran out of memory with --offload {args.offload}. "
+            "Use --offload sequential, or a smaller --width, --height or --length."
+        ) from error
+    return clip.summary
+
+
+def run(args: argparse.Namespace) -> Result:
+    preset = preset_from(args.model, args)
+    settings, spec = settings_from(args, preset), Spec.parse(read_spec_text(args.spec))
+    spec.on_grid(
+        frames=preset.latent_frames, seconds=Fraction(preset.length - 1, preset.fps)
+    ).require_usable()
+    paths = _outputs(args)
+    summary = _write_videos(args, preset, spec, settings, paths)
     data = {
         "videos": {name: str(path) for name, path in paths.items()},
-        "summary": clip.summary,
+        "summary": summary,
         "seed": args.seed,
         "preset": asdict(preset),
         "settings": asdict(settings),
     }
-    return Result("\n".join([clip.summary, *(f"Wrote {path}" for path in paths.values())]), data)
+    return Result("\n".join([summary, *(f"Wrote {path}" for path in paths.values())]), data)

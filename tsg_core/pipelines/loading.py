@@ -19,12 +19,12 @@ def load_tokenizer(checkpoint: Checkpoint) -> Any:
         raise TSGError(f"The tokenizer in {folder} cannot be read ({error}). Download it again.") from error
 
 
-def _load_part(model_class: Any, checkpoint: Checkpoint, part: str, **dtype: torch.dtype) -> Any:
+def _load_part(model_class: Any, checkpoint: Checkpoint, part: str, **options: object) -> Any:
     folder = checkpoint.folder / part
     problem = f"The weights in {folder} do not fit its config.json"
     try:
         model, info = model_class.from_pretrained(
-            folder, use_safetensors=True, output_loading_info=True, **dtype
+            folder, use_safetensors=True, output_loading_info=True, **options
         )
     except (ValueError, RuntimeError, TypeError) as error:
         raise TSGError(f"{problem}, or could not be loaded: {error}") from error
@@ -56,10 +56,14 @@ def load_pipeline(checkpoint: Checkpoint, preset: Preset) -> Any:
     transformer = diffusers.WanTransformer3DModel if wan else diffusers.CogVideoXTransformer3DModel
     encoder = transformers.UMT5EncoderModel if wan else transformers.T5EncoderModel
     vae = diffusers.AutoencoderKLWan if wan else diffusers.AutoencoderKLCogVideoX
+    # Naming the attention keeps a config from choosing a kernel to download.
+    attention = "sdpa" if encoder._supports_sdpa else "eager"
     parts = {
         "tokenizer": load_tokenizer(checkpoint),
         "scheduler": scheduler_for(preset, checkpoint.config("scheduler")),
-        "text_encoder": _load_part(encoder, checkpoint, "text_encoder", dtype=dtype),
+        "text_encoder": _load_part(
+            encoder, checkpoint, "text_encoder", dtype=dtype, attn_implementation=attention
+        ),
         "vae": _load_part(vae, checkpoint, "vae", torch_dtype=torch.float32),
     }
     for name in checkpoint.transformers:
