@@ -38,6 +38,12 @@ def test_the_summary_counts_steps_and_not_evaluations():
     )
 
 
+def test_the_summary_says_when_there_was_no_bias():
+    run = steering(rule=lambda traces: 0 * traces)
+    attend(run, "cross", *tensors("cross"))
+    assert "the video is unsteered" in run.summary()
+
+
 def test_a_binding_from_another_spec_is_refused():
     with pytest.raises(TSGError, match="bound to horse"):
         steering("G horse")

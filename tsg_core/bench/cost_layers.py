@@ -44,12 +44,14 @@ JOINT = {
 def shapes(joint: bool, device: torch.device, quick: bool) -> Mapping[str, Shape]:
     chosen = JOINT if joint else CROSS
     if joint and device.type == "cpu":
-        # One head takes a CPU a second, heads are independent, and the two models differ only in their number.
+        # One head takes a CPU a second, heads are independent, and the models differ only in their number.
         chosen = {"cogvideox": replace(JOINT["cogvideox-2b"], heads=2)}
     return {name: replace(shape, positions=4, heads=2) if quick else shape for name, shape in chosen.items()}
 
 
-def _inputs(shape: Shape, prompt_tokens: int, device: torch.device, dtype: torch.dtype) -> list[Tensor]:
+def _inputs(
+    shape: Shape, prompt_tokens: int, device: torch.device, dtype: torch.dtype
+) -> tuple[Tensor, Tensor, Tensor]:
     queries = shape.frames * shape.positions + shape.text_keys * shape.joint
     keys = queries if shape.joint else shape.text_keys
     generator = torch.Generator(device).manual_seed(0)
@@ -59,10 +61,10 @@ def _inputs(shape: Shape, prompt_tokens: int, device: torch.device, dtype: torch
     )
     if not shape.joint:
         k[:, prompt_tokens:], v[:, prompt_tokens:] = k[:, -1:].clone(), v[:, -1:].clone()
-    return [tensor.transpose(1, 2) for tensor in (q, k, v)]
+    return q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2)
 
 
-def _call(run: Steering, shape: Shape, qkv: list[Tensor]) -> Work:
+def _call(run: Steering, shape: Shape, qkv: tuple[Tensor, Tensor, Tensor]) -> Work:
     return (
         partial(run.joint, 0, *qkv, text_keys=shape.text_keys) if shape.joint else partial(run.cross, 0, *qkv)
     )
@@ -75,12 +77,12 @@ def _ratios(seconds: Mapping[str, float]) -> dict[str, float]:
 def measure_layer(
     shape: Shape, prompt_tokens: int, device: torch.device, dtype: torch.dtype, repeats: int
 ) -> dict[str, Any]:
-    """A whole steered layer (traces, score, bias, output and the report's record) against PyTorch's attention."""
+    """A whole steered layer, with its score and the report's record, against PyTorch's attention."""
     qkv = _inputs(shape, prompt_tokens, device, dtype)
     setup = (Spec.parse(SPEC).on_grid(shape.frames, 5), BINDING, Settings(), 1)
     ours = Steering(*setup)
-    variants = {
-        "plain": partial(scaled_dot_product_attention, *qkv),
+    variants: dict[str, Work] = {
+        "plain": lambda: scaled_dot_product_attention(*qkv),
         "explicit": _call(ExplicitSteering(*setup), shape, qkv),
         "ours": _call(ours, shape, qkv),
     }

@@ -73,7 +73,7 @@ class _LiveBytes(TorchDispatchMode):
     """Follows the storages that operations allocate, since PyTorch keeps no such count on a CPU."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.live = self.peak = 0
 
     def _release(self, size: int) -> None:

@@ -130,7 +130,7 @@ def measure_run(sampler: Sampler, job: Job, repeats: int) -> dict[str, Any]:
 
 
 def measure_memory(sampler: Sampler, job: Job, names: list[str]) -> dict[str, Any]:
-    """Peak memory over a guided and an unguided step. Weights are left out, as they would hide a difference."""
+    """Peak memory over a guided and an unguided step. Weights would hide a difference, so are left out."""
     peaks = {
         name: peak_bytes(partial(sampler.step_times, replace(job, steps=2), name), sampler.device)
         for name in names

@@ -86,7 +86,7 @@ class ChunkedAttention:
         return out
 
     def _weights(self, bias: Tensor | None) -> Iterator[tuple[slice, slice, Tensor]]:
-        """Each chunk's softmax over the special keys and the partials, [clips, heads, keys, frames, positions]."""
+        """Softmax over special keys and partials, by chunk: [clips, heads, keys, frames, positions]."""
         q, keys, count = self.call.q, self.call.keys, self.call.frames
         clips, heads, queries, dim = q.shape
         # The first key of the rest speaks for them all. Video keys are never biased.

@@ -69,7 +69,7 @@ class ExplicitSteering(Steering):
         return peaks.unflatten(-1, (self.grid.frames, -1)).mean(dim=-1)
 
     def _bias(self, traces: Tensor) -> Tensor:
-        if not isinstance(self.rule, GradientRule):
+        if self.rule != GradientRule(self.grid, self.settings):
             return self.rule(traces).to(traces).expand_as(traces)
         with torch.inference_mode(False), torch.enable_grad():
             a = traces.double().clone().requires_grad_()

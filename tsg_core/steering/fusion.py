@@ -15,7 +15,8 @@ _NOISE_FLOOR = {
 
 
 def _norm(x: Tensor) -> Tensor:
-    return torch.linalg.vector_norm(x, dim=tuple(range(1, x.ndim)), keepdim=True)
+    norm: Tensor = torch.linalg.vector_norm(x, dim=tuple(range(1, x.ndim)), keepdim=True)
+    return norm
 
 
 def guidance(cond: Tensor, uncond: Tensor, steered: Tensor, cfg_scale: float, rho: float) -> Tensor:

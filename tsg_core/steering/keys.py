@@ -31,7 +31,7 @@ def distinct_keys(*tensors: Tensor) -> int:
 
 @dataclass(frozen=True)
 class TextKeys:
-    """The text keys of one run, sorted: the concepts', then one that stands for all the padding, then the rest.
+    """A run's text keys, sorted: the concepts', then one that stands for all the padding, then the rest.
 
     The rest share one bias, so a fused kernel can attend to them before that bias is known.
     """

@@ -134,5 +134,5 @@ class TokenText:
     def _is_edge(self, position: int) -> bool:
         if position in (0, len(self._folded)):
             return True
-        left, right = self._folded[position - 1 : position + 1]
+        left, right = self._folded[position - 1], self._folded[position]
         return not _joins(left, right) and not _is_mark(right)

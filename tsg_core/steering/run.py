@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -24,6 +25,12 @@ from .traces import Recorder, Traces
 _log = logging.getLogger(__name__)
 
 Attention = ChunkedAttention | TritonAttention
+Method = TypeVar("Method", bound=Callable[..., Tensor])
+
+
+def _not_compiled(method: Method) -> Method:
+    """A compiled model must call out to the steering, whose counts are side effects."""
+    return cast(Method, torch.compiler.disable(method))
 
 
 @contextmanager
@@ -84,6 +91,7 @@ class Steering:
         self._steps: set[Hashable] = set()
         self._steered: set[int] = set()
         self._largest_bias: Tensor | None = None  # [clips, heads], in the latest pass
+        self._ever_biased: Tensor | bool = False
 
     def selects(self, layer: int) -> bool:
         return layer in self.layers
@@ -110,13 +118,15 @@ class Steering:
                 f"It never saw the text attention of layers {ranges(missed)}. {hint}"
             )
         self.passes += 1
+        if self._largest_bias is not None:
+            self._ever_biased = self._largest_bias.any() | self._ever_biased
         self._steps.add(("pass", self.passes) if step is None else step)
 
     def collapse_padding(self, *text: Tensor) -> None:
         """Find the identical padding in the text embeddings [..., keys, width], ahead of the first layer."""
         self._distinct[text[0].shape[-2]] = distinct_keys(*text)
 
-    @torch.compiler.disable
+    @_not_compiled
     def cross(self, layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float | None = None) -> Tensor:
         """Steered attention of video queries to text keys."""
         self._check_frames(q.shape[2])
@@ -129,7 +139,7 @@ class Steering:
         self._steered.add(layer)
         return out
 
-    @torch.compiler.disable
+    @_not_compiled
     def joint(
         self, layer: int, q: Tensor, k: Tensor, v: Tensor, text_keys: int, scale: float | None = None
     ) -> Tensor:
@@ -159,7 +169,12 @@ class Steering:
     def summary(self, steps: int | None = None) -> str:
         """One line for the user: each concept's words and frames, and how much was steered."""
         layers = len(self.layers) if self.passes else 0
-        return summarise(self.grid, self.binding, self.steps if steps is None else steps, layers)
+        line = summarise(self.grid, self.binding, self.steps if steps is None else steps, layers)
+        if self.passes and not self._ever_biased:
+            line += (
+                ", but every bias was zero, so the video is unsteered. Check that the spec asks for something"
+            )
+        return line
 
     def traces(self) -> Traces | None:
         return self._recorder.result(self._concepts, self._heads, self.passes) if self._recorder else None
