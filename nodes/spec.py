@@ -16,6 +16,7 @@ class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
             display_name="Temporal Spec",
             category="TSG",
             description="Says what is in the video, and when.",
+            has_intermediate_output=True,  # Resends `ui` when the node is cached.
             search_aliases=["timeline", "temporal specification"],
             inputs=[
                 io.String.Input(

@@ -5,6 +5,7 @@ from typing import Any
 from comfy_api.latest import io
 
 from ..tsg_core.logic.spec import TimedSpec
+from ..tsg_core.steering.presets import PAPER, STEERING_PRESETS, preset_help, with_preset
 from ..tsg_core.steering.settings import MODES, Settings
 from .host.notices import tell
 from .spec import SpecSocket
@@ -91,14 +92,21 @@ def _settings_inputs() -> list[io.Input]:
             tooltip="Attention heads to steer, counted from 0: all, or a list such as 0-5, 8.",
             **advanced,
         ),
+        io.Combo.Input(
+            "preset",
+            options=list(STEERING_PRESETS),
+            default=PAPER,
+            optional=True,
+            tooltip=f"{preset_help()} Inputs that you move from their defaults override it.",
+        ),
     ]
 
 
-def _patched(node: Any, model: Any, n_tsg: int, **settings: Any) -> Any:
+def _patched(node: Any, model: Any, n_tsg: int, preset: str = PAPER, **settings: Any) -> Any:
     from .host.patch import with_tsg
 
     chosen = Settings(n_tsg=None if n_tsg == AUTOMATIC else n_tsg, **settings)
-    return with_tsg(model, chosen, node.hidden.unique_id)
+    return with_tsg(model, with_preset(chosen, preset), node.hidden.unique_id)
 
 
 class TextEncode(io.ComfyNode):  # type: ignore[misc]

@@ -10,6 +10,7 @@ from comfy.patcher_extension import WrappersMP
 from torch import Tensor
 
 from ...tsg_core.errors import TSGError
+from ...tsg_core.logic.spec import TimedSpec
 from ...tsg_core.steering.run import Steering
 from ...tsg_core.steering.settings import DEFAULT_SHARE, Settings
 from ...tsg_core.steering.summary import summarise
@@ -66,28 +67,27 @@ def _sample(
 
 
 class _Run:
+    """One sampler's run. Creating it checks the graph, then hooks the guider."""
+
     def __init__(self, guider: Any, settings: Settings, noise: Tensor, latent: Tensor, sigmas: list[float]):
         self._settings = settings
         self._family = family = family_of(guider.model_patcher)
         self._bound = bound = refusals.bound_prompt(guider.conds)
-        latent_frames = noise.shape[2]
         sampling = guider.model_patcher.get_model_object("model_sampling")
-        self._earlier = earlier = _earlier_run(latent, sigmas, sampling)
-        self._steps_before = earlier.steps if earlier else 0
-        if earlier is None and not noise.any():  # It goes on from a sampler that had no TSG.
-            self._steps_before = estimate_steps_before(sigmas, sampling)
+        self._earlier, self._steps_before = _continued(bound.spec, noise, latent, sigmas, sampling)
         self._window = guided_window(sigmas, sampling, settings.n_tsg, self._steps_before)
 
-        if self._window.guided:
-            family.check(guider.conds["positive"][0])
+        positive, latent_frames = guider.conds["positive"][0], noise.shape[2]
+        if self._window.guided_steps:  # An expert that starts after the window may have any patch.
+            family.check(positive)
             refusals.check_model_options(guider.model_options, latent_frames)
             if settings.mode != "direct":
                 refusals.check_negative(guider.conds)
         refusals.check_length(bound.spec, family.video_length(latent_frames))
-        self._grid = family.grid(bound.spec, latent_frames)
-        self._grid.require_usable()
-        self._steering = Steering(self._grid, bound.binding, settings, layers=family.layers)
-        self._steering.collapse_padding(guider.conds["positive"][0]["cross_attn"])
+        grid = family.grid(bound.spec, latent_frames)
+        grid.require_usable()
+        self._steering = Steering(grid, bound.binding, settings, layers=family.layers)
+        self._steering.collapse_padding(positive["cross_attn"])
 
         # These options are this run's own copy. We go first, so that no cache can answer for a guided step.
         wrappers = guider.model_options["transformer_options"].setdefault("wrappers", {})
@@ -112,32 +112,46 @@ class _Run:
                 "steered. Use one of ComfyUI's own samplers."
             )
         steered_steps, traces = steering.steps, steering.traces()
-        if earlier and earlier.binding is self._bound.binding:
+        if earlier and earlier.traces:
             steered_steps += earlier.steered_steps
-            parts = [part for part in (earlier.traces, traces) if part is not None]
-            traces = Traces.merge(parts) if parts else None
-        steps = self._steps_before + self._window.steps
-        summary = self._summary(steered_steps)
-        bound = self._bound
+            traces = Traces.merge([earlier.traces, traces]) if traces else earlier.traces
         return runs.RunRecord(
-            summary, self._settings, steps, steered_steps, bound.spec, self._grid, bound.binding, traces
+            summary=self._summary(steered_steps),
+            settings=self._settings,
+            steps=self._steps_before + self._window.steps,
+            steered_steps=steered_steps,
+            spec=self._bound.spec,
+            grid=steering.grid,
+            binding=steering.binding,
+            traces=traces,
         )
 
     def _summary(self, steered_steps: int) -> str:
+        steering, settings = self._steering, self._settings
         if not steered_steps:
-            n_tsg = self._settings.n_tsg
-            window = f"{DEFAULT_SHARE:.0%} of the schedule" if n_tsg is None else f"{n_tsg} steps"
+            window = f"{settings.n_tsg} steps" if settings.n_tsg else f"{DEFAULT_SHARE:.0%} of the schedule"
             return (
                 f"no step was steered: this sampler starts after the guided window, the first {window}. "
                 "Give TSG to the first sampler's model too. With denoise below 1, set n_tsg to a number of "
                 "steps."
             )
-        summary = summarise(self._grid, self._bound.binding, steered_steps, len(self._steering.layers))
-        if steered_steps > self._steering.steps:
-            summary += f" ({self._steering.steps} of those steps in this sampler)"
-        return summary
+        summary = summarise(steering.grid, steering.binding, steered_steps, len(steering.layers))
+        if steered_steps > steering.steps:
+            summary += f" ({steering.steps} of those steps in this sampler)"
+        strength = "direct" if settings.mode == "direct" else f"rho {settings.rho:g}"
+        clip = f"clip {settings.clip_min:g} to {settings.clip_max:g}"
+        return f"{summary}; {strength}, eta {settings.eta:g}, {clip}"
 
 
-def _earlier_run(latent: Tensor, sigmas: list[float], sampling: Any) -> runs.RunRecord | None:
-    """The run that this one continues, if any. Starting from full noise continues nothing."""
-    return runs.find(latent) if sigmas[0] < float(sampling.sigma_max) * 0.9999 else None
+def _continued(
+    spec: TimedSpec, noise: Tensor, latent: Tensor, sigmas: list[float], sampling: Any
+) -> tuple[runs.RunRecord | None, int]:
+    """The earlier run of this spec that a sampler carries on, if any, and how many steps came before it."""
+    if sigmas[0] >= float(sampling.sigma_max) * 0.9999:
+        return None, 0
+    earlier = runs.find(latent)
+    if earlier and earlier.spec and (earlier.spec.spec.text, earlier.spec.fps) == (spec.spec.text, spec.fps):
+        return earlier, earlier.steps
+    if noise.any():  # Partial denoise of some other video: a new run.
+        return None, 0
+    return None, earlier.steps if earlier else estimate_steps_before(sigmas, sampling)

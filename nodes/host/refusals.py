@@ -28,8 +28,8 @@ def bound_prompt(conds: Mapping[str, list[Options]]) -> BoundPrompt:
         )
     if len(positive) > 1:
         raise TSGError(
-            f"The positive conditioning is combined from {len(positive)} parts, as by Conditioning (Combine), "
-            f"and TSG can steer only one. {_WRITE_ONE_PROMPT}"
+            f"The positive conditioning is combined from {len(positive)} parts, as by Conditioning "
+            f"(Combine), and TSG can steer only one. {_WRITE_ONE_PROMPT}"
         )
     (entry,) = positive
     if "area" in entry or entry.get("start_percent", 0) > 0 or entry.get("end_percent", 1) < 1:

@@ -50,7 +50,7 @@ class Wan(Family):
             if positive.get(key) is not None:
                 raise TSGError(
                     f"The conditioning has reference latents ({key}), which add tokens that belong to no "
-                    "frame, so TSG cannot time the video. Disconnect the reference image, or use a start image."
+                    "frame, so TSG cannot time the video. Use a start image in place of the reference."
                 )
         if any(map(_REPLACED_CROSS_ATTENTION.search, self.patcher.object_patches)):
             raise TSGError(

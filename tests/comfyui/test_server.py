@@ -17,7 +17,7 @@ from tsg_core.testbed.pixels import label_frames
 
 pytestmark = pytest.mark.comfyui
 
-MY_NODES = ("TSGTemporalSpec", "TSGTextEncode", "TSGGuider", "TSGModelPatch", "TSGDemoLoader")
+STEERING_NODES = ("TSGTemporalSpec", "TSGTextEncode", "TSGGuider", "TSGModelPatch", "TSGDemoLoader")
 _fresh = itertools.count(1)
 
 
@@ -68,7 +68,7 @@ def with_trouble(graph, kind):
 
 
 def test_the_pack_loads_from_its_folder_with_tooltips_and_help(comfy_server):
-    for node_id in MY_NODES:
+    for node_id in STEERING_NODES:
         schema = comfy_server.get(f"/object_info/{node_id}")[node_id]
         assert schema["python_module"] == f"custom_nodes.{PACK}"
         inputs = schema["input"]["required"] | schema["input"].get("optional", {})
@@ -79,7 +79,7 @@ def test_the_pack_loads_from_its_folder_with_tooltips_and_help(comfy_server):
 
 def test_inputs_keep_their_order_so_that_saved_graphs_still_load(comfy_server):
     settings = ["rho", "eta", "n_tsg"]
-    advanced = ["mode", "tau", "clip_min", "clip_max", "layers", "heads"]
+    advanced = ["mode", "tau", "clip_min", "clip_max", "layers", "heads", "preset"]
     released = {
         "TSGTemporalSpec": (["text", "length", "fps"], [], ["TSG_SPEC", "INT", "FLOAT"]),
         "TSGTextEncode": (["clip", "prompt", "spec"], [], ["CONDITIONING"]),
@@ -104,6 +104,7 @@ def test_the_demo_video_meets_its_spec(comfy_server, text):
     frames = frames_of(job)
     assert frames.shape == (49, 256, 256, 3)
     assert grid.holds(label_frames(frames))
+    assert job.outputs[key_of(graph, "TSGSpecChecker")]["satisfied"] == [True]
     (line,) = [line for line in job.log.splitlines() if "TSG:" in line]
     assert 'red = "red"' in line and "steered 6 steps x 3 layers" in line
     unsteered = comfy_server.run(edit(graph, "TSGModelPatch", rho=0.0))
@@ -202,8 +203,8 @@ def test_linked_inputs_are_what_runs(comfy_server):
     [
         ("dog throughout\nG[0, 2] cat", None, r"line 2, column 6.*2s"),
         ("", None, "line 1, column 1"),
-        ("G dog\nF !dog", "TSGTextEncode", "line"),
-        ("F[0.51, 0.52] dog", "TSGTextEncode", "line 1.*no frame"),
+        ("G dog\nF !dog", "TSGTextEncode", "unsatisfiable: line 1.*line 2"),
+        ("F[0.51, 0.52] dog", "TSGTextEncode", "line 1.*No frame.*nearest bounds"),
         ("cat appears at 9s", "TSGTextEncode", r"line 1.*5 ?s"),
         ("cats throughout", "TSGTextEncode", 'not in the prompt.*Did you mean "cat"'),
     ],
@@ -211,7 +212,6 @@ def test_linked_inputs_are_what_runs(comfy_server):
 def test_a_bad_spec_stops_the_job_before_sampling(comfy_server, text, node, message):
     with pytest.raises(JobFailed, match=message) as failure:
         comfy_server.run(edit(small(), "TSGTemporalSpec", text=text))
-    print("MSG", failure.value)
     assert failure.value.node_type == node
 
 

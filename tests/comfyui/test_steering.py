@@ -1,6 +1,7 @@
 """The nodes against a slow, obvious sampler, on each kind of Wan."""
 
 import itertools
+import os
 import types
 
 import pytest
@@ -157,6 +158,14 @@ def test_eq_1_takes_each_steps_own_cfg_scale(rig):
     assert torch.equal(rig.sample(rig.patch(model), cfg=7.0), rig.sample(rig.patch(), cfg=2.0))
 
 
+def test_a_preset_fills_the_inputs_left_at_their_defaults(rig):
+    tuned = rig.comfy.module("tsg_core.steering.presets").STEERING_PRESETS["testbed-tuned"]
+    record = rig.record(rig.sample(rig.patch(preset="testbed-tuned", rho=0.5)))
+    assert record.summary.endswith(
+        f"rho 0.5, eta {tuned.eta:g}, clip {tuned.clip_min:g} to {tuned.clip_max:g}"
+    )
+
+
 def test_the_later_of_two_tsg_nodes_wins(rig):
     conditioning = {"positive": rig.positive, "negative": rig.negative}
     guider = rig.comfy.one("TSGGuider", model=rig.patch(rho=3.0), cfg=5.0, **conditioning, **SETTINGS)
@@ -175,6 +184,8 @@ def test_a_run_leaves_nothing_on_the_model(rig):
     assert torch.equal(rig.sample(model), before)
 
 
+@pytest.mark.cuda
+@pytest.mark.skipif(not os.environ.get("COMFYUI_CUDA"), reason="set COMFYUI_CUDA=1 on a machine with a card")
 @pytest.mark.parametrize("dtype", ["fp16", "bf16"])
 def test_the_demo_is_steered_in_half_precision(rig, dtype):
     from tsg_core import Spec

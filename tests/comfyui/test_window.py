@@ -14,6 +14,11 @@ def steered_sigmas(passes):
     return [round(each.sigma, 5) for each in passes if each.steered]
 
 
+def guider(rig, positive, model=None, **settings):
+    inputs = {"positive": positive, "negative": rig.negative, "cfg": 5.0} | SETTINGS | settings
+    return rig.comfy.one("TSGGuider", model=model or rig.model(), **inputs)
+
+
 def first_sigmas(rig, count, steps, scheduler="simple"):
     return [round(sigma, 5) for sigma in rig.sigmas(rig.model(), steps, scheduler)[:count].tolist()]
 
@@ -49,13 +54,25 @@ def test_the_window_does_not_restart_after_an_expert_without_tsg(rig):
     assert steered_sigmas(passes) == first_sigmas(rig, 6, 10)[4:]
 
 
+def test_experts_with_a_text_encode_each_share_one_record(rig):
+    first = {"samples": rig.sample_custom(guider(rig, rig.positive), rig.sigmas(rig.model(), 8)[:3])}
+    rest = rig.sigmas(rig.model(), 8)[2:]
+    result = rig.sample_custom(guider(rig, rig.encode("a cat joins a dog")), rest, first, noise=False)
+    assert "steered 3 steps x 3 layers (1 of those steps in this sampler)" in rig.record(result).summary
+
+
+def test_partial_denoise_with_another_spec_is_a_new_run(rig):
+    video = {"samples": rig.sample(rig.patch())}
+    inputs = {"positive": rig.encode(text="cat then dog"), "latent_image": video, "denoise": 0.5}
+    assert rig.record(rig.sample(rig.patch(n_tsg=3), **inputs)).steered_steps == 3
+
+
 @pytest.mark.parametrize("n_tsg", [-1, 3])
 def test_split_sigmas(rig, n_tsg):
     model, passes = rig.watch(rig.model())
-    inputs = {"positive": rig.positive, "negative": rig.negative, "cfg": 5.0} | SETTINGS | {"n_tsg": n_tsg}
-    guider = rig.comfy.one("TSGGuider", model=model, **inputs)
+    both = guider(rig, rig.positive, model, n_tsg=n_tsg)
     high, low = rig.comfy.call("SplitSigmas", sigmas=rig.sigmas(model, 8), step=2)
-    rig.sample_custom(guider, low, {"samples": rig.sample_custom(guider, high)}, noise=False)
+    rig.sample_custom(both, low, {"samples": rig.sample_custom(both, high)}, noise=False)
     assert steered_sigmas(passes) == first_sigmas(rig, 3, 8)
 
 

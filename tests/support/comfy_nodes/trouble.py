@@ -17,7 +17,7 @@ class Trouble:
     def patch(self, model, kind):
         def override(kernel, *args, **keywords):
             options = keywords["transformer_options"]
-            if options["optimized_attention_override"] is not override and options["block_index"] == 1:
+            if options["optimized_attention_override"] is not override and options["block_index"] == 2:
                 logging.info("Trouble has begun")
                 while kind == "wait":
                     comfy.model_management.throw_exception_if_processing_interrupted()
