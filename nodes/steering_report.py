@@ -59,7 +59,8 @@ class SteeringReportNode(io.ComfyNode):  # type: ignore[misc]
         )
         report = SteeringReport(record.summary, record.grid, record.spec.length, before, after)
         pictures = _images([report.picture(clip) for clip in range(len(before))])
-        return io.NodeOutput(pictures, report.words(), ui={"tsg_report": [report.to_json()]})
+        shown = {**report.to_json(), "headline": f"Steered {record.steered_steps} of {record.steps} steps"}
+        return io.NodeOutput(pictures, report.words(), ui={"tsg_report": [shown]})
 
 
 NODES = [SteeringReportNode]

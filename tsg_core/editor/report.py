@@ -33,14 +33,14 @@ def _mean(trace: Sequence[float], frames: Collection[int]) -> float:
     return fmean(trace[frame] for frame in frames)
 
 
-def effect(found: Sequence[Window], before: Sequence[float], after: Sequence[float]) -> str:
+def effects(found: Sequence[Window], before: Sequence[float], after: Sequence[float]) -> list[str]:
     """How steering changed a concept's mean attention where the spec wants it, and where it forbids it."""
     present, absent = _frames(found, True), _frames(found, False)
     places = {"where wanted": present - absent, "where unwanted": absent - present}
     places = {name: frames for name, frames in places.items() if frames} or {
         "overall": set(range(len(after)))
     }
-    return ", ".join(f"{_ratio(_mean(after, at), _mean(before, at))} {name}" for name, at in places.items())
+    return [f"{_ratio(_mean(after, at), _mean(before, at))} {name}" for name, at in places.items()]
 
 
 @dataclass(frozen=True)
@@ -54,15 +54,15 @@ class SteeringReport:
     def _windows(self, concept: str) -> list[Window]:
         return [window for window in windows(self.grid) if window.concept == concept]
 
-    def _traces(self, clip: int) -> list[tuple[str, Sequence[float], Sequence[float], str]]:
+    def _traces(self, clip: int) -> list[tuple[str, Sequence[float], Sequence[float], list[str]]]:
         rows = zip(self.grid.spec.concepts, self.before[clip], self.after[clip], strict=True)
-        return [(name, old, new, effect(self._windows(name), old, new)) for name, old, new in rows]
+        return [(name, old, new, effects(self._windows(name), old, new)) for name, old, new in rows]
 
     def to_json(self) -> Json:
         document = Document(self.grid.spec.text, self.grid.clock)
         traces = [
             [
-                {"lane": document.lanes.index(name), "before": before, "after": after, "summary": words}
+                {"lane": document.lanes.index(name), "before": before, "after": after, "effects": words}
                 for name, before, after, words in self._traces(clip)
             ]
             for clip in range(len(self.before))
@@ -73,7 +73,9 @@ class SteeringReport:
         lines = [self.summary]
         for clip in range(len(self.before)):
             prefix = f"clip {clip + 1}, " if len(self.before) > 1 else ""
-            lines += [f"{prefix}{name}: attention {words}" for name, _, _, words in self._traces(clip)]
+            lines += [
+                f"{prefix}{name}: attention {', '.join(words)}" for name, _, _, words in self._traces(clip)
+            ]
         return "\n".join(lines)
 
     def picture(self, clip: int) -> Image.Image:
@@ -83,7 +85,7 @@ class SteeringReport:
         for name, before, after, words in self._traces(clip):
             peak = max(*before, *after) or 1.0
             sheet.gap()
-            sheet.text(f"{name}: attention {words}")
+            sheet.text(f"{name}: attention {', '.join(words)}")
             sheet.windows("spec", self._windows(name))
             sheet.curve("before", [value / peak for value in before])
             sheet.curve("after steering", [value / peak for value in after])

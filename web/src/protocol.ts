@@ -123,12 +123,13 @@ export interface Trace {
   lane: number;
   before: number[];
   after: number[];
-  summary: string;
+  effects: string[];
 }
 
 export interface Report {
   /** Null if nothing was steered. */
   view: View | null;
+  headline?: string;
   summary: string;
   /** Per clip of the batch, then per concept. */
   traces: Trace[][];

@@ -21,5 +21,5 @@ export function addReportPanel(node: GraphNode): void {
     },
     unmount: () => render(null, root),
   };
-  addPanel(node, content, { minHeight: 220, initial: [560, 420] });
+  addPanel(node, content, { minHeight: 220, initial: [560, 480] });
 }

@@ -45,8 +45,9 @@ export function addSpecPanel(node: GraphNode): void {
     write(text) {
       widget.value = text;
     },
-    unlink() {
+    unlink(text) {
       unlink(node, "text");
+      if (text !== undefined) widget.value = text;
       checkpoint();
     },
     checkpoint,

@@ -24,7 +24,6 @@ function Plot({ before, after }: Trace) {
         <polyline class="tsg-before" points={points(before)} />
         <polyline class="tsg-after" points={points(after)} />
       </svg>
-      <span class="tsg-peak">peak {Number((100 * peak).toPrecision(2))}%</span>
     </div>
   );
 }
@@ -35,10 +34,13 @@ function Concept({ view, trace }: { view: View; trace: Trace }) {
   const bars = view.bars.filter((bar) => bar.lane === lane);
   const rows = packRows(bars);
   return (
-    <div class={`tsg-row tsg-trace ${hueClass(lane)}`}>
+    <div class={`tsg-row tsg-trace ${hueClass(lane, name)}`}>
       <div class="tsg-head">
         <b title={name}>{name}</b>
-        <span>{trace.summary}</span>
+        {trace.effects.map((effect) => (
+          <span key={effect}>{effect}</span>
+        ))}
+        <span>peak {Number((100 * Math.max(...trace.before, ...trace.after)).toPrecision(2))}%</span>
       </div>
       <div class="tsg-chart" style={{ "--steps": Math.max(1, view.clip.frames - 1) }}>
         <Plot {...trace} />
@@ -68,10 +70,10 @@ export function ReportPanel({ report }: { report?: Report }) {
   const { view, traces, summary } = report;
   const clip = Math.min(chosen, traces.length - 1);
   return (
-    <div class="tsg-frame-box">
+    <div class="tsg-frame-box tsg-report">
       <div class="tsg-toolbar">
         <output class="tsg-status" title={summary}>
-          {summary}
+          {report.headline}
         </output>
         {traces.length > 1 && (
           <select

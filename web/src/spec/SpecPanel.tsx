@@ -1,4 +1,4 @@
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useCallback, useState } from "preact/hooks";
 import type { Status } from "../protocol";
 import { Timeline } from "../timeline/Timeline";
 import { seconds } from "../timeline/words";
@@ -17,8 +17,7 @@ export function SpecPanel({ session }: { session: Session }) {
   const { view, inputs, editor } = session;
   const status = statusOf(session);
   const [picking, setPicking] = useState(false);
-  const text = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => text.current?.append(editor.dom), [editor]);
+  const holdEditor = useCallback((holder: HTMLElement | null) => holder?.append(editor.dom), [editor]);
 
   return (
     <div class="tsg-frame-box" data-fresh={session.fresh} data-failed={session.failure !== undefined}>
@@ -40,20 +39,33 @@ export function SpecPanel({ session }: { session: Session }) {
           Templates
         </button>
       </div>
-      {inputs.note && (
+      {inputs.note !== "" && (
         <div class="tsg-banner">
-          <span>{inputs.note}</span>
+          <span class="tsg-spacer">{inputs.note}</span>
+          {inputs.linked && inputs.text !== "" && (
+            <button
+              type="button"
+              title="Unlink, and keep this text"
+              onClick={() => session.host.unlink(inputs.text)}
+            >
+              Edit a copy
+            </button>
+          )}
           {inputs.linked && (
-            <button type="button" onClick={() => session.host.unlink()}>
+            <button
+              type="button"
+              title="Go back to the node's own text"
+              onClick={() => session.host.unlink()}
+            >
               Unlink
             </button>
           )}
         </div>
       )}
-      <div class="tsg-body">
+      <div key="body" class="tsg-body">
         {view && <Timeline session={session} view={view} />}
-        <div class="tsg-text" ref={text} />
-        {picking && <TemplatePicker session={session} onClose={() => setPicking(false)} />}
+        <div key="text" class="tsg-text" ref={holdEditor} />
+        {picking && !inputs.linked && <TemplatePicker session={session} onClose={() => setPicking(false)} />}
       </div>
     </div>
   );

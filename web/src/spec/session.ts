@@ -16,7 +16,8 @@ export interface Inputs extends Source {
 export interface SpecHost {
   read(): Inputs;
   write(text: string): void;
-  unlink(): void;
+  /** Removes the text's link. A given text replaces the node's own. */
+  unlink(text?: string): void;
   checkpoint(): void;
 }
 

@@ -46,7 +46,7 @@ function decorate(state: EditorState, view: View): Range<Decoration>[] {
     Decoration.widget({ widget, block: true, side: 1 }).range(state.doc.lineAt(span.end).to);
   return [
     ...view.tokens.flatMap(({ span, kind, lane }) =>
-      mark(span, `tsg-token-${kind}${lane === null ? "" : ` ${hueClass(lane)}`}`),
+      mark(span, `tsg-token-${kind}${lane === null ? "" : ` ${hueClass(lane, view.lanes[lane]?.name)}`}`),
     ),
     ...view.lines
       .filter((line) => line.clash)

@@ -24,7 +24,7 @@ export function Legend() {
         </span>
       ))}
       <span title="One of the bars so marked is enough">
-        <b class="tsg-branch">or</b>either
+        <b class="tsg-branch">or</b>either/or
       </span>
     </div>
   );
@@ -41,11 +41,17 @@ export function ReadOnlyNote({ bar }: { bar: Bar }) {
 }
 
 /** Switches, extends or deletes the selected bar. */
-export function Inspector({ bar, others, actions }: { bar: Bar; others: string[]; actions: Actions }) {
+export function Inspector({ bar, names, actions }: { bar: Bar; names: string[]; actions: Actions }) {
+  const others = names.filter((_, lane) => lane !== bar.lane);
   const negatable = bar.kind === "sometime" || bar.kind === "hold";
   const isCurrent = ({ kind, present }: Style) => kind === bar.kind && (negatable || present === bar.present);
   return (
-    <div class={`tsg-strip ${hueClass(bar.lane)}`} role="toolbar" aria-label="Selected bar" title={KEYS}>
+    <div
+      class={`tsg-strip ${hueClass(bar.lane, names[bar.lane])}`}
+      role="toolbar"
+      aria-label="Selected bar"
+      title={KEYS}
+    >
       {LEGEND.map(([style, meaning]) => (
         <button
           key={meaning}

@@ -25,7 +25,7 @@ function Example({ view }: Pick<Props, "view">) {
     <section class="tsg-example">
       <h4>One clip that meets the spec</h4>
       {view.lanes.map(({ name }, lane) => (
-        <div key={name} class={`tsg-row ${hueClass(lane)}`}>
+        <div key={name} class={`tsg-row ${hueClass(lane, name)}`}>
           <span class="tsg-head">{name}</span>
           <div class="tsg-scale">
             {view.example?.[lane]?.map((run) => (

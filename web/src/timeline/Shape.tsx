@@ -87,7 +87,7 @@ export function Shape({ bar, clip, children }: Props & { children?: ComponentChi
         class="tsg-shape"
         data-kind={bar.kind}
         data-present={`${bar.present}`}
-        data-or={bar.branch !== null}
+        data-branch={bar.branch ?? undefined}
       >
         {bar.kind === "hold" && <span class="tsg-run" style={{ width: `${100 * run}%` }} />}
         <Label bar={bar} clip={clip} />

@@ -68,7 +68,7 @@ export function Timeline({ session, view }: { session: Session; view: View }) {
     const bars = view.bars.filter((bar) => bar.lane === index);
     const rows = packRows(bars);
     return (
-      <div key={name} class={`tsg-row tsg-lane ${hueClass(index)}`} data-lane={index}>
+      <div key={name} class={`tsg-row tsg-lane ${hueClass(index, name)}`} data-lane={index}>
         <div class="tsg-head">
           <NameField
             name={name}
@@ -129,11 +129,7 @@ export function Timeline({ session, view }: { session: Session; view: View }) {
       {selected?.locked ? (
         <ReadOnlyNote bar={selected} />
       ) : selected && editable ? (
-        <Inspector
-          bar={selected}
-          others={names.filter((_, index) => index !== selected.lane)}
-          actions={actions}
-        />
+        <Inspector bar={selected} names={names} actions={actions} />
       ) : (
         <Legend />
       )}
@@ -141,7 +137,7 @@ export function Timeline({ session, view }: { session: Session; view: View }) {
         <CreateMenu
           sketch={sketch}
           clip={clip}
-          hue={hueClass(names.indexOf(sketch.concept))}
+          hue={hueClass(names.indexOf(sketch.concept), sketch.concept)}
           onChoose={(choice) => {
             setSketch(undefined);
             actions.create(sketch.concept, choice);

@@ -2,7 +2,11 @@ import type { Bar, Clip, Frames } from "../protocol";
 
 const HUES = 7;
 
-export const hueClass = (lane: number) => `tsg-hue-${lane % HUES}`;
+/** A concept called red is not drawn in blue. */
+export function hueClass(lane: number, name = ""): string {
+  const colour = /^(red|orange|yellow|green|cyan|blue|purple|magenta|pink)(?![a-z])/.exec(name.toLowerCase());
+  return `tsg-hue-${colour?.[0] ?? lane % HUES}`;
+}
 
 export const clamp = (value: number, low: number, high: number) => Math.min(high, Math.max(low, value));
 

@@ -1,0 +1,125 @@
+"""A Temporal Spec node in the browser."""
+
+import pytest
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+TITLE_HEIGHT = 30
+
+
+def node(node_id, kind, pos, size, values=(), inputs=()):
+    inputs = [{"name": name, "type": socket, "link": None} for name, socket in inputs]
+    shape = {"pos": list(pos), "size": list(size), "flags": {}, "order": node_id, "mode": 0}
+    return {
+        "id": node_id,
+        "type": kind,
+        **shape,
+        "inputs": inputs,
+        "properties": {},
+        "widgets_values": list(values),
+    }
+
+
+def spec_graph(text, length=81, fps=16, size=(660, 720)):
+    """Node 1 is the spec. Node 2 shows its length, which is enough to make it run."""
+    spec = node(1, "TSGTemporalSpec", (0, 0), size, (text, length, fps))
+    spec["outputs"] = [
+        {"name": "spec", "type": "TSG_SPEC", "links": []},
+        {"name": "length", "type": "INT", "links": [1]},
+        {"name": "fps", "type": "FLOAT", "links": []},
+    ]
+    preview = node(2, "PreviewAny", (720, 0), (240, 160), inputs=[("source", "*")])
+    preview["inputs"][0]["link"] = 1
+    links = [[1, 1, 1, 2, 0, "INT"]]
+    return {"last_node_id": 2, "last_link_id": 1, "nodes": [spec, preview], "links": links, "version": 0.4}
+
+
+class SpecNode:
+    def __init__(self, front_end, node_id=1):
+        self.front_end = front_end
+        self.page = front_end.page
+        self.id = node_id
+
+    @classmethod
+    def show(cls, front_end, text, zoom=1, **options):
+        front_end.load(spec_graph(text, **options))
+        front_end.look_at(0, 0, zoom)
+        shown = cls(front_end)
+        shown.expect_text(text)
+        return shown
+
+    @property
+    def panel(self):
+        """The element that this very node made, never a stale one left in the page."""
+        self.page.wait_for_function(
+            """id => {
+                const node = app.canvas.graph.getNodeById(id);
+                const panel = node?.widgets.find((widget) => widget.name === "tsg_view").element;
+                if (panel) panel.dataset.testNode = id;
+                return panel?.isConnected;
+            }""",
+            arg=self.id,
+        )
+        return self.page.locator(f'[data-test-node="{self.id}"]')
+
+    def find(self, selector):
+        return self.panel.locator(selector)
+
+    def button(self, name):
+        return self.panel.get_by_role("button", name=name, exact=True)
+
+    def expect_text(self, text, fresh=True):
+        """Waits until the editor shows this text, and the timeline is that of this text."""
+        if text:
+            expect(self.find(".cm-line")).to_have_text(text.split("\n"))
+            assert self.find(".cm-line").all_text_contents() == text.split("\n")
+        else:
+            expect(self.find(".cm-placeholder")).to_be_visible()
+        if fresh:
+            expect(self.find(".tsg-frame-box")).to_have_attribute("data-fresh", "true")
+
+    def expect_run(self, text):
+        """The text is on screen, and queueing the graph executes it."""
+        self.expect_text(text)
+        assert self.front_end.queue().outputs[str(self.id)]["tsg_spec"][0]["text"] == text
+
+    def stored(self):
+        return self.page.evaluate("id => app.canvas.graph.getNodeById(id).widgets[0].value", self.id)
+
+    def type_at_end(self, keys):
+        self.find(".cm-line").first.click()
+        self.page.keyboard.press("Control+End")
+        self.page.keyboard.type(keys)
+
+    def point(self, lane, frame, frames=21, under=False):
+        """Where a latent frame is on screen: on the lane's first row of bars, or in the strip under them."""
+        track = self.find(f'[data-lane="{lane}"] .tsg-track')
+        box = track.bounding_box()
+        zoom = box["width"] / track.evaluate("element => element.offsetWidth")
+        y = box["y"] + (box["height"] - 3 * zoom if under else 17 * zoom)
+        return box["x"] + box["width"] * frame / (frames - 1), y
+
+    def drag(self, lane, start, end, release=True, **place):
+        self.page.mouse.move(*self.point(lane, start, **place))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.point(lane, end, **place), steps=2)
+        if release:
+            self.page.mouse.up()
+
+    def add_concept(self, name):
+        self.panel.get_by_label("Add a concept").fill(name)
+        self.page.keyboard.press("Enter")
+
+    def choose(self, words):
+        self.panel.get_by_role("menuitem", name=words, exact=True).click()
+
+    def select(self):
+        """Clicks the node's title."""
+        x, y = self.page.evaluate(
+            """([id, up]) => {
+                const { pos } = app.canvas.graph.getNodeById(id);
+                return app.canvasPosToClientPos([pos[0] + 300, pos[1] - up]);
+            }""",
+            [self.id, TITLE_HEIGHT / 2],
+        )
+        self.page.mouse.click(x, y)
