@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from comfy_api.latest import io, ui
@@ -12,6 +13,9 @@ from ..tsg_core.checker.check import TREATMENTS, check
 from ..tsg_core.checker.labels import Labeller
 from ..tsg_core.checker.picture import draw_report
 from ..tsg_core.checker.report import Report
+from ..tsg_core.checker.video_qa.checking import put_questions
+from ..tsg_core.checker.video_qa.profile import Profile
+from ..tsg_core.checker.video_qa.questions import parse_questions
 from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.checker.yes_no import YesNoLabeller
 from ..tsg_core.errors import TSGError
@@ -23,6 +27,7 @@ from .host.notices import tell
 from .host.progress import progress_bar
 from .labellers import LabellerSocket
 from .spec import SpecSocket
+from .video_question import injection_inputs, injection_of, question_frames
 from .vlm import VLMSocket
 
 # ComfyUI reruns a checker when its spec changes. The labels do not depend on the timing, and are kept here.
@@ -94,6 +99,17 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
                     advanced=True,
                     tooltip="The clip's frame rate. 0 takes the video's own, or the spec's for images.",
                 ),
+                io.String.Input(
+                    "questions",
+                    default="",
+                    multiline=True,
+                    dynamic_prompts=False,
+                    optional=True,
+                    placeholder="Questions about the whole clip, such as: Does the door open? yes",
+                    tooltip="Yes-or-no questions about the whole clip, one a line, each followed by the "
+                    "answer that it must get. They join the verdict, and need a VLM.",
+                ),
+                *injection_inputs(),
             ],
             outputs=verdict_outputs("The report, as JSON."),
             hidden=[io.Hidden.unique_id],
@@ -109,9 +125,17 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
         video: Any = None,
         images: Any = None,
         fps: float = 0.0,
+        questions: str = "",
+        profile: Profile | None = None,
+        beta: float = -1.0,
     ) -> io.NodeOutput:
         clip = _sample(spec, video, images, frames, fps)
-        report = check(clip, spec.spec, as_labeller(labeller), unclear=unclear, progress=progress_bar())
+        judge, whole = as_labeller(labeller), partial(question_frames, video, images, fps, spec.fps)
+        answers, cautions = put_questions(
+            judge, whole, parse_questions(questions), injection_of(profile, beta)
+        )
+        report = check(clip, spec.spec, judge, unclear=unclear, questions=answers, progress=progress_bar())
+        report = replace(report, warnings=(*report.warnings, *cautions))
         if abs(clip.seconds - spec.seconds) > 1 / spec.fps:
             caution = (
                 f"The spec was written for {float(spec.seconds):g} s and this clip lasts "

@@ -76,10 +76,13 @@ def _timed(stages: Sequence[Stage], concepts: Sequence[str], seconds: Fraction |
         if len(changes) > 1 or any(words in stage.choice for stage in stages):
             intricate.append(words)
         elif changes:
-            yield f"{_name(words)} {'leaves' if shown[0] else 'appears'} at {format_bound(bounds[changes[0]])}"
+            verb = "leaves" if shown[0] else "appears"
+            yield f"{_name(words)} {verb} at {format_bound(bounds[changes[0]])}"
         else:
             yield f"{_name(words)} throughout"
     if intricate:
-        for i, (stage, (low, high)) in enumerate(zip(stages, pairwise([*bounds, Bound(Fraction(1))]), strict=True)):
+        for i, (stage, (low, high)) in enumerate(
+            zip(stages, pairwise([*bounds, Bound(Fraction(1))]), strict=True)
+        ):
             rest = Stage(tuple(words for words in stage.shown if words in intricate), stage.choice)
             yield _line("G", Interval(low, high, high_open=i + 1 < len(stages)), rest, intricate)

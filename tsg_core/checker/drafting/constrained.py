@@ -1,8 +1,8 @@
 """Greedy decoding that can only produce text which a regular expression matches."""
 
 import copy
-import os
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import regex
@@ -11,7 +11,6 @@ import torch
 from ..transformers_vlm import TransformersVLM
 
 Exchange = tuple[str, str]
-_BROKEN = "\ufffd"  # what decoding makes of a character whose later bytes are still to come
 
 
 class ConstrainedDecoder:
@@ -20,7 +19,9 @@ class ConstrainedDecoder:
     def __init__(self, vlm: TransformersVLM, opening: Sequence[Exchange]) -> None:
         self._vlm = vlm
         self._opening = list(opening)
-        self._shared: list[int] = os.path.commonprefix([self._ids("a", ()), self._ids("b", ())])[:-1]  # type: ignore[type-var]
+        # Less one token, which a prompt's first letters might merge with.
+        pairs = zip(self._ids("a", ()), self._ids("b", ()), strict=False)
+        self._shared = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)][:-1]
         self._cache: Any = None
 
     def reply(self, prompt: str, history: Sequence[Exchange], pattern: str, max_new_tokens: int) -> str:
@@ -41,18 +42,33 @@ class ConstrainedDecoder:
                 reply.append(token)
         return self._text(reply).strip()
 
-    def _first_allowed(self, ranked: list[int], reply: list[int], grammar: Any, stops: set[int]) -> int | None:
+    def _first_allowed(
+        self, ranked: list[int], reply: list[int], grammar: Any, stops: set[int]
+    ) -> int | None:
         """The likeliest token that keeps to the grammar, or None to stop."""
         before = self._text(reply)
         complete = grammar.fullmatch(before.rstrip()) is not None
+        pieces = self._pieces(reply, grammar)
         for token in ranked:
             if token in stops:
                 if complete:
                     return None
-            elif (text := self._text([*reply, token])) != before or before.endswith(_BROKEN):
-                if _may_continue(grammar, text):
-                    return token
+            elif token in pieces or (
+                (text := self._text([*reply, token])) != before and grammar.fullmatch(text, partial=True)
+            ):
+                return token
         return None
+
+    def _pieces(self, reply: list[int], grammar: Any) -> set[int]:
+        """The next tokens of allowed characters that take several, which mean nothing until the last."""
+        pieces = set()
+        for character in {c for c in grammar.pattern if not c.isascii()}:
+            ids = self._vlm.token_ids(character)
+            for done in range(min(len(ids) - 1, len(reply) + 1)):
+                whole, begun = reply[: len(reply) - done], reply[len(reply) - done :]
+                if begun == ids[:done] and grammar.fullmatch(self._text(whole) + character, partial=True):
+                    pieces.add(ids[done])
+        return pieces
 
     def _ids(self, prompt: str, history: Sequence[Exchange]) -> list[int]:
         chat = self._vlm.chat(prompt, history=[*self._opening, *history])
@@ -77,11 +93,3 @@ class ConstrainedDecoder:
             logits_to_keep=1,
             **{self._vlm.cache_argument: cache},
         )
-
-
-def _may_continue(grammar: Any, text: str) -> bool:
-    if not text.endswith(_BROKEN):
-        return grammar.fullmatch(text, partial=True) is not None
-    # Half a character is allowed where one of the pattern's own non-ASCII characters could stand.
-    options = {character for character in grammar.pattern if not character.isascii()}
-    return any(grammar.fullmatch(text[:-1] + option, partial=True) for option in options)

@@ -23,7 +23,7 @@ _EXAMPLES = (
         "put up beside the two.",
         "start: tractor\nthen: tractor, goat\nthen: tractor, goat, scarecrow",
     ),
-    ("A first-class cabin with leather seats, warm light, cinematic.", NO_TIMING),
+    ("A quiet street after rain, warm light, cinematic.", NO_TIMING),
     (
         "A seal rests on an ice floe, dives out of sight for the middle of the clip, and at the end is back.",
         "start: seal\nthen: nothing\nthen: seal",

@@ -1,9 +1,9 @@
 """The form that the model fills in, as a pattern to decode by and a parser for what comes back.
 
-    always: lighthouse
-    start: calm (a calm sea)
-    then: stormy (a stormy sea), gull or boat
-    at 4s: nothing
+always: lighthouse
+start: calm (a calm sea)
+then: stormy (a stormy sea), gull or boat
+at 4s: nothing
 """
 
 import re
@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from ...errors import TSGError
-from .words import candidates, contains, fold, gives_seconds, gives_shares
+from .timing import gives_seconds, gives_shares
+from .words import candidates, contains, fold
 
 NO_TIMING = "no timing"
 MAX_STAGES = 6
@@ -57,7 +58,9 @@ def pattern(prompt: str) -> str:
 
 def parse(reply: str, prompt: str, seconds: Fraction) -> Storyboard | None:
     """None if the model finds no timing. Markdown and remarks around the storyboard are passed over."""
-    lines = [fold(re.sub(r'[*`"“”]', "", line)).lstrip("-•0123456789. ").rstrip(".") for line in reply.splitlines()]
+    lines = [
+        fold(re.sub(r'[*`"“”]', "", line)).lstrip("-•0123456789. ").rstrip(".") for line in reply.splitlines()
+    ]
     matches = [match for line in lines if (match := _LINE.fullmatch(line))]
     if not matches:
         if NO_TIMING in fold(reply):

@@ -13,7 +13,7 @@ from .compose import compose
 from .constrained import ConstrainedDecoder, Exchange
 from .examples import LESSON, request
 from .storyboard import Fault, Storyboard, parse, pattern
-from .words import ADD_TIMING, NoTiming, gives_seconds, require_timing
+from .timing import ADD_TIMING, NoTiming, gives_seconds, require_timing
 
 REPAIRS = 2
 _MAX_REPLY_TOKENS = 128
@@ -50,7 +50,7 @@ class SpecWriter:
             try:
                 if (board := parse(reply, prompt, self._seconds)) is None:
                     raise NoTiming(
-                        f"{self._vlm.name} found no timing in the prompt, so no spec was written. {ADD_TIMING}"
+                        f"{self._vlm.name} found no timing in the prompt, and wrote no spec. {ADD_TIMING}"
                     )
                 return Draft(self._usable(board, seconds), tuple(reply for _, reply in history))
             except (Fault, SpecError) as error:

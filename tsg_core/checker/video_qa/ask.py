@@ -18,7 +18,7 @@ from .profile import HOW_TO_MAKE
 from .questions import Question
 from .viewing import Viewing
 
-PLAIN = f"There is no profile, so this is the plain model's answer, without injection. {HOW_TO_MAKE}"
+PLAIN = f"There is no profile, so the plain model answered, without injection. {HOW_TO_MAKE}"
 
 
 @dataclass(frozen=True)

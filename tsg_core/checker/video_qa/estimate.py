@@ -31,7 +31,9 @@ def estimate_profile(vlm: VLM, clips: Iterable[Clip], question: str = PROBE) -> 
         raise TSGError(f"The states of {model.name} are NaN or infinite. Run it in bfloat16 or on the CPU.")
     if not mean.any():
         raise TSGError("These clips are the same forward and reversed. Give clips in which things change.")
-    return Profile(_public_name(model.name), fingerprint(model), tuple(mean.tolist()), question, tuple(ratios))
+    return Profile(
+        _public_name(model.name), fingerprint(model), tuple(mean.tolist()), question, tuple(ratios)
+    )
 
 
 def _public_name(name: str) -> str:

@@ -64,7 +64,7 @@ class Injection:
 
     def summary(self) -> str:
         if not self.beta:
-            return "beta is 0, so this is the plain model's answer."
+            return "beta is 0, so the plain model answered."
         where = "the first token" if self.tokens == "first" else "every token"
         untuned = "" if published_beta(self.profile.model) else " No beta has been published for this model."
         return f"Injected from layer {self.profile.source} at {where}, with beta {self.beta:g}.{untuned}"

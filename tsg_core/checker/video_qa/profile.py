@@ -1,7 +1,6 @@
 """How far each decoder layer tells a clip from its reversal, and the file that stores it."""
 
 import json
-import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -42,10 +41,11 @@ class Profile:
         return self.source < len(self.divergence) - 1
 
     def summary(self) -> str:
+        last = len(self.divergence) - 1
         ending = "" if self.has_later_layers else " No layer follows the peak, so there is nowhere to inject."
         return (
             f"The profile of {self.model} over {len(self.clips)} clip{'s' * (len(self.clips) != 1)} peaks "
-            f"at {max(self.divergence):.4f} in layer {self.source} of 0 to {len(self.divergence) - 1}.{ending}"
+            f"at {max(self.divergence):.4f} in layer {self.source} of 0 to {last}.{ending}"
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -66,7 +66,7 @@ class Profile:
             raise _not_a_profile(path, f'it lacks "format": "{FORMAT}" or a version')
         if data["version"] > VERSION:
             raise TSGError(
-                f"{path} is a version {data['version']} profile, and this pack reads up to version {VERSION}. "
+                f"{path} is a version {data['version']} profile, and this pack reads up to {VERSION}. "
                 "Update the pack."
             )
         values, clips = data.get("divergence"), data.get("clips", [])
@@ -80,7 +80,7 @@ class Profile:
 
 
 def _is_divergence(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.exp(64)
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e30
 
 
 def _not_a_profile(path: str | Path, reason: str) -> TSGError:

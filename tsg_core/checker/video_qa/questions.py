@@ -16,7 +16,7 @@ class Question:
 
 
 def parse_questions(text: str) -> list[Question]:
-    """One a line: `Does the door open? yes`. Without an answer, yes is required. `#` starts a comment line."""
+    """One a line: `Does the door open? yes`. Without an answer, yes is required. `#` starts a comment."""
     questions = []
     for number, raw in enumerate(text.splitlines(), 1):
         line = " ".join(raw.replace("\ufeff", "").split())

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -45,7 +44,8 @@ class Viewing:
         self._features = SharedFeatures(vlm.model)
         self._openings: dict[tuple[bool, int], tuple[Any, int]] = {}
         chats = [vlm.token_ids(self._inputs.chat(question)) for question in self._questions]
-        shared = min(len(os.path.commonprefix(chats)), min(map(len, chats)) - 1)  # type: ignore[arg-type]
+        columns = list(zip(*chats, strict=False))
+        shared = next((i for i, column in enumerate(columns) if len(set(column)) > 1), len(columns) - 1)
         self._endings = {q: chat[shared:] for q, chat in zip(self._questions, chats, strict=True)}
 
     def states(self, question: str, reverse: bool = False, depth: int | None = None) -> Tensor:
@@ -133,7 +133,9 @@ class Viewing:
         ids, ending = inputs["input_ids"], self._endings[self._questions[0]]
         cut = ids.shape[1] - len(ending)
         if ids[0, cut:].tolist() != ending:
-            raise TSGError(f"{self._vlm.name} puts its frames after the question. Ask one question at a time.")
+            raise TSGError(
+                f"{self._vlm.name} puts its frames after the question. Ask one question at a time."
+            )
         per_token = {key for key, value in inputs.items() if getattr(value, "shape", None) == ids.shape}
         opening = {key: value[:, :cut] if key in per_token else value for key, value in inputs.items()}
         cache = opening[self._vlm.cache_argument] = DynamicCache(config=self._vlm.model.config)

@@ -1,0 +1,69 @@
+"""The Spec from Prompt node."""
+
+from comfy_api.latest import io
+
+from ..tsg_core.checker.vlm import VLM
+from ..tsg_core.errors import TSGError
+from .vlm import VLMSocket
+
+
+class SpecFromPrompt(io.ComfyNode):  # type: ignore[misc]
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="TSGSpecFromPrompt",
+            display_name="Spec from Prompt",
+            category="TSG",
+            description="Has a language model write the spec that a prompt describes.",
+            is_output_node=True,
+            inputs=[
+                VLMSocket.Input("vlm", tooltip="From TSG Load VLM. The checker's model will do."),
+                io.String.Input(
+                    "prompt",
+                    multiline=True,
+                    dynamic_prompts=False,
+                    default="A dog sits on a lawn. After 2 seconds a cat walks in and joins it.",
+                    tooltip="The video's prompt. It must say when things happen.",
+                ),
+                io.Int.Input("length", default=81, min=5, max=16384, step=4, tooltip="Frames in the video."),
+                io.Float.Input(
+                    "fps",
+                    default=16.0,
+                    min=0.01,
+                    max=1000.0,
+                    step=1.0,
+                    round=0.001,
+                    tooltip="Frames a second.",
+                ),
+            ],
+            outputs=[
+                io.String.Output("text", tooltip="The spec, for Temporal Spec's text."),
+                io.Int.Output("length", tooltip="For Temporal Spec's length."),
+                io.Float.Output("fps", tooltip="For Temporal Spec's fps."),
+                io.String.Output(
+                    "prompt", tooltip="For TSG Text Encode, so that the spec's words are in it."
+                ),
+            ],
+        )
+
+    @classmethod
+    def validate_inputs(cls, prompt: str | None = None) -> bool | str:
+        """Refuse a prompt with no timing when queued, before any model loads. A linked one is None."""
+        from ..tsg_core.checker.drafting.timing import require_timing
+
+        try:
+            if prompt is not None:
+                require_timing(str(prompt))
+        except TSGError as error:
+            return str(error)
+        return True
+
+    @classmethod
+    def execute(cls, vlm: VLM, prompt: str, length: int, fps: float) -> io.NodeOutput:
+        from ..tsg_core.checker.drafting.writer import SpecWriter
+
+        text = SpecWriter(vlm, length, fps).write(prompt).spec.text
+        return io.NodeOutput(text, length, fps, prompt, ui={"text": [text]})
+
+
+NODES = [SpecFromPrompt]

@@ -1,0 +1,84 @@
+"""How often a spec written from a case's prompt is equivalent to the case's own."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import permutations
+from typing import Any
+
+from ..checker.drafting.timing import NoTiming
+from ..checker.drafting.words import contains
+from ..checker.drafting.writer import NoUsableSpec, SpecWriter
+from ..errors import TSGError
+from ..logic.concepts import Concept
+from ..logic.solver import equivalent
+from ..logic.spec import Spec
+from ..logic.templates import TEMPLATES
+from .cases import Case, by_category
+from .statistics import share
+
+# Wan's grid for 81 frames at 16 fps, which is also the checker's.
+_GRID = (21, 5)
+_MEASURES = ("usable", "concepts", "timing", "equivalent")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    id: str
+    category: str
+    usable: bool = False  # a spec was written
+    concepts: bool = False  # its concepts pair off with the case's, by their words in the prompt
+    timing: bool = False  # it accepts the same timelines under some pairing, whatever the words
+    equivalent: bool = False  # it accepts the same timelines, with concepts paired by their words
+    spec: str | None = None
+    replies: tuple[str, ...] = ()
+    error: str | None = None
+
+
+def sample(cases: Sequence[Case], per_category: int, seed: int) -> list[Case]:
+    """A larger sample with the same seed holds the smaller one."""
+    if per_category < 1:
+        raise TSGError(f"The number of cases in each category must be at least 1, not {per_category}.")
+    generator = random.Random(seed)
+    groups = by_category(cases).values()
+    return [case for group in groups for case in generator.sample(group, len(group))[:per_category]]
+
+
+def _same_words(ours: Concept, theirs: Concept) -> bool:
+    """Either may have a word more: "tabby cat" is "cat"."""
+    pairs = ((a.words, b.words) for a in ours.phrases for b in theirs.phrases)
+    return any(contains(a, b) or contains(b, a) for a, b in pairs)
+
+
+def compare(case: Case, spec: Spec, replies: tuple[str, ...] = ()) -> Outcome:
+    template = next(template for template in TEMPLATES if template.id == case.category)
+    roles = list(Spec.parse(case.spec).vocabulary.values())
+    pairings = []
+    for names in permutations(spec.concepts) if len(spec.concepts) == len(roles) else ():
+        words = all(map(_same_words, map(spec.concept, names), roles))
+        timing = equivalent(spec.on_grid(*_GRID), Spec.parse(template.text(names)).on_grid(*_GRID))
+        pairings.append((words, timing))
+    concepts, timing = (any(pairing[i] for pairing in pairings) for i in (0, 1))
+    return Outcome(
+        case.id, case.category, True, concepts, timing, (True, True) in pairings, spec.text, replies
+    )
+
+
+def attempt(writer: SpecWriter, case: Case) -> Outcome:
+    try:
+        draft = writer.write(case.prompt)
+    except (NoTiming, NoUsableSpec) as error:
+        return Outcome(case.id, case.category, error=str(error))
+    return compare(case, draft.spec, draft.replies)
+
+
+def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    def shares(some: Sequence[Outcome]) -> dict[str, Any]:
+        return {name: asdict(share([getattr(outcome, name) for outcome in some])) for name in _MEASURES}
+
+    categories = dict.fromkeys(outcome.category for outcome in outcomes)
+    return {
+        "all": shares(outcomes),
+        "categories": {name: shares([o for o in outcomes if o.category == name]) for name in categories},
+        "cases": [asdict(outcome) for outcome in outcomes],
+    }

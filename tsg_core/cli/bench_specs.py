@@ -1,0 +1,46 @@
+"""`tsg bench specs`: how often a spec written from a benchmark prompt is the case's own."""
+
+import argparse
+from typing import Any
+
+from ..bench.cases import category_title, load_cases
+from .language_options import add_model_arguments
+from .result import Result
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_arguments(parser)
+    parser.add_argument(
+        "--per-category", type=int, default=20, metavar="N", help="cases drawn from each (default: all 20)"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of that draw (default: %(default)s)")
+
+
+def _row(title: str, shares: dict[str, Any]) -> str:
+    return f"{title:<30}" + "".join(f"{s['hits']}/{s['trials']}".rjust(12) for s in shares.values())
+
+
+def run(args: argparse.Namespace) -> Result:
+    from ..bench.drafted_specs import attempt, sample, summarise
+    from ..checker.drafting.writer import SpecWriter
+    from ..checker.transformers_vlm import load_vlm
+
+    cases = sample(load_cases(), args.per_category, args.seed)
+    vlm = load_vlm(args.model, args.device)
+    writer, outcomes = SpecWriter(vlm), []
+    for case in cases:
+        outcomes.append(outcome := attempt(writer, case))
+        verdict = "equivalent" if outcome.equivalent else "differs"
+        print(
+            f"{case.id} {verdict}: {outcome.error or ' / '.join(outcome.replies[-1].splitlines())}",
+            flush=True,
+        )
+    data = {"model": vlm.name, "seed": args.seed, **summarise(outcomes)}
+    total = data["all"]["equivalent"]
+    lines = [
+        " " * 30 + "".join(name.rjust(12) for name in data["all"]),
+        *(_row(category_title(name), shares) for name, shares in data["categories"].items()),
+        _row("All", data["all"]),
+        f"{vlm.name}: {total['share']:.0%} equivalent (95%: {total['low']:.0%} to {total['high']:.0%})",
+    ]
+    return Result("\n".join(lines), data)
