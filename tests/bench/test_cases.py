@@ -9,6 +9,8 @@ import pytest
 
 from tsg_core import Spec
 from tsg_core.bench.cases import by_category, choose, entities, load_cases
+from tsg_core.checker.json_protocol import Form
+from tsg_core.checker.labels import Subject
 from tsg_core.cli import main
 from tsg_core.logic.templates import TEMPLATES
 from tsg_core.media.clip import SAMPLES
@@ -113,3 +115,10 @@ def test_command_lists_the_cases_and_says_whose_they_are(capsys):
 def test_command_refuses_an_empty_choice(flags, message, capsys):
     assert main(["bench", "cases", *flags]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_the_papers_protocol_asks_about_each_cases_states_together_and_its_entities_apart():
+    for name, spec in SPECS.items():
+        subjects = [Subject(concept, spec.concept(concept).description) for concept in spec.concepts]
+        form, states = Form.for_subjects(subjects), sum("_" in concept for concept in spec.concepts)
+        assert len(form.presence) == len(subjects) - states and len(form.states) == bool(states), (name, form)

@@ -11,7 +11,7 @@ from ..logic.spec import Spec
 from ..steering.binding import bind
 from . import tempocontrol
 from .cases import FIRST_SEED, Case
-from .tables import Row, read_table
+from .tables import Row, read_table, tidy_name
 
 _OWN_COLUMNS = ("prompt", "spec")
 
@@ -59,7 +59,8 @@ def _is_table(path: Path) -> bool:
 def _own_case(row: Row, number: int) -> Case:
     name = row.get("id") or f"case-{number:03}"
     seed = _seed(row.get("seed")) if row.get("seed") else FIRST_SEED + number
-    return Case(name, row.get("category") or "other", row.require("prompt"), row.require("spec"), seed)
+    category = tidy_name(row.get("category")).lower() or "other"
+    return Case(name, category, row.require("prompt"), row.require("spec"), seed)
 
 
 def _seed(text: str) -> int:

@@ -121,7 +121,7 @@ def category_title(category: str) -> str:
 
 def choose(cases: Sequence[Case], categories: Sequence[str] = (), limit: int | None = None) -> list[Case]:
     """The cases of some categories, taken from each in turn up to the limit. Their order is kept."""
-    groups = by_category(cases)
+    groups, categories = by_category(cases), [category.lower() for category in categories]
     if unknown := [category for category in categories if category not in groups]:
         raise TSGError(f"There is no category {unknown[0]!r}. Choose among {', '.join(groups)}.")
     if limit is not None and limit < 1:

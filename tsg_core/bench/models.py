@@ -73,4 +73,9 @@ class _PresetSampler:
         case, arm = task.case, task.arm
         preset = self.generator.preset.with_cfg_factor(arm.cfg_factor)
         spec = case.spec if arm.settings else None
-        return self.generator.generate(case.prompt, noise, spec, arm.settings, preset)
+        try:
+            return self.generator.generate(case.prompt, noise, spec, arm.settings, preset)
+        except Exception:
+            # With offloading, the part that failed would stay on the card and crowd out the next clip.
+            self.generator.pipe.maybe_free_model_hooks()
+            raise

@@ -18,6 +18,7 @@ _BASELINE = "#a3a9b0"
 _WHISKER = {"ecolor": "#30343a", "elinewidth": 0.9, "capsize": 2}
 _STYLE = {
     "text.parse_math": False,  # a category may hold dollar signs
+    "figure.constrained_layout.h_pad": 0.12,
     "font.size": 10,
     "axes.titlesize": 11,
     "axes.titlelocation": "left",

@@ -36,6 +36,11 @@ class Row:
         return self.get(column)
 
 
+def tidy_name(name: str) -> str:
+    """A name without full-width letters, doubled spaces or a full stop."""
+    return " ".join(unicodedata.normalize("NFKC", name).split()).removesuffix(".")
+
+
 def column_key(name: str) -> str:
     """Equal for "Temp object", "temp_object" and "TEMP-OBJECT"."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name)).casefold()

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from ..errors import TSGError
 from ..logic.templates import from_mask
 from .cases import Case, Target, declaration
-from .tables import Row
+from .tables import Row, tidy_name
 
 COLUMNS = ("prompt", "temp_object", "control_signal1")
 SEED = 42
@@ -24,10 +24,11 @@ def category(row: Row) -> str:
 
 def case_from(row: Row, number: int, length: int, fps: int) -> Case:
     """The `number`th case of its category, for a clip of `length` video frames."""
-    masks = {row.require("temp_object"): _mask(row, "control_signal1")}
+    entering = tidy_name(row.require("temp_object"))
+    masks = {entering: _mask(row, "control_signal1")}
     if category(row) == "one-object":
         masks = {name: _retime(mask, length, fps) for name, mask in masks.items()}
-    elif (static := row.require("static_object")).lower() == row.get("temp_object").lower():
+    elif (static := tidy_name(row.require("static_object"))).lower() == entering.lower():
         raise TSGError(f"temp_object and static_object are both {static!r}. Name two different objects.")
     else:
         masks[static] = _mask(row, "control_signal2") if row.has("control_signal2") else "11"
@@ -63,8 +64,8 @@ def _retime(mask: str, length: int, fps: int) -> str:
 
 def _original(row: Row, name: str) -> str:
     """Some two-object prompts reword a class ("puppy"); original_prompt has it ("a cat and a dog")."""
-    classes = re.split(r"\s+and\s+", row.get("original_prompt").lower())
-    objects = [row.get("Object 1").lower(), row.get("Object 2").lower()]
+    classes = re.split(r"\s+and\s+", tidy_name(row.get("original_prompt")).lower())
+    objects = [tidy_name(row.get(column)).lower() for column in ("Object 1", "Object 2")]
     if len(classes) != 2 or name.lower() not in objects:
         return name
     return re.sub(r"^an?\s+", "", classes[objects.index(name.lower())])

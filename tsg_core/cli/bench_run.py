@@ -192,6 +192,8 @@ def run(args: argparse.Namespace) -> Result:
     except KeyboardInterrupt:
         return Result("Stopped. The same command resumes the run.", {"stopped": True}, 130)
     report = write_report([folder.path], folder.path)
+    overview, text = report["runs"][0], digest(report, folder.path)
+    if _shard(args.shard).count > 1 and overview["pending"]:
+        text = f"This shard has ended. {overview['pending']} of the run's {overview['planned']} clips are pending."
     # torchrun ends every process as soon as one exits with an error.
-    failed = report["runs"][0]["failed"] > 0 and _processes()[1] == 1
-    return Result(digest(report, folder.path), report | counts, int(failed))
+    return Result(text, report | counts, int(overview["failed"] > 0 and _processes()[1] == 1))
