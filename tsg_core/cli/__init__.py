@@ -30,6 +30,7 @@ COMMANDS = {
     "bench report": "write the tables, plots and page of a run",
     "bench editor": "time the editor's diagnostics",
     "bench labels": "measure a labeller against reference labels",
+    "bench retry": "measure retrying with new seeds on the tiny model",
     "bench specs": "measure specs written from prompts",
     "bench order": "measure questions about order, with and without injection",
     "bench tempcompass": "answer TempCompass's questions",
