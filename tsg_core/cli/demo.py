@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--spec", type=Path, help=f"a spec file over the model's colours (default: {SPEC})")
     parser.add_argument("--prompt", help="by default, the spec's colours in alphabetical order")
     add_model_arguments(parser)
+    parser.set_defaults(seed=3)
 
 
 def run(args: argparse.Namespace) -> Result:
