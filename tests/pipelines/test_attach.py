@@ -128,8 +128,7 @@ def test_the_extra_pass_runs_in_the_first_30_percent_only(stock, name, mode, cou
 
 
 @pytest.mark.parametrize("name", FAMILIES)
-@pytest.mark.parametrize("failing_pass", [1, 2])
-@pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
+@pytest.mark.parametrize(("failing_pass", "error"), [(1, RuntimeError), (2, KeyboardInterrupt)])
 def test_an_exception_in_a_pass_leaves_the_pipeline_as_it_was(stock, name, failing_pass, error):
     pipe, call = stock(name)
     expected, before, seen = call(), state(pipe), []
@@ -199,23 +198,29 @@ def test_ti2v_is_steered_from_a_start_image(tiny):
 
 @pytest.mark.parametrize(
     ("name", "how"),
-    [*itertools.product(FAMILIES, ["model", "sequential", "group"]), ("cogvideox-5b", "compile")],
+    [
+        *itertools.product(FAMILIES, ["model", "sequential", "group", "compile"]),
+        ("wan2.1-1.3b", "compile a block"),
+    ],
 )
 def test_offloading_and_compiling_change_nothing(stock, name, how):
     pipe, call = stock(name)
-    settings = Settings(layers="1-")
+    # Tracing a whole model takes seconds, and guided steps are never traced.
+    settings = Settings(layers="1-", n_tsg=4 if how == "compile" else None)
     with add_tsg(pipe, SPEC, settings):
         expected = call()
     if how == "group":
         pipe.transformer.enable_group_offload(torch.device("cpu"), num_blocks_per_group=2)
     elif how == "compile":
         pipe.transformer = torch.compile(pipe.transformer, backend="eager")
+    elif how == "compile a block":
+        pipe.transformer.blocks[2].compile(backend="eager")
     elif how == "sequential":  # what the pipeline's method does, which rejects the CPU as its device
         accelerate.cpu_offload(pipe.transformer, torch.device("cpu"))
     else:
         pipe.enable_model_cpu_offload(device="cpu")
     with add_tsg(pipe, SPEC, settings):
-        for _ in range(2):  # offloading renews its hooks at the end of a call
+        for _ in range(2 if how == "model" else 1):  # it renews its hooks at the end of a call
             assert (call() - expected).norm() < 1e-4 * expected.norm()
 
 

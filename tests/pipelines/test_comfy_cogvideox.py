@@ -133,6 +133,23 @@ def test_steered_the_two_hosts_agree(pair, settings):
     assert relative_error(ours.result["samples"], theirs) < 1e-4
 
 
+def test_the_loader_fills_comfyuis_lazy_layers(comfy, pairs, monkeypatch):
+    """With dynamic VRAM, the default on NVIDIA cards, linear layers have no weights until they are loaded."""
+    from comfy import memory_management
+
+    pair, loading = pairs["2b"], comfy.module("nodes.host.cogvideox.model")
+    checkpoint = comfy.module("tsg_core.pipelines.checkpoint").open_checkpoint(
+        pair.preset.checkpoint, "cogvideox"
+    )
+    weights = loading.read_weights(checkpoint, "transformer")
+    with monkeypatch.context() as patch:
+        patch.setattr(loading, "read_weights", lambda *_: weights)
+        patch.setattr(memory_management, "aimdo_enabled", True)
+        model = loading.load_model(checkpoint, None)
+    expected = pair.in_comfy(1, rho=0.0).result["samples"]
+    assert relative_error(pair.in_comfy(1, model=model, rho=0.0).result["samples"], expected) < 1e-5
+
+
 def test_a_dropped_model_is_freed_without_the_garbage_collector(comfy, pairs):
     model = load(comfy, "CogVideoX-2b")[0]
     pairs["2b"].in_comfy(1, model=model)

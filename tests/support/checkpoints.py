@@ -142,7 +142,7 @@ def save_checkpoint(name, folder, tokenizer=None):
         shutil.copytree(tokenizer, folder / "tokenizer")
     else:
         _write_tokenizer(folder / "tokenizer")
-    index["tokenizer"] = ["transformers", "T5Tokenizer"]
+    index["tokenizer"] = ["transformers", "T5TokenizerFast" if family == "wan" else "T5Tokenizer"]
     index["text_encoder"] = ["transformers", "UMT5EncoderModel" if family == "wan" else "T5EncoderModel"]
     (folder / "model_index.json").write_text(json.dumps(index), encoding="utf-8")
 

@@ -89,6 +89,15 @@ class _Guide:
                     stack.enter_context(self._unconditional(transformer))
             yield
 
+    def _noting_padding(self, transformer: Any) -> AbstractContextManager[Any]:
+        """Wan's padding is told from the embeddings, where no rounding has yet made its rows differ."""
+
+        def note(module: Any, args: Any, kwargs: dict[str, Any]) -> None:
+            self.run.collapse_padding(kwargs["encoder_hidden_states"])
+
+        hook: AbstractContextManager[Any] = transformer.register_forward_pre_hook(note, with_kwargs=True)
+        return hook
+
     @contextmanager
     def _unconditional(self, transformer: Any) -> Iterator[None]:
         with _watched(transformer) as call:
@@ -100,11 +109,12 @@ class _Guide:
         self.expert = transformer
         # CogVideoX runs both passes as one batch, the conditional half last.
         rows = slice(self.clips, None) if batched and self.has_cfg else None
+        padding = self._noting_padding(transformer) if self.step == 0 and not batched else nullcontext()
         if self.settings.mode == "direct":
-            with steered(transformer, self.run, self.step, rows=rows):
+            with padding, steered(transformer, self.run, self.step, rows=rows):
                 yield
             return
-        with _watched(transformer) as call, recording(transformer, self.run, rows) as prefix:
+        with padding, _watched(transformer) as call, recording(transformer, self.run, rows) as prefix:
             yield
         inputs = call.inputs_of(rows)
         with steered(transformer, self.run, self.step, prefix):
