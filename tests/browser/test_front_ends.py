@@ -91,11 +91,12 @@ def test_linked_inputs_are_shown_and_never_written(front_end):
     link = """([type, value, input]) => {
         const source = app.graph.add(LiteGraph.createNode(type));
         const spec = app.graph.getNodeById(1);
-        source.pos = [720, 100 * Number(source.id)];
+        source.pos = [720, 250 * (Number(source.id) - 2)];
         source.widgets[0].value = value;
-        source.connect(0, spec, spec.findInputSlot(input));
+        if (input) source.connect(0, spec, spec.findInputSlot(input));
     }"""
-    page.evaluate(link, ["PrimitiveStringMultiline", "cat from 1s to 3s", "text"])
+    page.evaluate(link, ["PrimitiveStringMultiline", "cat from 1s to 3s", None])
+    spec.wire_from(3)
     page.evaluate(link, ["PrimitiveInt", 121, "length"])
     page.evaluate(link, ["PrimitiveFloat", 24, "fps"])
     spec.expect_text("cat from 1s to 3s")
@@ -104,9 +105,9 @@ def test_linked_inputs_are_shown_and_never_written(front_end):
     spec.drag(0, 12, 16, frames=31)
     spec.expect_run("cat from 1s to 3s")
 
-    page.evaluate(link, ["StringConcatenate", "dog at 2s", "text"])
-    expect(spec.find(".tsg-banner")).to_contain_text("last run")
-    front_end.queue()
+    page.evaluate(link, ["GatedText", "dog at 2s", "text"])
+    expect(spec.find(".tsg-banner")).to_contain_text("run")
+    front_end.queue(gated=True)
     spec.expect_text("dog at 2s")
     assert spec.stored() == "own throughout"
     spec.button("Unlink").click()
@@ -181,11 +182,12 @@ def test_the_report_draws_a_real_run(front_end):
     }
     graph["99"] = {"class_type": "TSGSteeringReport", "inputs": {"latent": [sampler, 0]}}
     inputs_of(graph, "KSampler")[0]["steps"] = 4
-    inputs_of(graph, "TSGTemporalSpec")[0]["text"] = "red then green"
+    graph["98"] = {"class_type": "GatedText", "inputs": {"text": "red then green"}}
+    inputs_of(graph, "TSGTemporalSpec")[0]["text"] = ["98", 0]
     front_end.page.evaluate("graph => app.loadApiJson(graph, 'report')", graph)
     front_end.look_at(*front_end.page.evaluate("() => [...app.graph.getNodeById(99).pos]"), 1)
     expect(front_end.page.locator(".tsg-waiting")).to_be_visible()
-    (report,) = front_end.queue().outputs["99"]["tsg_report"]
+    (report,) = front_end.queue(gated=True).outputs["99"]["tsg_report"]
 
     expect(front_end.page.locator(".tsg-trace .tsg-head b")).to_have_text(["red", "green"])
     red = report["traces"][0][0]

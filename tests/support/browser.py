@@ -14,9 +14,11 @@ BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 SETTINGS = {
     "Comfy.TutorialCompleted": True,
     "Comfy.ColorPalette": "dark",
+    "Comfy.NodeBadge.NodeSourceBadgeMode": "None",
     "Comfy.Minimap.Visible": False,
     "Comfy.Workflow.ShowMissingModelsWarning": False,
     "Comfy.Window.UnloadConfirmation": False,
+    "LiteGraph.Canvas.MaximumFps": 20,
     "LiteGraph.Canvas.MinFontSizeForLOD": 0,
 }
 
@@ -122,24 +124,39 @@ class FrontEnd:
     def look_at(self, x, y, zoom):
         """Puts a point of the graph near the top left corner."""
         self.page.evaluate(
-            """async ([x, y, zoom]) => {
+            """([x, y, zoom]) => {
                 app.canvas.ds.scale = zoom;
                 app.canvas.ds.offset[0] = 110 / zoom - x;
                 app.canvas.ds.offset[1] = 150 / zoom - y;
                 app.canvas.setDirty(true, true);
-                for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
             }""",
             [x, y, zoom],
+        )
+        self.next_frames()
+
+    def next_frames(self):
+        """Waits until the canvas has been drawn twice, and Vue has placed what follows it."""
+        self.page.evaluate(
+            """async () => {
+                for (const drawn = app.canvas.frame; app.canvas.frame < drawn + 2; ) {
+                    app.canvas.setDirty(true);
+                    await new Promise(requestAnimationFrame);
+                }
+            }"""
         )
 
     def exported(self):
         return self.page.evaluate("async () => (await app.graphToPrompt()).output")
 
-    def queue(self):
-        """Presses Ctrl+Enter, and returns the finished job."""
+    def queue(self, gated=False):
+        """Presses Ctrl+Enter, and returns the finished job. `gated` lets a GatedText node go on."""
         with self.page.expect_response(
             lambda r: r.url.endswith("/prompt") and r.request.method == "POST"
         ) as reply:
             self.page.keyboard.press("Control+Enter")
         assert reply.value.ok, reply.value.text()
+        if gated:
+            reply.value.finished()
+            self.next_frames()
+            (self.server.base / "input" / "gate").touch()
         return self.server.wait(reply.value.json()["prompt_id"])

@@ -113,13 +113,25 @@ class SpecNode:
     def choose(self, words):
         self.panel.get_by_role("menuitem", name=words, exact=True).click()
 
-    def select(self):
-        """Clicks the node's title."""
-        x, y = self.page.evaluate(
+    def title(self):
+        """Where the node's title is on screen."""
+        return self.page.evaluate(
             """([id, up]) => {
                 const { pos } = app.canvas.graph.getNodeById(id);
                 return app.canvasPosToClientPos([pos[0] + 300, pos[1] - up]);
             }""",
             [self.id, TITLE_HEIGHT / 2],
         )
-        self.page.mouse.click(x, y)
+
+    def select(self):
+        self.page.mouse.click(*self.title())
+
+    def wire_from(self, node_id):
+        """Drags a wire from another node's first output to this node's title."""
+        self.front_end.next_frames()
+        output = "id => app.canvasPosToClientPos(app.graph.getNodeById(id).getOutputPos(0))"
+        self.page.mouse.move(*self.page.evaluate(output, node_id))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.title(), steps=3)
+        self.front_end.next_frames()
+        self.page.mouse.up()

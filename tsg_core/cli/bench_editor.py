@@ -68,7 +68,12 @@ def _measure(ask: Callable[[bytes], bytes], body: bytes, repeats: int) -> dict[s
         start = time.perf_counter()
         ask(body)
         times.append(1000 * (time.perf_counter() - start))
-    return {"status": status, "median_ms": statistics.median(times), "worst_ms": max(times)}
+    return {
+        "status": status,
+        "best_ms": min(times),
+        "median_ms": statistics.median(times),
+        "worst_ms": max(times),
+    }
 
 
 def run(args: argparse.Namespace) -> Result:
@@ -81,8 +86,6 @@ def run(args: argparse.Namespace) -> Result:
         )
         for name, text in CASES.items()
     }
-    rows = [
-        f"{name:<13} median {row['median_ms']:5.1f} ms, worst {row['worst_ms']:5.1f} ms"
-        for name, row in data.items()
-    ]
+    row = "{name:<13} best {best_ms:5.1f} ms, median {median_ms:5.1f} ms, worst {worst_ms:5.1f} ms"
+    rows = [row.format(name=name, **times) for name, times in data.items()]
     return Result("\n".join(rows), data)

@@ -40,6 +40,10 @@ export class TextEditor {
     return this.view.dom;
   }
 
+  get hasFocus(): boolean {
+    return this.view.hasFocus;
+  }
+
   get text(): string {
     return this.view.state.doc.toString();
   }

@@ -47,6 +47,12 @@ export function Timeline({ session, view }: { session: Session; view: View }) {
       root.current?.querySelector<HTMLElement>(focus.selector)?.focus({ preventScroll: true });
   }, [focus]);
 
+  // A half-typed line has no lane and no example. Shrinking for that would move the text under the cursor.
+  useLayoutEffect(() => {
+    const element = root.current;
+    element?.style.setProperty("--held", editor.hasFocus ? `${element.offsetHeight}px` : "0px");
+  });
+
   function addLane(name: string) {
     if (!names.includes(name)) setDrafts([...drafts, name]);
     if (document.activeElement?.matches(".tsg-new .tsg-name")) {

@@ -1,0 +1,135 @@
+"""Take each workflow's thumbnail, and the README's screenshot, in a real ComfyUI.
+
+    python tools/make_pictures.py [NAME ...]
+
+A NAME is a workflow, or `readme`. It needs a ComfyUI checkout, Playwright, and chromium on PATH.
+"""
+
+import argparse
+import io
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageOps
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
+
+from support.browser import FrontEnd, find_browser, launch_browser  # noqa: E402
+from support.browser_spec import SpecNode, expect  # noqa: E402
+from support.comfy_checkout import find_checkout  # noqa: E402
+from support.comfy_server import inputs_of, start_server, workflow  # noqa: E402
+
+from tsg_core.media.fonts import draw_text, wrap  # noqa: E402
+
+SIDE, MARGIN, TITLE_BAND, TITLE_SIZE = 480, 24, 116, 36
+# The tiny model knows lights (red, green, blue) and boxes (yellow, cyan, magenta).
+README_SPEC = """\
+yellow appears between 1s and 1.5s
+cyan leaves at 2s
+hold[0, 1/2) (red & !green)  # logic works too
+green or blue sometime after 2s"""
+README_PROMPT = "a red, green or blue light, a yellow box and a cyan box"
+
+
+def _node_picture(front_end: FrontEnd) -> Image.Image:
+    x, y, width, height = front_end.page.evaluate(
+        """() => app.graph.nodes
+            .filter((node) => node.type.startsWith("TSG"))
+            .filter((node) => node.widgets?.some((w) => w.type === "customtext"))
+            .map((node) => [...node.pos, ...node.size])[0]"""
+    )
+    front_end.look_at(x, y, 1)
+    box = {"x": 110, "y": 120, "width": width, "height": height + 30}
+    return Image.open(io.BytesIO(front_end.page.screenshot(clip=box)))
+
+
+def _timeline_picture(front_end: FrontEnd, inputs: dict[str, object]) -> Image.Image:
+    spec = SpecNode.show(
+        front_end, inputs["text"], length=inputs["length"], fps=inputs["fps"], size=(440, 620)
+    )
+    return Image.open(io.BytesIO(spec.find(".tsg-timeline").screenshot()))
+
+
+def thumbnail(front_end: FrontEnd, name: str) -> Path:
+    """The workflow's title over its timeline or, if that is not typed in, over its first TSG node with a text box."""
+    path = ROOT / "workflows" / f"{name}.json"
+    note = next(
+        node
+        for node in json.loads(path.read_text(encoding="utf-8"))["nodes"]
+        if node["type"] == "MarkdownNote"
+    )
+    title = note["widgets_values"][0].splitlines()[0].lstrip("# ").removesuffix(" with TSG")
+    typed = [spec for spec in inputs_of(workflow(name), "TSGTemporalSpec") if isinstance(spec["text"], str)]
+    if typed:
+        picture = _timeline_picture(front_end, typed[0])
+    else:
+        front_end.open(path)
+        picture = _node_picture(front_end)
+
+    card = Image.new("RGB", (SIDE, SIDE), "#14161a")
+    width = SIDE - 2 * MARGIN
+    size = next(size for size in range(TITLE_SIZE, 0, -2) if len(wrap(title, size, width)) <= 2)
+    lines = wrap(title, size, width)
+    for row, line in enumerate(lines):
+        draw_text(ImageDraw.Draw(card), MARGIN, 60 + 42 * (row - (len(lines) - 1) / 2), line, size, "#ffffff")
+    fitted = ImageOps.contain(picture, (width, SIDE - TITLE_BAND - MARGIN), Image.Resampling.LANCZOS)
+    card.paste(fitted, ((SIDE - fitted.width) // 2, TITLE_BAND))
+    card.save(path.with_suffix(".jpg"), quality=84, optimize=True)
+    return path.with_suffix(".jpg")
+
+
+def readme_picture(front_end: FrontEnd) -> Path:
+    """The editor beside the report of a real run on the built-in model."""
+    graph = workflow("demo")
+    inputs_of(graph, "TSGTemporalSpec")[0]["text"] = README_SPEC
+    inputs_of(graph, "TSGTextEncode")[0]["prompt"] = README_PROMPT
+    front_end.page.evaluate("graph => app.loadApiJson(graph, 'TSG demo')", graph)
+    front_end.page.evaluate(
+        """() => app.graph.nodes.forEach((node) => {
+            const shown = { TSGTemporalSpec: [0, 660], TSGSteeringReport: [700, 560] };
+            const [x, width] = shown[node.type] ?? [3000, 300];
+            node.pos = [x, 0];
+            node.setSize([width, 780]);
+        })"""
+    )
+    front_end.page.evaluate("() => { app.canvas.links_render_mode = LiteGraph.HIDDEN_LINK }")
+    front_end.look_at(0, 0, 1)
+    front_end.queue()
+    expect(front_end.page.locator(".tsg-trace")).to_have_count(5)
+    expect(front_end.page.locator(".tsg-example")).to_be_visible()
+    front_end.page.add_style_tag(
+        content=".actionbar-container, .p-toast, [role=status]:not(output) { display: none }"
+    )
+    front_end.look_at(0, 0, 1)
+    shot = front_end.page.screenshot(clip={"x": 94, "y": 112, "width": 1292, "height": 830})
+    path = ROOT / "docs" / "images" / "editor.png"
+    path.parent.mkdir(exist_ok=True)
+    Image.open(io.BytesIO(shot)).save(path, optimize=True)
+    return path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="default: all")
+    known = [*sorted(path.stem for path in (ROOT / "workflows").glob("*.json")), "readme"]
+    names = parser.parse_args().names or known
+    if unknown := set(names) - set(known):
+        parser.error(f"no such picture: {', '.join(sorted(unknown))}. Choose from {', '.join(known)}")
+    if (checkout := find_checkout()) is None or find_browser() is None:
+        raise SystemExit("This needs a ComfyUI checkout (set COMFYUI_PATH) and chromium on PATH.")
+    with (
+        tempfile.TemporaryDirectory() as base,
+        start_server(checkout, Path(base)) as server,
+        launch_browser() as browser,
+    ):
+        front_end = FrontEnd(browser, server, size=(1500, 1100), pixel_ratio=1.5)
+        for name in sorted(names, key=known.index):
+            path = readme_picture(front_end) if name == "readme" else thumbnail(front_end, name)
+            print(path.relative_to(ROOT))
+
+
+if __name__ == "__main__":
+    main()
