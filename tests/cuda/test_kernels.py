@@ -9,7 +9,7 @@ from support.steering import attend, check_against_reference, error, steering, t
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from tsg_core.logic.templates import TEMPLATES
-from tsg_core.steering import accelerated, logsumexp
+from tsg_core.steering import logsumexp
 from tsg_core.steering.fusion import guidance
 from tsg_core.steering.run import Steering
 from tsg_core.steering.settings import Settings
@@ -113,19 +113,6 @@ def test_a_layer_and_eq_1_make_no_host_sync(triton, layout):
         torch.cuda.set_sync_debug_mode("default")
     assert torch.equal(first, second)
     assert run.used_triton == triton
-
-
-@layouts
-def test_a_failing_triton_falls_back(layout, monkeypatch, caplog):
-    def no_compiler():
-        raise RuntimeError("no C compiler")
-
-    monkeypatch.setattr(accelerated, "_runs_on", lambda device: True)
-    monkeypatch.setattr(accelerated, "_kernels", no_compiler)
-    run = steering()
-    check_against_reference(run, layout, *on_card(layout), 1e-3)
-    assert not run.used_triton
-    assert caplog.text.count("no C compiler") == 1
 
 
 @halves

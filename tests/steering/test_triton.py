@@ -8,10 +8,12 @@ from pathlib import Path
 
 import pytest
 import torch
+from support.steering import check_against_reference, steering, tensors
 from torch.nn.functional import logsigmoid
 
 from tsg_core import Spec
 from tsg_core.logic.templates import TEMPLATES
+from tsg_core.steering import accelerated
 from tsg_core.steering.terms import TermTable
 
 CPU = torch.device("cpu")
@@ -68,3 +70,22 @@ def test_the_kernels_in_triton_s_interpreter():
         [sys.executable, "-c", INTERPRETED], env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("layout", ["cross", "joint"])
+@pytest.mark.parametrize("fault", ["no compiler", "disagree"])
+def test_a_kernel_that_fails_or_is_wrong_gives_way_to_pytorch(layout, fault, monkeypatch, caplog):
+    def launch(self, launch, out, bias, traces):
+        if fault == "no compiler":
+            raise OSError(fault)
+        for result in (out, traces):
+            if result is not None:
+                result.zero_()
+
+    monkeypatch.delenv("TSG_TRITON", raising=False)
+    monkeypatch.setattr(accelerated, "_runs_on", lambda device: True)
+    monkeypatch.setattr(accelerated.TritonAttention, "_launch", launch)
+    run = steering()
+    check_against_reference(run, layout, *tensors(layout, dtype=torch.float16), 1e-3)
+    assert not run.used_triton
+    assert caplog.text.count(fault) == 1

@@ -17,6 +17,7 @@ from .chunked import Call, ChunkedAttention
 from .fusion import guidance
 from .keys import TextKeys, distinct_keys
 from .logsumexp import PartialAttention
+from .selfcheck import verify
 from .settings import Settings
 from .summary import ranges, summarise
 from .terms import TermTable
@@ -184,6 +185,7 @@ class Steering:
         if self._triton and supports(call):
             self._launched = True
             try:
+                verify(call)
                 return work(TritonAttention(call))
             except torch.cuda.OutOfMemoryError:
                 raise
