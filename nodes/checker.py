@@ -9,7 +9,7 @@ from comfy_api.latest import io, ui
 from PIL import Image
 
 from ..tsg_core.checker.cache import CachedLabeller, MemoryStore
-from ..tsg_core.checker.check import TREATMENTS, check
+from ..tsg_core.checker.check import TREATMENTS, check, grid_for
 from ..tsg_core.checker.labels import Labeller
 from ..tsg_core.checker.picture import draw_report
 from ..tsg_core.checker.report import Report
@@ -130,6 +130,7 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
         beta: float = -1.0,
     ) -> io.NodeOutput:
         clip = _sample(spec, video, images, frames, fps)
+        grid_for(clip, spec.spec)  # a spec that does not fit is refused before any question is asked
         judge, whole = as_labeller(labeller), partial(question_frames, video, images, fps, spec.fps)
         answers, cautions = put_questions(
             judge, whole, parse_questions(questions), injection_of(profile, beta)

@@ -85,7 +85,7 @@ def test_clips_come_only_from_the_input_folder(server):
 
 def test_the_checker_takes_questions(server):
     graph = {key: question_graph("mine.json")[key] for key in "123"}
-    graph["spec"] = node("TSGTemporalSpec", text="true", length=16, fps=4.0)
+    graph["spec"] = node("TSGTemporalSpec", text="cat or not cat throughout", length=16, fps=4.0)
     checking = {
         "spec": ["spec", 0],
         "labeller": ["1", 0],
