@@ -8,10 +8,10 @@ from ..tsg_core.logic.spec import TimedSpec
 from ..tsg_core.steering.presets import PAPER, STEERING_PRESETS, preset_help, with_preset
 from ..tsg_core.steering.settings import MODES, Settings
 from .host.notices import tell
+from .host.wiring import unsteered_samplers
 from .spec import SpecSocket
 
 AUTOMATIC = -1
-STEERING_NODES = ("TSGGuider", "TSGModelPatch")
 
 
 def _settings_inputs() -> list[io.Input]:
@@ -139,9 +139,8 @@ class TextEncode(io.ComfyNode):  # type: ignore[misc]
     def execute(cls, clip: Any, prompt: str, spec: TimedSpec) -> io.NodeOutput:
         from .host.text import encode
 
-        graph = cls.hidden.prompt or {}
-        if graph and not any(node.get("class_type") in STEERING_NODES for node in graph.values()):
-            warning = "the video will not be steered: the graph has no active TSG Model Patch or TSG Guider."
+        for sampler in unsteered_samplers(cls.hidden.prompt or {}, cls.hidden.unique_id):
+            warning = f"{sampler} will not be steered: no TSG Model Patch or TSG Guider is wired to it."
             tell(cls.hidden.unique_id, warning, warn=True)
         return io.NodeOutput(encode(clip, prompt, spec))
 

@@ -31,12 +31,15 @@ GROUPS = {
 }
 SIZES = {
     "TSGTemporalSpec": [660, 720],
-    "TSGSteeringReport": [560, 420],
-    "SaveVideo": [460, 520],
-    "LoadImage": [400, 320],
+    "TSGSteeringReport": [560, 520],
+    "TSGModelPatch": [400, 380],  # with room for the summary of a run
+    "SaveVideo": [460, 600],
+    "LoadImage": [400, 360],
+    "PreviewAny": [400, 260],
 }
-WIDTH, NOTE_WIDTH, COLUMN_HEIGHT = 400, 440, 1150
+WIDTH, NOTE_WIDTH, COLUMN_HEIGHT = 400, 440, 1300
 GAP, TITLE, GROUP_TITLE = 20, 30, 50
+FOOTER = 40  # Vue nodes are taller than canvas nodes.
 
 
 def is_link(value: Any) -> bool:
@@ -138,7 +141,7 @@ def arrange(graph: Json, nodes: dict[str, Json]) -> list[Json]:
             if y > GROUP_TITLE and y + height > COLUMN_HEIGHT:
                 x, y = right, GROUP_TITLE
             node["pos"] = [x, y + TITLE]
-            y += TITLE + height + GAP
+            y += TITLE + height + FOOTER + GAP
             right, bottom = max(right, x + width + GAP), max(bottom, y)
         bounding = [left, 0, right - left, bottom]
         groups.append({"id": len(groups) + 1, "title": title, "bounding": bounding, "color": "#3f789e"})

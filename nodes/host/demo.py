@@ -69,7 +69,6 @@ def load_model(checkpoint: Checkpoint) -> Any:
     config.sampling_settings["shift"] = SHIFT
     config.set_inference_dtype(torch.float32, None)
     model = config.get_model({})
-    model.diffusion_model.to_empty(device="cpu")
     weights = {_renamed(name): tensor for name, tensor in checkpoint.transformer.items()}
     model.diffusion_model.load_state_dict(weights)
     management = comfy.model_management

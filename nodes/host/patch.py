@@ -81,8 +81,7 @@ class _Run:
         if self._window.guided_steps:  # An expert that starts after the window may have any patch.
             family.check(positive)
             refusals.check_model_options(guider.model_options, latent_frames)
-            if settings.mode != "direct":
-                refusals.check_negative(guider.conds)
+            refusals.check_cfg(guider.conds, guider.cfg, direct=settings.mode == "direct")
         refusals.check_length(bound.spec, family.video_length(latent_frames))
         grid = family.grid(bound.spec, latent_frames)
         grid.require_usable()

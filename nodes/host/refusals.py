@@ -52,7 +52,12 @@ def bound_prompt(conds: Mapping[str, list[Options]]) -> BoundPrompt:
     return bound
 
 
-def check_negative(conds: Mapping[str, Any]) -> None:
+def check_cfg(conds: Mapping[str, Any], cfg: float, direct: bool) -> None:
+    """Eq. 1 makes TSG as strong as CFG's own term, so there must be one, and it must not be zero."""
+    if cfg == 0:
+        raise TSGError("At cfg 0 the prompt has no effect, and so neither has TSG. Set cfg to 1 or more.")
+    if direct:
+        return
     if not conds.get("negative"):
         raise TSGError(
             "The mode cfg+tsg needs a negative prompt even at cfg 1, and this guider has none. "
@@ -62,6 +67,13 @@ def check_negative(conds: Mapping[str, Any]) -> None:
         raise TSGError(
             "The mode cfg+tsg has no single CFG term to match under Dual CFG Guider. "
             "Use TSG Guider or CFG Guider, or set the mode to direct."
+        )
+    prompt = conds["positive"][0]["cross_attn"]
+    if all(torch.equal(entry["cross_attn"].to(prompt), prompt) for entry in conds["negative"]):
+        raise TSGError(
+            "The negative prompt is the same as the positive. TSG takes its strength from their difference, "
+            "even at cfg 1, so it would do nothing. Use another or an empty negative prompt, or set the mode "
+            "to direct."
         )
 
 

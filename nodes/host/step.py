@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import TYPE_CHECKING, Any
@@ -139,6 +138,7 @@ def _without_caches(options: Options) -> Options:
 
 def _uncompiled() -> AbstractContextManager[Any]:
     """A compiled model would ignore hooks added after it was traced, or recompile for every layer."""
-    if "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance"):
-        return torch.compiler.set_stance("force_eager")
-    return nullcontext()
+    if not hasattr(torch.compiler, "set_stance"):  # Before torch 2.6. A missed layer still fails the run.
+        return nullcontext()
+    eager: AbstractContextManager[Any] = torch.compiler.set_stance("force_eager")
+    return eager

@@ -108,6 +108,16 @@ def test_a_guider_with_no_negative_needs_direct_mode(rig):
     assert torch.equal(sample("direct"), rig.sample(rig.patch(mode="direct"), cfg=1.0))
 
 
+def test_settings_that_would_make_steering_vanish(rig):
+    for negative in (rig.positive, rig.plain()):
+        assert_refused(rig, "same as the positive", negative=negative, cfg=1.0)
+    assert rig.record(rig.sample(rig.patch(mode="direct"), negative=rig.positive, cfg=1.0)).steered_steps == 2
+    for mode in ("cfg+tsg", "direct"):
+        assert_refused(rig, "At cfg 0", rig.patch(mode=mode), cfg=0.0)
+    with pytest.raises(ValueError, match="clip range"):
+        rig.patch(clip_min=0.0, clip_max=0.0)
+
+
 def test_dual_cfg_guider(rig):
     conds = {"cond1": rig.positive, "cond2": rig.negative, "negative": rig.negative}
     scales = {"cfg_conds": 5.0, "cfg_cond2_negative": 2.0, "style": "regular"}

@@ -1,16 +1,21 @@
 """Shipped graphs on a real server, over POST /prompt."""
 
 import itertools
+import os
 import runpy
+import subprocess
+import sys
 
 import av
 import numpy
+import psutil
 import pytest
 import torch
 from safetensors.torch import load_file
 from support.comfy_checkout import PACK, REPO
 from support.comfy_graphs import differs, shrink
 from support.comfy_server import JobFailed, inputs_of, workflow
+from support.oversized import OVERSIZED
 
 from tsg_core import Spec
 from tsg_core.testbed.pixels import label_frames
@@ -67,6 +72,16 @@ def with_trouble(graph, kind):
     return uncached(graph)
 
 
+def cancel(server):
+    """Queue a job, and interrupt it in the middle of a steered pass."""
+    seen = len(server.log())
+    job = server.queue(with_trouble(small(), "wait"))
+    server.until(lambda: "Trouble has begun" in server.log()[seen:])
+    server.post("/interrupt", {})
+    with pytest.raises(JobFailed, match="cancelled"):
+        server.wait(job)
+
+
 def test_the_pack_loads_from_its_folder_with_tooltips_and_help(comfy_server):
     for node_id in STEERING_NODES:
         schema = comfy_server.get(f"/object_info/{node_id}")[node_id]
@@ -105,8 +120,8 @@ def test_the_demo_video_meets_its_spec(comfy_server, text):
     assert frames.shape == (49, 256, 256, 3)
     assert grid.holds(label_frames(frames))
     assert job.outputs[key_of(graph, "TSGSpecChecker")]["satisfied"] == [True]
-    (line,) = [line for line in job.log.splitlines() if "TSG:" in line]
-    assert 'red = "red"' in line and "steered 6 steps x 3 layers" in line
+    (line,) = [line for line in job.log.splitlines() if "steered 6 steps x 3 layers" in line]
+    assert 'red = "red"' in line and "latent frames 0-12" in line
     unsteered = comfy_server.run(edit(graph, "TSGModelPatch", rho=0.0))
     assert "TSG: off" in unsteered.log
     assert not grid.holds(label_frames(frames_of(unsteered)))
@@ -126,7 +141,7 @@ def test_wan_workflows_run_steered(comfy_server, name, length, steps):
     job = comfy_server.run(uncached(shrink(workflow(name))))
     assert frames_of(job).shape == (length, 32, 32, 3)
     assert f"steered {steps} steps x 3 layers" in job.log
-    assert "no step was steered" not in job.log
+    assert "no step was steered" not in job.log and "will not be steered" not in job.log
 
 
 def test_workflows_are_derived_from_their_twins(comfy_server):
@@ -176,12 +191,7 @@ def test_runs_after_a_bypassed_failed_or_cancelled_one_are_unaffected(comfy_serv
         comfy_server.run(with_trouble(late_layers, "fail"))
     assert torch.equal(both(), before)
 
-    seen = len(comfy_server.log())
-    job = comfy_server.queue(with_trouble(small(), "wait"))
-    comfy_server.until(lambda: "Trouble has begun" in comfy_server.log()[seen:])
-    comfy_server.post("/interrupt", {})
-    with pytest.raises(JobFailed, match="cancelled"):
-        comfy_server.wait(job)
+    cancel(comfy_server)
     assert torch.equal(both(), before)
 
 
@@ -223,6 +233,66 @@ def test_conditioning_with_no_spec_stops_the_job(comfy_server):
 
 
 def test_a_spec_that_nothing_steers_by_is_reported(comfy_server):
-    graph = uncached(bypassed(small()))
-    del graph[key_of(graph, "TSGModelPatch")]
-    assert "will not be steered" in comfy_server.run(graph).log
+    assert "will not be steered" in comfy_server.run(uncached(bypassed(small()))).log
+    graph = edit(shrink(workflow("wan22_a14b")), "KSamplerAdvanced", steps=11)
+    inputs_of(graph, "KSamplerAdvanced")[0]["model"] = inputs_of(graph, "TSGModelPatch")[0]["model"]
+    log = comfy_server.run(uncached(graph)).log
+    assert log.count("will not be steered") == 1 and "no step was steered" in log
+
+
+@pytest.mark.parametrize("kind", OVERSIZED)
+def test_a_spec_past_a_limit_is_refused(comfy_server, kind):
+    text, message = OVERSIZED[kind]
+    with pytest.raises(JobFailed, match=message):
+        comfy_server.run(edit(small(), "TSGTemporalSpec", text=text))
+
+
+@pytest.mark.parametrize(
+    ("spec", "code", "message"),
+    [
+        ("red then green then blue", 0, ".mp4: satisfied"),
+        ("red at 0s\ngreen at 0s", 1, ".mp4: not satisfied"),
+        ("red then", 2, "line 1"),
+        ("G red & F !red", 2, "unsatisfiable"),
+    ],
+)
+def test_the_example_script_reads_back_the_verdict(comfy_server, spec, code, message):
+    command = [sys.executable, REPO / "docs" / "examples" / "queue_spec.py", spec, "--url", comfy_server.url]
+    result = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"no_proxy": "*"})
+    assert result.returncode == code and message in result.stdout + result.stderr
+
+
+def test_soak(comfy_server):
+    """Mixed jobs leave no trace. TSG_SOAK_JOBS sets how many; from 100 on, memory must stay flat too.
+
+    That needs COMFYUI_ARGS=--cache-classic: by default ComfyUI keeps every output while RAM is free.
+    """
+    jobs = int(os.environ.get("TSG_SOAK_JOBS", 8))
+
+    def fails(graph):
+        with pytest.raises(JobFailed):
+            comfy_server.run(graph)
+
+    def video(name, seed, **settings):
+        graph = workflow(name) if name == "demo" else shrink(workflow(name))
+        edit(edit(graph, "KSampler", seed=seed, steps=4), "KSamplerAdvanced", noise_seed=seed)
+        return frames_of(comfy_server.run(uncached(edit(graph, "TSGModelPatch", **settings))))
+
+    kinds = [
+        lambda seed: video("demo", seed),
+        lambda seed: fails(edit(small(), "TSGTemporalSpec", text=f"G[0, {seed + 2}] dog")),
+        lambda seed: video("wan21_1_3b", seed, mode="direct"),
+        lambda seed: cancel(comfy_server),
+        lambda seed: video("wan22_a14b_i2v_4step", seed, layers="1-"),
+        lambda seed: fails(uncached(edit(small(), "TSGTemporalSpec", text="G dog & F !dog"))),
+        lambda seed: video("wan22_5b", seed),
+        lambda seed: fails(with_trouble(small(), "fail")),
+    ]
+    before, memory = video("demo", 0), []
+    for number in range(jobs):
+        kinds[number % len(kinds)](number)
+        memory.append(psutil.Process(comfy_server.process.pid).memory_info().rss / 2**20)
+    assert numpy.array_equal(video("demo", 0), before)
+    quarters = [round(float(numpy.median(part))) for part in numpy.array_split(memory, 4)]
+    print(f"Median resident MiB in each quarter of {jobs} jobs: {quarters}")
+    assert jobs < 100 or quarters[3] < quarters[1] * 1.05

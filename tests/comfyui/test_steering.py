@@ -210,7 +210,8 @@ def test_the_demo_is_steered_in_half_precision(rig, dtype):
     assert steered >= 5 and stock <= 2
 
 
-def test_the_demo_model_is_the_one_that_was_trained(comfy):
+@pytest.mark.parametrize("dynamic_vram", [False, True])
+def test_the_demo_model_is_the_one_that_was_trained(comfy, monkeypatch, dynamic_vram):
     from diffusers import WanTransformer3DModel
 
     from tsg_core.testbed.checkpoint import load_checkpoint
@@ -218,7 +219,9 @@ def test_the_demo_model_is_the_one_that_was_trained(comfy):
     checkpoint = load_checkpoint("wan")
     trained = WanTransformer3DModel(**checkpoint.config)
     trained.load_state_dict(checkpoint.transformer)
-    model, clip, vae = comfy.call("TSGDemoLoader")
+    with monkeypatch.context() as patch:  # On NVIDIA cards, ComfyUI's layers start with no weights at all.
+        patch.setattr("comfy.memory_management.aimdo_enabled", dynamic_vram)
+        model, clip, vae = comfy.call("TSGDemoLoader")
     text = comfy.one("CLIPTextEncode", clip=clip, text="a red light, a cyan box")[0][0]
     assert torch.equal(text, checkpoint.encode("a red light, a cyan box"))
     x, timestep = torch.randn(1, 3, 13, 8, 8), torch.tensor([700.0])
