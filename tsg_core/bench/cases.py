@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import TSGError
-from ..logic.printer import format_name, quote
+from ..logic.lexer import quote
+from ..logic.printer import format_name
 from ..logic.spec import Spec
 from ..logic.templates import TEMPLATES, Template
 

@@ -52,8 +52,8 @@ def plot(scores: Sequence[Row], metric: str) -> bytes | None:
 
 def _percent(rows: Sequence[Row]) -> tuple[list[float], list[list[float]]]:
     """Values, and the lengths of their lower and upper whiskers."""
-    lower = [100 * max(row["value"] - row["low"], 0) for row in rows]
-    upper = [100 * max(row["high"] - row["value"], 0) for row in rows]
+    lower = [100 * max(row["value"] - row["low"], 0.0) for row in rows]
+    upper = [100 * max(row["high"] - row["value"], 0.0) for row in rows]
     return [100 * row["value"] for row in rows], [lower, upper]
 
 

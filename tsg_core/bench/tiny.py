@@ -63,9 +63,8 @@ class TinySampler:
 
     def generate(self, task: Task, noise: Noise) -> Clip:
         case, settings, steps = task.case, task.arm.settings, self.sampling["steps"]
-        steering = settings and self._model.steering(
-            cases.Case(case.id, "", case.prompt, case.spec), settings
-        )
+        tiny_case = cases.Case(case.id, "", case.prompt, case.spec)
+        steering = self._model.steering(tiny_case, settings) if settings else None
         cfg = self.sampling["cfg"] * task.arm.cfg_factor
         latents = self._model.sample(case.prompt, noise.latents, steering, cfg, steps)[0]
         frames = world.decode(latents, scale=16).mul(255).round().to(torch.uint8)

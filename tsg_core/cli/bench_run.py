@@ -19,7 +19,7 @@ from ..bench.folder import RunFolder
 from ..bench.plan import Benchmark, Plan, Shard
 from ..checker.protocols import PROTOCOLS
 from ..checker.vlm import DEFAULT_MODEL
-from ..errors import TSGError
+from ..errors import TSGError, require
 from ..media.clip import SAMPLES
 from ..pipelines.presets import PRESETS
 from ..steering.settings import Settings
@@ -175,9 +175,9 @@ def run(args: argparse.Namespace) -> Result:
         raise TSGError(f"--retries must be 0 or more, not {args.retries}.")
     from ..bench.report import digest, write_report
 
-    model, settings, benchmark, cases, judge = (_testbed_setup if args.model == TESTBED else _preset_setup)(
-        args
-    )
+    require("av", "Saving the clips")  # now, not after the first one is sampled
+    set_up = _testbed_setup if args.model == TESTBED else _preset_setup
+    model, settings, benchmark, cases, judge = set_up(args)
     if not settings.active:
         raise TSGError("With rho, eta or n-tsg at 0, the TSG clips would be plain CFG. Raise it above 0.")
     arms = experiment_arms(settings, model.sampling["steps"])
@@ -194,6 +194,6 @@ def run(args: argparse.Namespace) -> Result:
     report = write_report([folder.path], folder.path)
     overview, text = report["runs"][0], digest(report, folder.path)
     if _shard(args.shard).count > 1 and overview["pending"]:
-        text = f"This shard has ended. {overview['pending']} of the run's {overview['planned']} clips are pending."
+        text = f"This shard has ended. Clips of the run still pending: {overview['pending']}."
     # torchrun ends every process as soon as one exits with an error.
     return Result(text, report | counts, int(overview["failed"] > 0 and _processes()[1] == 1))
