@@ -21,7 +21,8 @@ def _encoding(data: bytes) -> str:
         if data.startswith(mark):
             return encoding
     even, odd = data[0::2].count(0), data[1::2].count(0)
-    if even or odd:
+    # UTF-16 without a mark has a zero byte in every ASCII character; a stray one is just a bad character.
+    if even + odd > max(1, len(data) // 20):
         return "utf-16-le" if odd > even else "utf-16-be"
     return "utf-8-sig"
 

@@ -58,3 +58,9 @@ def test_linting_needs_no_torch(tmp_path):
     code = "import sys; sys.modules['torch'] = None; from tsg_core.cli import main; sys.exit(main())"
     command = [sys.executable, "-c", code, "lint", tmp_path / "spec"]
     assert subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True).returncode == 0
+
+
+def test_a_stray_zero_byte_does_not_make_a_file_utf_16(lint):
+    status, result = lint(b"G dog\nF cat\x00")
+    assert status == 2
+    assert "U+0000" in result["diagnostics"][0]["message"]
