@@ -34,7 +34,7 @@ def qwen3_clip(comfy):
     from support.comfy_models import random_weights
 
     qwen3vl = pytest.importorskip("comfy.text_encoders.qwen3vl", reason="this ComfyUI has no Qwen3-VL")
-    text = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 8}
+    text = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 8}
     vision = {"hidden_size": 64, "intermediate_size": 16, "depth": 1, "deepstack_visual_indexes": [0]}
     target = supported_models_base.ClipTarget(
         qwen3vl.tokenizer("qwen3vl_4b"), qwen3vl.te(model_type="qwen3vl_4b")

@@ -73,7 +73,7 @@ def test_a_model_that_avoids_the_question_is_reported():
 
 def test_answer_tokens_skip_pieces_that_answers_share():
     pieces = {"yes": [1], "Yes": [2], "no": [3], " yes": [9, 1], " no": [9, 3]}
-    assert answer_tokens(("yes", "no"), lambda text: pieces.get(text, [9, 9])) == [[1, 2], [3]]
+    assert answer_tokens(("yes", "no"), lambda text: pieces.get(text, [0])) == [[1, 2], [3]]
     with pytest.raises(TSGError, match="cannot tell the answers"):
         answer_tokens(("yes", "no"), lambda text: [0])
 

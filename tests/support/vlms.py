@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 _TEMPLATE = (
     "{% for m in messages %}<|im_start|>{{ m['role'] }}\n{% for c in m['content'] %}"
-    "{% if c['type'] == 'image' %}IMAGE{% elif c['type'] == 'video' %}VIDEO{% else %}{{ c['text'] }}{% endif %}"
+    "{% if c['type'] == 'image' %}IMAGE{% elif c['type'] == 'video' %}VIDEO"
+    "{% else %}{{ c['text'] }}{% endif %}"
     "{% endfor %}<|im_end|>\n{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
 _CONTROL = [
@@ -22,8 +23,8 @@ _MROPE = {"rope_type": "default", "mrope_section": [2, 3, 3]}
 
 
 def _tokenizer():
+    import transformers as t
     from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
-    from transformers import PreTrainedTokenizerFast
 
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -31,7 +32,9 @@ def _tokenizer():
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(initial_alphabet=alphabet, special_tokens=_CONTROL, show_progress=False)
     tokenizer.train_from_iterator(["yes", "Yes", "no", "No", "Is there a cat? Answer yes or no."], trainer)
-    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="<|im_end|>", pad_token="<|im_end|>")
+    # Version 4's processors insist on their own tokenizer class.
+    wrapper = t.Qwen2TokenizerFast if t.__version__.startswith("4") else t.PreTrainedTokenizerFast
+    return wrapper(tokenizer_object=tokenizer, eos_token="<|im_end|>", pad_token="<|im_end|>", unk_token=None)
 
 
 def _qwen(kind, tokenizer, text):

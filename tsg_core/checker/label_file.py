@@ -23,6 +23,7 @@ _SPELLINGS: Mapping[Label, str] = {
 }
 _WORDS = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
 _FRAME_COLUMNS = ("frame", "frames", "index", "sample", "time", "seconds", "time (s)")
+_ASIDE = re.compile(r"^[ \t]*(```|//|# ).*", re.MULTILINE)  # code fences and comments
 _QUOTES = str.maketrans("“”„‘’", '"""\'\'')
 _SHAPES = 'Write {"cat": "0001111"}, lines like cat: 0 0 1 1, or a table with a column for each concept.'
 
@@ -62,6 +63,7 @@ class FileLabeller:
 
 def _read(text: str, clip_name: str, subjects: Sequence[Subject]) -> dict[str, Trace]:
     text = unicodedata.normalize("NFKC", text).replace("\ufeff", "").replace("\u200b", "")
+    text = _ASIDE.sub("", text)
     if not text.strip():
         raise TSGError(f"the file is empty. {_SHAPES}")
     if not text.lstrip().startswith(("{", "[")):
@@ -200,7 +202,7 @@ def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error:
         return []
-    return [(n, row) for n, row in rows if "".join(row).strip("-:") and not (n > 1 and row[0][:1] == "#")]
+    return [(n, row) for n, row in rows if "".join(row).strip("-:")]
 
 
 def _across(rows: Sequence[tuple[int, list[str]]], column: int) -> Columns:

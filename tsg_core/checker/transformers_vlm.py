@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +41,8 @@ class TransformersVLM(Resident):
     @cached_property
     def processor(self) -> Any:
         processor = self.checkpoint.load_processor()
+        if hasattr(processor, "tokenizer") and not processor.chat_template:
+            processor.chat_template = processor.tokenizer.chat_template
         if not (hasattr(processor, "image_processor") and getattr(processor, "chat_template", None)):
             raise TSGError(
                 f"{self.name} has no image processor or no chat template, so it cannot be asked about a "
@@ -127,7 +128,8 @@ class TransformersVLM(Resident):
 
     def _branch(self, inputs: Mapping[str, Any], chats: Sequence[list[int]]) -> torch.Tensor:
         """Next-token logits [chats, vocabulary]. What the chats share, frames included, is run once."""
-        shared = min(len(os.path.commonprefix(chats)), min(map(len, chats)) - 1)  # type: ignore[arg-type]
+        last = min(map(len, chats)) - 1
+        shared = next((i for i in range(last) if len({chat[i] for chat in chats}) > 1), last)
         endings = [chat[shared:] for chat in chats]
         ids = inputs["input_ids"]
         cut = ids.shape[1] - len(endings[0])

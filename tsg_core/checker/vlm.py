@@ -53,7 +53,9 @@ def answer_tokens(answers: Sequence[str], encode: Callable[[str], list[int]]) ->
         cases = (answer, answer.capitalize(), answer.upper())
         spellings = [encode(space + case) for case in cases for space in ("", " ")]
         tokens.append({ids[0] for ids in spellings if len(ids) == 1} or set(spellings[0][:1]))
-    if not all(tokens) or len(set().union(*tokens)) < sum(map(len, tokens)):
+    # A token that spells two answers, such as the one for an unknown word, counts for neither.
+    tokens = [{token for token in ids if sum(token in other for other in tokens) == 1} for ids in tokens]
+    if not all(tokens):
         raise TSGError(
             f"The model's tokenizer cannot tell the answers {', '.join(answers)} apart by their first token. "
             "Choose another model, or other answers."

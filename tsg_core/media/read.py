@@ -24,7 +24,7 @@ def read_clip(
 
     `fps` replaces the file's own timing. `trim` is a start and a duration in seconds; 0 means to the end.
     """
-    name = Path(source).name if isinstance(source, str | Path) else ""
+    name = Path(source).name.encode(errors="replace").decode() if isinstance(source, str | Path) else ""
     try:
         with _opened(source) as file, open_decoder(file) as decoder:
             first, timing = _trimmed(decoder.timing(), *trim)

@@ -29,7 +29,7 @@ _MAX_WINDOW_ROWS = 8
 
 
 class Sheet:
-    """Each call adds a row below the last. Every frame has an equal cell, and its time is the cell's middle."""
+    """Each call adds a row below the last. Frames have equal cells, with their times in the middle."""
 
     def __init__(self, frames: int, seconds: float | Fraction, width: int = 1600) -> None:
         self._frames = frames
@@ -81,7 +81,7 @@ class Sheet:
                 draw.rectangle((left, top, left + width - 1, top + height - 1), outline=BAD, width=3)
 
     def windows(self, label: str, windows: Sequence[Window]) -> None:
-        """Filled bars are required throughout; outlined ones somewhere inside. Overlaps get their own rows."""
+        """Filled bars are required throughout; outlined ones somewhere inside. Overlaps get more rows."""
         for index, row in enumerate(_packed(windows)[:_MAX_WINDOW_ROWS]):
             draw = self._row(_LANE, "" if index else label, MUTED)
             for window in row:

@@ -1,4 +1,4 @@
-"""Tells whether a file ends before its own headers say it does. FFmpeg plays such a file as a shorter clip."""
+"""Tells whether a file ends before its headers say it does. FFmpeg plays such a file as a shorter clip."""
 
 import io
 from typing import BinaryIO
