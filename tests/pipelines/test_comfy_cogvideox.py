@@ -205,6 +205,15 @@ def test_another_packs_attention_serves_the_unsteered_layers(pairs):
     assert len(calls) == 3 + 3 + 2
 
 
+def test_easycache_leaves_the_guided_steps_alone(comfy, pairs):
+    pair = pairs["2b"]
+    cache = {"reuse_threshold": 3.0, "start_percent": 0.0, "end_percent": 1.0, "verbose": False}
+    cached = pair.in_comfy(10, model=comfy.one("EasyCache", model=pair.model, **cache)).estimates
+    expected = pair.in_comfy(10).estimates
+    assert torch.equal(cached[2], expected[2])
+    assert not torch.equal(cached[-1], expected[-1])
+
+
 def stock_model(comfy, patch_size_t):
     """A tiny model of ComfyUI's own CogVideoX class, through its own loader."""
     from comfy import ops
@@ -283,6 +292,16 @@ def test_what_the_model_cannot_make_is_refused_before_sampling(pairs, changes, m
     network = pairs["2b"].model.model.diffusion_model
     with network.register_forward_pre_hook(never), pytest.raises(ValueError, match=message):
         pairs["2b"].in_comfy(**changes)
+
+
+def test_a_hub_id_with_no_local_copy_is_downloaded(comfy, published, monkeypatch):
+    import huggingface_hub
+
+    folder, asked = published / "CogVideoX-5b", []
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda _, name: folder / name)
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda name, **_: asked.append(name) or folder)
+    assert load(comfy, " someone/fine-tune ")[0].model.latent_format.scale_factor == 0.7
+    assert asked == ["someone/fine-tune"]
 
 
 def test_foreign_sigmas_and_models_are_refused(comfy, pairs):

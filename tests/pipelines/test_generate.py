@@ -114,6 +114,14 @@ def test_a_damaged_folder_is_named(tiny, tmp_path, path, damage, message):
         Generator.load(replace(preset, checkpoint=str(folder)), "cpu")
 
 
+@pytest.mark.parametrize("boundary", [None, float("nan"), "0.875"])
+def test_two_experts_need_a_boundary(tiny, tmp_path, boundary):
+    folder = shutil.copytree(tiny("wan2.2-a14b").checkpoint, tmp_path / "copy")
+    edit(folder / "model_index.json", boundary_ratio=boundary)
+    with pytest.raises(TSGError, match="boundary_ratio"):
+        open_checkpoint(folder, "wan")
+
+
 def test_a_hub_id_fetches_its_index_first_and_no_code(tiny, monkeypatch):
     import huggingface_hub
 

@@ -32,7 +32,7 @@ def test_the_add_tsg_example(tiny, tmp_path, monkeypatch, capsys):
 def test_the_generator_example(tiny, tmp_path, monkeypatch):
     monkeypatch.setitem(PRESETS, "cogvideox-5b", tiny("cogvideox-5b"))
     names = run(EXAMPLES[1], tmp_path)
-    clips = {names[arm].frames.numpy().tobytes() for arm in ("cfg", "tsg", "double_cfg", "tsg_only")}
+    clips = {names[arm].frames.numpy().tobytes() for arm in ("plain", "guided", "double_cfg", "tsg_only")}
     assert len(clips) == 4
 
 

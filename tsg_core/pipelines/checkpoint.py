@@ -88,6 +88,12 @@ class Checkpoint:
 
     def check(self) -> None:
         self.config("scheduler")
+        boundary = self.index.get("boundary_ratio")
+        if len(self.transformers) > 1 and not (isinstance(boundary, int | float) and 0 <= boundary <= 1):
+            raise TSGError(
+                f"{self.folder / INDEX} has two transformers, so its boundary_ratio must be from 0 to 1, "
+                f"not {boundary}. {_AGAIN}"
+            )
         for part in (*self.transformers, "vae", "text_encoder"):
             found = self.config(part).get("_class_name")
             expected = _CLASSES[self.family].get(part.removesuffix("_2"), found)
@@ -100,7 +106,7 @@ class Checkpoint:
             raise TSGError(f"The checkpoint is incomplete: {tokenizer} has no vocabulary. {_AGAIN}")
 
 
-def _download(hub_id: str, family: str) -> Path:
+def download(hub_id: str, family: str) -> Path:
     hub = require("huggingface_hub", "Downloading a checkpoint")
     try:
         # The index comes first, so that another architecture costs no gigabytes.
@@ -121,7 +127,7 @@ def open_checkpoint(source: str | Path, family: str) -> Checkpoint:
     if not folder.is_dir():
         if folder.exists() or not (isinstance(source, str) and HUB_ID.fullmatch(source)):
             raise TSGError(f"{source} is not a folder or a hub id. Give the folder that holds {INDEX}.")
-        folder = _download(source, family)
+        folder = download(source, family)
     if not (folder / INDEX).is_file():
         raise TSGError(
             f"{folder} has no {INDEX}. Give the top folder of a whole checkpoint in diffusers' layout."

@@ -5,11 +5,11 @@ from pathlib import Path, PureWindowsPath
 import folder_paths
 
 from ....tsg_core.errors import TSGError
-from ....tsg_core.pipelines.checkpoint import HUB_ID
+from ....tsg_core.pipelines.checkpoint import HUB_ID, download
 
 
-def locate(name: str) -> Path | str:
-    """The folder of that name under models/, or else the name itself if it is a hub id."""
+def locate(name: str) -> Path:
+    """The folder of that name under models/, or else the download of that hub id."""
     path = PureWindowsPath(name.strip())  # reads both kinds of slash, and drives
     if path.anchor or not path.parts or any(not part.strip(". ") for part in path.parts):
         raise TSGError(
@@ -18,7 +18,8 @@ def locate(name: str) -> Path | str:
         )
     models = Path(folder_paths.models_dir)
     homes = [*map(Path, folder_paths.get_folder_paths("diffusers")), models / "CogVideo"]
-    is_hub_id = HUB_ID.fullmatch(path.as_posix()) and not (models / path.parts[0]).is_dir()
+    in_model_folder = path.parts[0] in {*folder_paths.folder_names_and_paths, homes[-1].name}
+    is_hub_id = HUB_ID.fullmatch(path.as_posix()) and not in_model_folder
     candidates = [root.joinpath(*path.parts) for root in (models, *homes)]
     if is_hub_id:  # A download keeps the last part of the id as its name.
         candidates += [home / path.name for home in homes]
@@ -26,7 +27,7 @@ def locate(name: str) -> Path | str:
         if folder.is_dir():
             return folder
     if is_hub_id:
-        return path.as_posix()
+        return download(path.as_posix(), "cogvideox")
     raise TSGError(
         f"There is no folder {name} under {models}. Put the checkpoint's whole folder in models/diffusers "
         "and give its name, or give a hub id such as THUDM/CogVideoX-2b."

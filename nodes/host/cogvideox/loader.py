@@ -22,13 +22,12 @@ _CHANNELS = 16
 
 def load(name: str, weight_dtype: str, vae_tiling: bool) -> tuple[Any, Any, Any]:
     """MODEL, CLIP and VAE."""
-    source = locate(name)
     require("diffusers", "TSG CogVideoX Loader")
     from .model import load_model
     from .text import load_clip
     from .vae import CogVideoXVAE
 
-    checkpoint = open_checkpoint(source, "cogvideox")
+    checkpoint = open_checkpoint(locate(name), "cogvideox")
     model = load_model(checkpoint, WEIGHT_DTYPES[weight_dtype])
     return model, load_clip(checkpoint), CogVideoXVAE(checkpoint, vae_tiling)
 

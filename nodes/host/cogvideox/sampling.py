@@ -12,6 +12,7 @@ from tqdm.auto import trange
 
 from ....tsg_core.errors import TSGError, require
 from ..family import Options
+from ..notices import tell
 from .family import CogVideoX
 
 SAMPLERS = {"ddim": "CogVideoXDDIMScheduler", "dpm": "CogVideoXDPMScheduler"}
@@ -114,6 +115,12 @@ def set_up(model: Any, name: str, steps: int, dynamic_cfg: bool) -> tuple[Any, A
             f"This model ({type(model.model).__name__}) is not a CogVideoX. Connect TSG CogVideoX Loader."
         )
     schedule = getattr(model.model, "schedule", _STOCK_SCHEDULE)
+    if schedule is _STOCK_SCHEDULE and model.model.diffusion_model.patch_size_t is None:
+        tell(
+            None,
+            "ComfyUI's own class misplaces the 2b's and 5b's positions. Use TSG CogVideoX Loader.",
+            warn=True,
+        )
     sigmas = _sigmas(model.get_model_object("model_sampling"), _scheduler(name, schedule, steps), steps)
     model = model.clone()
     model.remove_wrappers_with_key(WrappersMP.PREDICT_NOISE, _DYNAMIC_CFG)

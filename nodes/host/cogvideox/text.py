@@ -24,7 +24,7 @@ _VOCABULARY = 32100
 def load_clip(checkpoint: Checkpoint, disable_dynamic: bool = False) -> Any:
     """ComfyUI ships the tokenizer of T5 v1.1, which is the published checkpoints' own."""
     config = checkpoint.config("text_encoder")
-    sizes = {key: config[key] for key in _SIZES if key in config} | _T5_V1_1
+    sizes: dict[str, Any] = {key: config[key] for key in _SIZES if key in config} | _T5_V1_1
     weights = read_weights(checkpoint, "text_encoder")
     if "encoder.embed_tokens.weight" in weights:  # one matrix, saved under either name or both
         weights["shared.weight"] = weights.pop("encoder.embed_tokens.weight")
