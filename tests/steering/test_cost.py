@@ -42,7 +42,7 @@ def test_the_timed_runs_make_the_passes_that_they_claim():
 def test_variants_take_turns():
     order = []
     variants = {name: lambda name=name: order.append(name) for name in "ab"}
-    assert interleave(variants, lambda work, device: work() or len(order), CPU, 2) == {"a": 1, "b": 2}
+    assert interleave([variants] * 2, lambda work, device: work() or len(order), CPU) == {"a": 1, "b": 2}
     assert order == ["a", "b", "a", "b"]
 
 

@@ -89,11 +89,12 @@ def measure_layer(
     variants["ours"]()  # compiles, and finds the padding
     if ours.used_triton:
         variants["ours_without_triton"] = _call(Steering(*setup, triton=False), shape, qkv)
-    # Doubles as the warm-up.
-    peaks = {name: peak_bytes(work, device) for name, work in variants.items()}
+    # On a CPU the explicit form takes longer than all else together, so it runs in the first round only.
+    often = {name: work for name, work in variants.items() if device.type == "cuda" or name != "explicit"}
+    peaks = {name: peak_bytes(work, device) for name, work in often.items()}  # doubles as the warm-up
     if device.type == "cuda":
         repeats *= 5
-    seconds = interleave(variants, queued, device, repeats)
+    seconds = interleave([variants, *[often] * (repeats - 1)], queued, device)
     result = {
         "shape": asdict(shape),
         "triton": ours.used_triton,
@@ -101,5 +102,5 @@ def measure_layer(
         "ratio": _ratios(seconds),
     }
     if device.type == "cuda":
-        result["ratio_on_idle_device"] = _ratios(interleave(variants, alone, device, repeats))
+        result["ratio_on_idle_device"] = _ratios(interleave([variants] * repeats, alone, device))
     return result | {"peak_bytes": peaks}

@@ -3,7 +3,7 @@
 import statistics
 import time
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -56,16 +56,13 @@ def queued(work: Work, device: torch.device) -> float:
 
 
 def interleave(
-    variants: Mapping[str, Work],
-    meter: Callable[[Work, torch.device], float],
-    device: torch.device,
-    repeats: int,
+    rounds: Sequence[Mapping[str, Work]], meter: Callable[[Work, torch.device], float], device: torch.device
 ) -> dict[str, float]:
     """Each variant's typical seconds. They take turns, so that a slow spell hits them alike."""
-    samples: dict[str, list[float]] = {name: [] for name in variants}
-    for _ in range(repeats):
+    samples: dict[str, list[float]] = {}
+    for variants in rounds:
         for name, work in variants.items():
-            samples[name].append(meter(work, device))
+            samples.setdefault(name, []).append(meter(work, device))
     return {name: typical(times, device) for name, times in samples.items()}
 
 

@@ -17,6 +17,7 @@ _MOST_SPECIAL = 64
 _MOST_CONCEPTS = 16
 _STREAMED = 32
 
+# Queries in a tile, most tiles for a program, warps, pipeline stages. All fit in 99 kB of shared memory.
 TILING = {"trace": (64, 13, 4, 3), "output": (64, 13, 4, 2)}
 
 
@@ -118,6 +119,7 @@ class TritonAttention:
         tensors = (call.q, call.k, call.v, out, None if call.video is None else call.video.lse)
         parts, tiles = self._parts(launch)
         tile, _, warps, stages = TILING[launch]
+        blocks = _key_blocks(count, keys.special)
         with torch.cuda.device_of(call.q):
             _kernels().attention_kernel[(heads * parts, call.frames, clips)](
                 *(*tensors, bias, traces, keys.order, keys.log_counts, keys.members),
@@ -126,7 +128,7 @@ class TritonAttention:
                 CONCEPTS=concepts,
                 DIM=dim,
                 QUERIES=tile,
-                **_key_blocks(count, keys.special),
+                **blocks,
                 num_warps=warps,
-                num_stages=stages,
+                num_stages=1 if blocks["BLOCKS"] else stages,  # prefetching streamed keys is slower
             )
