@@ -4,6 +4,7 @@ from comfy_api.latest import io
 
 from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.errors import TSGError
+from .host.notices import tell
 from .vlm import VLMSocket
 
 
@@ -44,6 +45,7 @@ class SpecFromPrompt(io.ComfyNode):  # type: ignore[misc]
                     "prompt", tooltip="For TSG Text Encode, so that the spec's words are in it."
                 ),
             ],
+            hidden=[io.Hidden.unique_id],
         )
 
     @classmethod
@@ -63,6 +65,7 @@ class SpecFromPrompt(io.ComfyNode):  # type: ignore[misc]
         from ..tsg_core.checker.drafting.writer import SpecWriter
 
         text = SpecWriter(vlm, length, fps).write(prompt).spec.text
+        tell(cls.hidden.unique_id, text)
         return io.NodeOutput(text, length, fps, prompt, ui={"text": [text]})
 
 

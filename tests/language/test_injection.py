@@ -24,7 +24,7 @@ from tsg_core.checker.video_qa.ask import answer_questions, ask
 from tsg_core.checker.video_qa.estimate import estimate_profile
 from tsg_core.checker.video_qa.fingerprint import fingerprint
 from tsg_core.checker.video_qa.injection import Injection
-from tsg_core.checker.video_qa.inputs import VideoInputs
+from tsg_core.checker.video_qa.inputs import VideoInputs, uniform_frames
 from tsg_core.checker.video_qa.profile import PROBE
 from tsg_core.checker.video_qa.questions import Question
 from tsg_core.checker.video_qa.viewing import Viewing
@@ -186,6 +186,8 @@ def test_questions_that_share_the_frames_get_their_own_answers(vlm, whole):
         assert reading.probabilities == pytest.approx(alone.probabilities, rel=2e-3)
         assert reading.divergence == pytest.approx(alone.divergence, rel=2e-3)
     assert together[0] == together[2]
+    shared.reply(questions[1], injection, 2)
+    assert shared.read(QUESTION, injection=injection, reverse=whole) == together[0]
 
 
 def test_the_profile_is_the_mean_relative_divergence(vlm):
@@ -251,6 +253,14 @@ def test_a_model_that_exposes_no_layers_answers_plainly_and_refuses_injection(sm
     assert "tsg profile" in reply.note
     with pytest.raises(TSGError, match="Load VLM"):
         ask(ScriptedVLM(), CLIP, QUESTION, Injection(profile_for(smol), 0.3))
+
+
+@pytest.mark.parametrize(
+    ("size", "seen"), [((832, 480), (832, 480)), ((1280, 720), (843, 474)), ((8, 4), (64, 32))]
+)
+def test_frames_are_brought_to_a_size_that_models_take(size, seen):
+    frames = uniform_frames(clip_of([frame.resize(size) for frame in FRAMES[:2]]))
+    assert {frame.size for frame in frames} == {seen}
 
 
 def test_odd_frames_and_markup_in_the_question_are_taken(vlm):

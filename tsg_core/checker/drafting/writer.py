@@ -16,7 +16,7 @@ from .storyboard import Fault, Storyboard, parse, pattern
 from .timing import ADD_TIMING, NoTiming, gives_seconds, require_timing
 
 REPAIRS = 2
-_MAX_REPLY_TOKENS = 128
+_MAX_REPLY_TOKENS = 256
 _FRAMES_PER_LATENT = 4
 
 

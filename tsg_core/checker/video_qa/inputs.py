@@ -1,5 +1,6 @@
 """Turns a clip and a question into a model's inputs: as a video if it takes one, else as several images."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,13 +14,15 @@ from ..vlm import DEFAULT_MODEL, defuse
 
 # Qwen's processors refuse frames smaller than one merged patch.
 _MIN_SIDE = 32
+# Qwen's tokens grow with the area: 16 frames of this size already take 4,000.
+_MAX_AREA = 832 * 480
 
 
 def uniform_frames(clip: Clip) -> list[Image.Image]:
     """The clip's frames at one size, which is the same whichever way the clip runs."""
-    size = max(frame.size for frame in clip.frames)
-    scale = -(-_MIN_SIDE // min(size))
-    size = (size[0] * scale, size[1] * scale)
+    width, height = max(frame.size for frame in clip.frames)
+    scale = max(min(1, math.sqrt(_MAX_AREA / (width * height))), _MIN_SIDE / min(width, height))
+    size = (round(width * scale), round(height * scale))
     return [frame if frame.size == size else frame.resize(size) for frame in clip.frames]
 
 
