@@ -114,16 +114,20 @@ def measure_run(sampler: Sampler, job: Job, repeats: int) -> dict[str, Any]:
     for name in names:
         sampler.step_times(replace(job, steps=1), name)
     rounds = [{name: sampler.step_times(job, name) for name in names} for _ in range(repeats)]
+    guided = Settings().guided_steps(job.steps)
+    # Steps of one kind do the same work: the first, which also sets up, the other guided ones, and the rest.
+    kinds = [kind for kind in (range(1), range(1, guided), range(guided, job.steps)) if kind]
     seconds = {
         name: sum(
-            typical([times[name][step] for times in rounds], sampler.device) for step in range(job.steps)
+            len(kind) * typical([times[name][step] for times in rounds for step in kind], sampler.device)
+            for kind in kinds
         )
         for name in names
     }
     ratio = {name: time / seconds["plain"] for name, time in seconds.items()}
     return {
         "job": asdict(job),
-        "guided_steps": Settings().guided_steps(job.steps),
+        "guided_steps": guided,
         "seconds": seconds,
         "ratio": ratio,
     }
