@@ -82,7 +82,7 @@ def test_states_of_one_entity_share_a_field():
     descriptions = [
         "person",
         "dog",
-        "a dog that is lying",
+        "a dog, lying",
         "sitting dog",
         "red traffic light",
         "green traffic light",
@@ -90,7 +90,7 @@ def test_states_of_one_entity_share_a_field():
     form = Form.for_subjects([Subject(d, d) for d in descriptions])
     assert form.presence == ("dog", "person")
     assert form.states == {
-        "state of dog": ("dog that is lying", "sitting dog"),
+        "state of dog": ("dog, lying", "sitting dog"),
         "state of traffic light": ("green traffic light", "red traffic light"),
     }
 

@@ -15,6 +15,7 @@ from .vlm import VLM
 RETRIES = 2
 _PRESENCE = {word: label for label, word in LABEL_NAMES.items()}
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+_WORD = re.compile(r"[^\s,;:.()]+")
 _FILLER = frozenset(
     [
         "a",
@@ -76,7 +77,7 @@ class Form:
         """Descriptions that each add something to words they share are states of one entity."""
         # Sorted, because the order in which a spec mentions things often is their schedule.
         things = sorted({plain_name(subject.description) for subject in subjects})
-        words = {thing: [word for word in thing.split() if word not in _FILLER] for thing in things}
+        words = {thing: [word for word in _WORD.findall(thing) if word not in _FILLER] for thing in things}
         states: dict[str, tuple[str, ...]] = {}
         vocabulary = sorted({word for thing in things for word in words[thing]})
         for word in sorted(vocabulary, key=lambda word: -sum(word in words[thing] for thing in things)):

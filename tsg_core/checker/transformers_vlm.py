@@ -151,11 +151,20 @@ class TransformersVLM(Resident):
         logits = self.forward(
             input_ids=ids,
             use_cache=True,
-            cache_position=torch.arange(start, start + width, device=self.device),
             logits_to_keep=width - min(map(len, endings)) + 1,
             **{self.cache_argument: cache},
+            **self._positions(start, ids),
         ).logits
         return torch.stack([logits[row, len(ending) - width - 1] for row, ending in enumerate(endings)])
+
+    def _positions(self, start: int, ids: torch.Tensor) -> dict[str, torch.Tensor]:
+        """Where tokens that follow `start` cached ones lie."""
+        steps = torch.arange(start, start + ids.shape[1], device=ids.device)
+        offset = getattr(self.model.base_model, "rope_deltas", None)
+        if offset is None:
+            return {"cache_position": steps}
+        # Qwen's three rotary axes, which transformers 4.57 cannot extend to a batch by itself.
+        return {"cache_position": steps, "position_ids": (steps + offset.to(steps)).expand(3, *ids.shape)}
 
     @cached_property
     def _parameters(self) -> frozenset[str]:

@@ -14,7 +14,7 @@ from .labellers import add_labeller_arguments, frame_progress, labeller_from
 from .result import Result
 
 _CONCEPTS = [Subject(name, name) for name in ("cat", "dog", "traffic light")]
-_ROUNDS = 3
+_ROUNDS = 2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

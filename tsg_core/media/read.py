@@ -1,6 +1,7 @@
 """Samples a video file. One pass finds when each frame is shown; a second decodes only the sampled ones."""
 
 import contextlib
+import itertools
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -78,7 +79,8 @@ def _choose(
         if rate and not timing.linger and _steady(times, rate, timing.tick):
             return duration(len(times), rate), by_number
     # At a variable rate, equal steps in frames are not equal steps in time: take what is on screen.
-    moments = (seconds * i / (samples - 1) for i in range(samples))
+    shift = min(b - a for a, b in itertools.pairwise(times)) / 2 if symmetric else 0  # to the nearest frame
+    moments = (seconds * i / (samples - 1) + shift for i in range(samples))
     return seconds, tuple(bisect_right(times, moment) - 1 for moment in moments)
 
 
