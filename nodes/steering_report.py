@@ -23,7 +23,7 @@ def _images(pictures: list[Image.Image]) -> torch.Tensor:
 
 
 def _notice(words: str) -> io.NodeOutput:
-    shown = {"summary": words, "view": None, "traces": []}
+    shown: dict[str, Any] = {"summary": words, "view": None, "traces": []}
     return io.NodeOutput(_images([notice_picture(words)]), words, ui={"tsg_report": [shown]})
 
 

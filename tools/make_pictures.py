@@ -54,7 +54,7 @@ def _timeline_picture(front_end: FrontEnd, inputs: dict[str, object]) -> Image.I
 
 
 def thumbnail(front_end: FrontEnd, name: str) -> Path:
-    """The workflow's title over its timeline or, if that is not typed in, over its first TSG node with a text box."""
+    """The workflow's title over its timeline or, without a typed one, over a TSG node with a text box."""
     path = ROOT / "workflows" / f"{name}.json"
     note = next(
         node

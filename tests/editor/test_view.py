@@ -76,6 +76,12 @@ def test_an_empty_spec_is_not_an_error(text):
     assert (shown["status"]["kind"], shown["diagnostics"]) == ("empty", [])
 
 
+def test_a_spec_that_is_too_long_once_expanded_is_not_taken_for_an_empty_one():
+    shown = view((" then ".join(f"a{index}" for index in range(32)) + "\n") * 3)
+    assert shown["status"]["kind"] == "error"
+    assert "too long" in shown["diagnostics"][0]["message"]
+
+
 def test_a_length_that_no_model_makes_is_reported():
     assert "77 or 81" in view("G a", length=80)["status"]["message"]
 

@@ -2,9 +2,18 @@
 
 import pytest
 
-expect = pytest.importorskip("playwright.sync_api").expect
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
 
 TITLE_HEIGHT = 30
+# Looks the node up each time, since undo may replace it while a test waits.
+_SHOWN_TEXT = """(id) => {
+    const widgets = app.canvas.graph.getNodeById(id)?.widgets;
+    const panel = widgets?.find((widget) => widget.name === "tsg_view").element;
+    if (!panel?.checkVisibility() || !panel.querySelector(".tsg-frame-box[data-fresh=true]")) return null;
+    if (panel.querySelector(".cm-placeholder")) return "";
+    return [...panel.querySelectorAll(".cm-line")].map((line) => line.textContent).join("\\n");
+}"""
 
 
 def node(node_id, kind, pos, size, values=(), inputs=()):
@@ -55,6 +64,7 @@ class SpecNode:
             """id => {
                 const node = app.canvas.graph.getNodeById(id);
                 const panel = node?.widgets.find((widget) => widget.name === "tsg_view").element;
+                document.querySelector(`[data-test-node="${id}"]`)?.removeAttribute("data-test-node");
                 if (panel) panel.dataset.testNode = id;
                 return panel?.isConnected;
             }""",
@@ -68,15 +78,13 @@ class SpecNode:
     def button(self, name):
         return self.panel.get_by_role("button", name=name, exact=True)
 
-    def expect_text(self, text, fresh=True):
+    def expect_text(self, text):
         """Waits until the editor shows this text, and the timeline is that of this text."""
-        if text:
-            expect(self.find(".cm-line")).to_have_text(text.split("\n"))
-            assert self.find(".cm-line").all_text_contents() == text.split("\n")
-        else:
-            expect(self.find(".cm-placeholder")).to_be_visible()
-        if fresh:
-            expect(self.find(".tsg-frame-box")).to_have_attribute("data-fresh", "true")
+        try:
+            self.page.wait_for_function(f"([id, text]) => ({_SHOWN_TEXT})(id) === text", arg=[self.id, text])
+        except playwright.TimeoutError:
+            assert self.page.evaluate(_SHOWN_TEXT, self.id) == text
+            raise
 
     def expect_run(self, text):
         """The text is on screen, and queueing the graph executes it."""

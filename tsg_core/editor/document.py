@@ -10,7 +10,6 @@ from ..errors import SpecError
 from ..logic.clock import Clock
 from ..logic.formula import Hold
 from ..logic.grid import Grid
-from ..logic.limits import MAX_CHARACTERS
 from ..logic.parser import Requirement, parse
 from ..logic.spec import Spec
 from ..logic.windows import windows
@@ -44,7 +43,8 @@ class Document:
     @property
     def errors(self) -> tuple[SpecError, ...]:
         """The syntax errors. An empty spec cannot run, but it is where every user starts."""
-        return self.parsed.errors if self.code or len(self.text) > MAX_CHARACTERS else ()
+        was_read = self.parsed.source.text == self.text  # a text past the limits yields no tokens either
+        return () if was_read and not self.code else self.parsed.errors
 
     def is_locked(self, requirement: Requirement) -> bool:
         return not self.clauses[requirement.span]

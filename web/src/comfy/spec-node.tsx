@@ -5,6 +5,7 @@ import { type Inputs, Session, type SpecHost } from "../spec/session";
 import { keepInput } from "./events";
 import { checkpoint, type GraphNode, inputValue, isLinked, lastOutput, unlink, widgetOf } from "./graph";
 import { addPanel } from "./panel";
+import { acceptTextWires } from "./wire-drop";
 
 function readInputs(node: GraphNode): Inputs {
   const lastRun = lastOutput(node, "tsg_spec") as Source | undefined;
@@ -53,16 +54,18 @@ export function addSpecPanel(node: GraphNode): void {
     checkpoint,
   };
 
-  let shown: { root: HTMLElement; session: Session } | undefined;
+  let shown: { root: HTMLElement; session: Session; listeners: AbortController } | undefined;
   const content = {
     mount(root: HTMLElement) {
       keepInput(root);
       const session = new Session(host, () => render(<SpecPanel session={session} />, root));
-      shown = { root, session };
+      shown = { root, session, listeners: new AbortController() };
+      acceptTextWires(node, root, shown.listeners.signal);
       session.start();
     },
     sync: () => shown?.session.sync(),
     unmount() {
+      shown?.listeners.abort();
       shown?.session.stop();
       if (shown) render(null, shown.root);
       shown = undefined;

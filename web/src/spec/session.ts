@@ -77,6 +77,7 @@ export class Session {
   stop(): void {
     this.stopped = true;
     window.clearTimeout(this.refreshTimer);
+    window.clearTimeout(this.checkpointTimer);
     this.editor.destroy();
   }
 
@@ -116,9 +117,9 @@ export class Session {
       if (this.inputs.linked || !sameSource(source, this.source)) {
         throw new Refusal("The text changed meanwhile, so the timeline's edit was dropped.");
       }
-      this.host.checkpoint();
+      this.checkpoint();
       this.editor.apply(edit.changes);
-      this.host.checkpoint();
+      this.checkpoint();
       this.show(this.source, edit.view);
       return edit.bar;
     } catch (error) {
@@ -134,9 +135,14 @@ export class Session {
     this.inputs = { ...this.inputs, text };
     this.notice = undefined;
     window.clearTimeout(this.checkpointTimer);
-    this.checkpointTimer = window.setTimeout(() => this.host.checkpoint(), CHECKPOINT_PAUSE_MS);
+    this.checkpointTimer = window.setTimeout(() => this.checkpoint(), CHECKPOINT_PAUSE_MS);
     this.redraw();
     this.refreshIn(TYPING_PAUSE_MS);
+  }
+
+  private checkpoint(): void {
+    window.clearTimeout(this.checkpointTimer);
+    this.host.checkpoint();
   }
 
   private refreshIn(delay: number): void {
