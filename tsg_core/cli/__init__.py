@@ -47,7 +47,7 @@ def _overview() -> str:
     return f"usage: tsg COMMAND [--json] [--help] ...\n\n{rows}"
 
 
-def _load(name: str) -> ModuleType:
+def load_command(name: str) -> ModuleType:
     # Only the chosen command is imported, so `tsg lint` never waits for torch.
     return importlib.import_module(f".{name.replace(' ', '_')}", __name__)
 
@@ -56,7 +56,7 @@ def parse_command(argv: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
     name = " ".join(argv[: 2 if argv[0] == "bench" else 1])
     if name not in COMMANDS:
         raise TSGError(f"There is no command {name!r}.\n{_overview()}")
-    command = _load(name)
+    command = load_command(name)
     parser = _Parser(prog=f"tsg {name}", description=COMMANDS[name])
     command.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON value on standard output")
