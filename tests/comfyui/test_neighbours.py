@@ -166,23 +166,29 @@ def test_weights_are_never_read_so_gguf_works(rig):
 
 
 @pytest.mark.parametrize("keys", [["diffusion_model"], ["diffusion_model.blocks.1"]])
-def test_torch_compile(rig, keys):
+def test_torch_compile(rig, keys, monkeypatch):
+    from comfy.ldm.modules.attention import attention_pytorch
     from comfy_api.torch_helpers import set_torch_compile_wrapper
 
+    # The attention that cards use. The CPU's default breaks the trace into many slow pieces.
+    monkeypatch.setattr("comfy.ldm.wan.model.optimized_attention", attention_pytorch)
     graphs, runs = [], []
 
-    def backend(graph, inputs):  # Traces as inductor does, without needing a C++ compiler.
+    def backend(graph, inputs, **_):  # Traces as inductor does, without needing a C++ compiler.
         graphs.append(graph)
-        return lambda *args: (runs.append(1), graph(*args))[1]
+
+        def run(*args):
+            runs.append(graph)
+            return graph(*args)
+
+        return run
 
     torch.compiler.reset()
     model = rig.model()
     options = {
         "guard_filter_fn": lambda guards: ["transformer_options" not in guard.name for guard in guards]
     }
-    set_torch_compile_wrapper(
-        model, backend=lambda graph, inputs, **_: backend(graph, inputs), keys=keys, options=options
-    )
+    set_torch_compile_wrapper(model, backend=backend, keys=keys, options=options)
     rig.sample(model, cfg=1.0, steps=1)
     traced, ran = len(graphs), len(runs)
     for layers in ("all", "1-"):

@@ -234,8 +234,10 @@ def test_conditioning_with_no_spec_stops_the_job(comfy_server):
 
 def test_a_spec_that_nothing_steers_by_is_reported(comfy_server):
     assert "will not be steered" in comfy_server.run(uncached(bypassed(small()))).log
-    graph = edit(shrink(workflow("wan22_a14b")), "KSamplerAdvanced", steps=11)
-    inputs_of(graph, "KSamplerAdvanced")[0]["model"] = inputs_of(graph, "TSGModelPatch")[0]["model"]
+    graph = edit(shrink(workflow("wan22_a14b")), "KSamplerAdvanced", steps=4)
+    high, low = inputs_of(graph, "KSamplerAdvanced")
+    high["end_at_step"] = low["start_at_step"] = 2
+    high["model"] = inputs_of(graph, "TSGModelPatch")[0]["model"]
     log = comfy_server.run(uncached(graph)).log
     assert log.count("will not be steered") == 1 and "no step was steered" in log
 
