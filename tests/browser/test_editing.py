@@ -73,6 +73,20 @@ def test_typing_is_highlighted_completed_underlined_and_read_back(front_end):
     expect(spec.find(".tsg-note-error")).to_contain_text("write 3s")
 
 
+def test_undo_from_the_timeline_is_not_also_the_texts_undo(front_end):
+    page = front_end.page
+    spec = SpecNode.show(front_end, "cat at 1s")
+    spec.type_at_end(" # a")
+    spec.expect_text("cat at 1s # a")
+    spec.drag(0, 4, 8)
+    spec.expect_text("cat at 2s # a")
+    note = "() => { window.beforeGraphUndo = app.graph.getNodeById(1).widgets[0].value }"
+    page.evaluate(f"() => addEventListener('beforeinput', {note}, {{ once: true }})")
+    page.keyboard.press("Control+z")
+    spec.expect_text("cat at 1s # a")
+    assert page.evaluate("() => window.beforeGraphUndo") == "cat at 2s # a"
+
+
 def test_kinds_differ_in_more_than_colour(front_end):
     lines = ["a throughout", "no b throughout", "c sometime", "hold d", "e or h throughout"]
     spec = SpecNode.show(front_end, "\n".join(lines))

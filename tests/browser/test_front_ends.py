@@ -4,6 +4,7 @@ import pytest
 from support.browser import CONFIGURATIONS
 from support.browser_spec import SpecNode, expect, spec_graph
 from support.comfy_server import inputs_of, workflow
+from support.editor import report_only
 
 pytestmark = [
     pytest.mark.browser,
@@ -173,14 +174,8 @@ def test_the_panel_follows_the_theme_and_the_size_of_the_node(front_end):
 
 
 def test_the_report_draws_a_real_run(front_end):
-    graph = workflow("demo")
-    sampler = next(key for key, node in graph.items() if node["class_type"] == "KSampler")
-    graph = {
-        key: node
-        for key, node in graph.items()
-        if node["class_type"] not in ("SaveVideo", "TSGSteeringReport")
-    }
-    graph["99"] = {"class_type": "TSGSteeringReport", "inputs": {"latent": [sampler, 0]}}
+    graph = report_only(workflow("demo"))
+    graph["99"] = graph.pop(next(iter(graph)))
     inputs_of(graph, "KSampler")[0]["steps"] = 4
     graph["98"] = {"class_type": "GatedText", "inputs": {"text": "red then green"}}
     inputs_of(graph, "TSGTemporalSpec")[0]["text"] = ["98", 0]

@@ -3,13 +3,14 @@
 import pytest
 from PIL import Image
 from support.comfy_server import inputs_of, workflow
+from support.editor import report_only
 
 pytestmark = pytest.mark.comfyui
 
 
 def _demo():
     """The demo's sampler and report, with the report's outputs saved as nodes 90 and 91."""
-    graph = {key: node for key, node in workflow("demo").items() if node["class_type"] != "SaveVideo"}
+    graph = report_only(workflow("demo"))
     report = next(key for key, node in graph.items() if node["class_type"] == "TSGSteeringReport")
     graph["90"] = {"class_type": "PreviewImage", "inputs": {"images": [report, 0]}}
     graph["91"] = {"class_type": "PreviewAny", "inputs": {"source": [report, 1]}}

@@ -23,3 +23,13 @@ def bars(shown):
         (shown["lanes"][bar["lane"]]["name"], bar["kind"], bar["present"], bar["first"], bar["last"])
         for bar in shown["bars"]
     ]
+
+
+def report_only(graph):
+    """An API graph's Steering Report node, with the nodes that feed it."""
+    waiting = [key for key, node in graph.items() if node["class_type"] == "TSGSteeringReport"]
+    kept = {}
+    while waiting:
+        node = kept[waiting[-1]] = graph[waiting[-1]]
+        waiting[-1:] = [value[0] for value in node["inputs"].values() if isinstance(value, list)]
+    return kept

@@ -63,7 +63,7 @@ def _asker(url: str | None) -> Callable[[bytes], bytes]:
 
 def _measure(ask: Callable[[bytes], bytes], body: bytes, repeats: int) -> dict[str, object]:
     status = json.loads(ask(body))["status"]["kind"]  # also loads the solver
-    times = []
+    times, cpu_start = [], time.process_time()
     for _ in range(repeats):
         start = time.perf_counter()
         ask(body)
@@ -73,6 +73,7 @@ def _measure(ask: Callable[[bytes], bytes], body: bytes, repeats: int) -> dict[s
         "best_ms": min(times),
         "median_ms": statistics.median(times),
         "worst_ms": max(times),
+        "cpu_ms": 1000 * (time.process_time() - cpu_start) / repeats,  # steady on a busy machine
     }
 
 
@@ -87,5 +88,7 @@ def run(args: argparse.Namespace) -> Result:
         for name, text in CASES.items()
     }
     row = "{name:<13} best {best_ms:5.1f} ms, median {median_ms:5.1f} ms, worst {worst_ms:5.1f} ms"
+    if args.url is None:
+        row += ", CPU {cpu_ms:5.1f} ms"
     rows = [row.format(name=name, **times) for name, times in data.items()]
     return Result("\n".join(rows), data)

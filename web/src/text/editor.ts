@@ -16,6 +16,14 @@ interface Options {
 const PLACEHOLDER = "Drag on the timeline above, or type:\ncat appears at 2s\ndog leaves between 4s and 5s";
 const LANGUAGE = { commentTokens: { line: "#" }, closeBrackets: { brackets: ['"'] } };
 
+/** Browsers send Ctrl+Z to the last text typed in even from elsewhere, where ComfyUI undoes a step as well. */
+const ignoreUndoFromElsewhere = Prec.highest(
+  EditorView.domEventHandlers({
+    beforeinput: ({ inputType }, view) =>
+      inputType.startsWith("history") && document.activeElement !== view.contentDOM,
+  }),
+);
+
 let tooltipLayer: HTMLElement | undefined;
 
 /** Tooltips live outside the node, which would clip and scale them. */
@@ -100,6 +108,7 @@ export class TextEditor {
         this.readOnly.of([]),
         lineNumbers(),
         history(),
+        ignoreUndoFromElsewhere,
         drawSelection(),
         closeBrackets(),
         placeholder(PLACEHOLDER),
