@@ -21,8 +21,8 @@ from ..tsg_core.checker.yes_no import YesNoLabeller
 from ..tsg_core.errors import TSGError
 from ..tsg_core.logic.grid import Unclear
 from ..tsg_core.logic.spec import TimedSpec
-from ..tsg_core.media.clip import MAX_SAMPLES, SAMPLES, Clip, sample_frames
-from .host.clips import as_tensor, sample_video
+from ..tsg_core.media.clip import MAX_SAMPLES, SAMPLES, Clip
+from .host.clips import as_tensor, clip_inputs, sample_input
 from .host.notices import tell
 from .host.progress import progress_bar
 from .labellers import LabellerSocket
@@ -88,8 +88,7 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
             is_output_node=True,
             inputs=[
                 *checking_inputs(),
-                io.Video.Input("video", optional=True, tooltip="The clip. Connect this or images."),
-                io.Image.Input("images", optional=True, tooltip="One clip's frames. Connect this or video."),
+                *clip_inputs(),
                 io.Float.Input(
                     "fps",
                     default=0.0,
@@ -149,17 +148,14 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
 
 
 def _sample(spec: TimedSpec, video: Any, images: Any, frames: int, fps: float) -> Clip:
-    if (video is None) == (images is None):
-        raise TSGError("Connect the clip to either video or images, and leave the other unconnected.")
-    if video is not None:
-        return sample_video(video, frames, fps or None)
-    clips, rest = divmod(len(images), spec.length)
-    if clips > 1 and not rest and not fps:
+    clip = sample_input(video, images, frames, fps, spec.fps)
+    clips, rest = divmod(clip.length, spec.length)
+    if images is not None and clips > 1 and not rest and not fps:
         raise TSGError(
             f"These {len(images)} images look like a batch of {clips} clips of {spec.length} frames. Use TSG "
             "Pick Best for a batch, or set fps if they are one clip."
         )
-    return sample_frames(images, fps or spec.fps, frames)
+    return clip
 
 
 NODES = [SpecChecker]

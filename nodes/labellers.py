@@ -2,6 +2,12 @@
 
 from comfy_api.latest import io
 
+from ..tsg_core.checker.detector import (
+    DEFAULT_DETECTOR,
+    DEFAULT_THRESHOLD,
+    DetectorLabeller,
+    TransformersDetector,
+)
 from ..tsg_core.checker.label_file import FileLabeller
 from ..tsg_core.checker.protocols import PROTOCOLS
 from ..tsg_core.checker.rule import RuleLabeller
@@ -53,12 +59,12 @@ class Detector(io.ComfyNode):  # type: ignore[misc]
             inputs=[
                 io.String.Input(
                     "model",
-                    default="facebook/detr-resnet-50",
+                    default=DEFAULT_DETECTOR,
                     tooltip="A transformers detector: a Hugging Face id, or a folder in models/vlm.",
                 ),
                 io.Float.Input(
                     "threshold",
-                    default=0.5,
+                    default=DEFAULT_THRESHOLD,
                     min=0.01,
                     max=0.99,
                     step=0.01,
@@ -71,7 +77,6 @@ class Detector(io.ComfyNode):  # type: ignore[misc]
 
     @classmethod
     def execute(cls, model: str, threshold: float, device: str = "default") -> io.NodeOutput:
-        from ..tsg_core.checker.detector import DetectorLabeller, TransformersDetector
         from .host.vision_models import compute_device, find_checkpoint, manage
 
         detector = TransformersDetector(find_checkpoint(model), compute_device(device), threshold)

@@ -12,8 +12,8 @@ from ..tsg_core.checker.video_qa.plot import draw_profile, save_plot
 from ..tsg_core.checker.video_qa.profile import PROBE, Profile
 from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.errors import TSGError
-from ..tsg_core.media.clip import Clip, sample_frames
-from .host.clips import as_tensor, sample_video
+from ..tsg_core.media.clip import Clip
+from .host.clips import as_tensor, clip_inputs, sample_input
 from .host.notices import tell
 from .host.profiles import clip_folder, new_profile_file, profile_file, saved_profiles
 from .host.progress import progress_bar
@@ -47,11 +47,7 @@ def injection_of(profile: Profile | None, beta: float, tokens: Tokens = "first")
 
 
 def question_frames(video: Any, images: Any, fps: float, image_fps: float = 16) -> Clip:
-    if (video is None) == (images is None):
-        raise TSGError("Connect the clip to either video or images, and leave the other unconnected.")
-    if video is not None:
-        return sample_video(video, FRAMES, fps or None, symmetric=True)
-    return sample_frames(images, fps or image_fps, FRAMES, symmetric=True)
+    return sample_input(video, images, FRAMES, fps, image_fps, symmetric=True)
 
 
 def _stamp(files: Sequence[Path]) -> str:
@@ -84,8 +80,7 @@ class VideoQuestion(io.ComfyNode):  # type: ignore[misc]
                     default="Does the door open or close?",
                     tooltip="It is asked as it stands, about 16 frames of the clip.",
                 ),
-                io.Video.Input("video", optional=True, tooltip="The clip. Connect this or images."),
-                io.Image.Input("images", optional=True, tooltip="One clip's frames. Connect this or video."),
+                *clip_inputs(),
                 *injection_inputs(),
                 io.Combo.Input(
                     "inject",

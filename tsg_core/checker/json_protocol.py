@@ -16,26 +16,7 @@ RETRIES = 2
 _PRESENCE = {word: label for label, word in LABEL_NAMES.items()}
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _WORD = re.compile(r"[^\s,;:.()]+")
-_FILLER = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "is",
-        "are",
-        "who",
-        "that",
-        "which",
-        "of",
-        "in",
-        "on",
-        "at",
-        "to",
-        "with",
-        "and",
-        "its",
-    ]
-)
+_FILLER = re.compile(r"an?|the|is|are|who|that|which|of|in|on|at|to|with|and|its")
 
 _OPENING = (
     "This picture is one still from a video that may be computer-made. Fill in the form below from what the "
@@ -77,7 +58,7 @@ class Form:
         """Descriptions that each add something to words they share are states of one entity."""
         # Sorted, because the order in which a spec mentions things often is their schedule.
         things = sorted({plain_name(subject.description) for subject in subjects})
-        words = {thing: [word for word in _WORD.findall(thing) if word not in _FILLER] for thing in things}
+        words = {thing: [w for w in _WORD.findall(thing) if not _FILLER.fullmatch(w)] for thing in things}
         states: dict[str, tuple[str, ...]] = {}
         vocabulary = sorted({word for thing in things for word in words[thing]})
         for word in sorted(vocabulary, key=lambda word: -sum(word in words[thing] for thing in things)):

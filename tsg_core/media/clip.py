@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from ..errors import TSGError
@@ -83,22 +84,20 @@ def flatten(image: Image.Image) -> Image.Image:
     return image
 
 
-def as_image(frame: Any) -> Image.Image:
-    """A PIL image, or an array or tensor [height, width, channels] of bytes or of floats in [0, 1]."""
+def to_pixels(frame: Any) -> NDArray[np.uint8]:
+    """Bytes [height, width, RGB or RGBA] from a PIL image, or an array or tensor of bytes or in [0, 1]."""
     if isinstance(frame, Image.Image):
-        return flatten(frame)
-    if hasattr(frame, "detach"):
-        frame = (frame.float() if frame.is_floating_point() else frame).detach().cpu()
-        frame = frame.numpy()
+        frame = frame.convert("RGBA" if frame.has_transparency_data else "RGB")
+    elif hasattr(frame, "detach"):
+        frame = (frame.float() if frame.is_floating_point() else frame).detach().cpu().numpy()
     pixels = np.asarray(frame)
     if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or not pixels.size:
-        raise TSGError(f"A frame must be [height, width, 1, 3 or 4 channels], not {list(pixels.shape)}.")
+        raise TSGError(f"A frame must be [height, width, RGB], not {list(pixels.shape)}.")
     if pixels.dtype.kind == "f":
         if not np.isfinite(pixels).all():
-            raise TSGError("A frame holds NaN or infinite pixels. Sample or decode it in a higher precision.")
+            raise TSGError("A frame holds NaN or infinity. Sample or decode it in a higher precision.")
         pixels = np.rint(pixels.clip(0, 1) * 255)
-    pixels = pixels.astype(np.uint8)
-    return flatten(Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels))
+    return (pixels.repeat(3, axis=2) if pixels.shape[2] == 1 else pixels).astype(np.uint8)
 
 
 def sample_frames(
@@ -112,5 +111,5 @@ def sample_frames(
     """Sample frames that are already in memory: PIL images, or [frames, height, width, channels]."""
     require_sampling(len(frames), samples, name)
     indices = sample_indices(len(frames), samples, symmetric=symmetric)
-    images = tuple(as_image(frames[index]) for index in indices)
+    images = tuple(flatten(Image.fromarray(to_pixels(frames[index]))) for index in indices)
     return Clip(images, indices, len(frames), duration(len(frames), fps), name)

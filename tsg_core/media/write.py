@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..errors import TSGError, require
 from ..files import write_whole
+from .clip import to_pixels
 
 QUALITY = 16  # x264's constant rate factor; lower is better
 # FFmpeg converts RGB with the BT.601 matrix. Untagged, a large video would be played as BT.709.
@@ -27,7 +28,7 @@ def write_video(path: str | Path, frames: Iterable[Any], fps: float | Fraction) 
     av = require("av", "Writing a video")
     if not 0.001 <= fps < math.inf:
         raise TSGError(f"Cannot write {path} at {fps} frames a second. Give a positive frame rate.")
-    pictures = [_even(to_pixels(frame)) for frame in frames]
+    pictures = [_even(to_pixels(frame)[..., :3]) for frame in frames]
     if len({picture.shape for picture in pictures}) != 1:
         raise TSGError(f"Cannot write {path}: a video needs at least one frame, and all of one size.")
     buffer = io.BytesIO()
@@ -41,22 +42,6 @@ def write_video(path: str | Path, frames: Iterable[Any], fps: float | Fraction) 
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
         container.mux(stream.encode())
     write_whole(path, buffer.getvalue())
-
-
-def to_pixels(frame: Any) -> NDArray[np.uint8]:
-    """One frame as uint8 [height, width, 3]."""
-    if hasattr(frame, "convert"):
-        frame = frame.convert("RGB")
-    elif hasattr(frame, "detach"):
-        frame = (frame.float() if frame.is_floating_point() else frame).detach().cpu().numpy()
-    pixels = np.asarray(frame)
-    if pixels.ndim != 3 or pixels.shape[-1] not in (3, 4):
-        raise TSGError(f"A video frame must be [height, width, RGB], not {list(pixels.shape)}.")
-    if pixels.dtype != np.uint8:
-        if not np.isfinite(pixels).all():
-            raise TSGError("A video frame holds NaN or infinity. Sample or decode in a wider dtype.")
-        pixels = np.rint(pixels.clip(0, 1) * 255)
-    return pixels[..., :3].astype(np.uint8)
 
 
 def _even(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from ..files import write_whole
 from ..logic.windows import windows
+from ..media.clip import to_pixels
 from ..media.sheet import BAD, GOOD, MUTED, Sheet
-from ..media.write import to_pixels, write_video
+from ..media.write import write_video
 from .cases import Case
 from .pixels import clips_are_clean
 from .world import FPS, FRAMES, SECONDS, TIME_SCALE, decode
