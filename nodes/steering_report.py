@@ -24,7 +24,7 @@ def _images(pictures: list[Image.Image]) -> torch.Tensor:
 
 def _notice(words: str) -> io.NodeOutput:
     shown: dict[str, Any] = {"summary": words, "view": None, "traces": []}
-    return io.NodeOutput(_images([notice_picture(words)]), words, ui={"tsg_report": [shown]})
+    return io.NodeOutput(_images([notice_picture(words)]), words, ui={"tsg_steering": [shown]})
 
 
 class SteeringReportNode(io.ComfyNode):  # type: ignore[misc]
@@ -60,7 +60,7 @@ class SteeringReportNode(io.ComfyNode):  # type: ignore[misc]
         report = SteeringReport(record.summary, record.grid, record.spec.length, before, after)
         pictures = _images([report.picture(clip) for clip in range(len(before))])
         shown = {**report.to_json(), "headline": f"Steered {record.steered_steps} of {record.steps} steps"}
-        return io.NodeOutput(pictures, report.words(), ui={"tsg_report": [shown]})
+        return io.NodeOutput(pictures, report.words(), ui={"tsg_steering": [shown]})
 
 
 NODES = [SteeringReportNode]

@@ -182,7 +182,7 @@ def test_the_report_draws_a_real_run(front_end):
     front_end.page.evaluate("graph => app.loadApiJson(graph, 'report')", graph)
     front_end.look_at(*front_end.page.evaluate("() => [...app.graph.getNodeById(99).pos]"), 1)
     expect(front_end.page.locator(".tsg-waiting")).to_be_visible()
-    (report,) = front_end.queue(gated=True).outputs["99"]["tsg_report"]
+    (report,) = front_end.queue(gated=True).outputs["99"]["tsg_steering"]
 
     expect(front_end.page.locator(".tsg-trace .tsg-head b")).to_have_text(["red", "green"])
     red = report["traces"][0][0]

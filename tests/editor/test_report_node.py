@@ -22,7 +22,7 @@ def test_each_clip_of_a_batch_gets_its_own_traces_and_picture(comfy_server):
     graph, report = _demo()
     inputs_of(graph, "EmptyHunyuanLatentVideo")[0]["batch_size"] = 2
     job = comfy_server.run(graph)
-    (shown,) = job.outputs[report]["tsg_report"]
+    (shown,) = job.outputs[report]["tsg_steering"]
     assert shown["headline"] == "Steered 2 of 4 steps"
     assert shown["traces"][0] != shown["traces"][1]
     assert len({Image.open(path).tobytes() for path in job.files}) == 2
@@ -34,7 +34,7 @@ def test_an_unsteered_latent_is_said_to_be_so(comfy_server):
     sampler = inputs_of(graph, "KSampler")[0]
     sampler.update(model=inputs_of(graph, "TSGModelPatch")[0]["model"], positive=sampler["negative"], seed=77)
     job = comfy_server.run(graph)
-    (shown,) = job.outputs[report]["tsg_report"]
+    (shown,) = job.outputs[report]["tsg_steering"]
     assert shown["view"] is None
     assert shown["summary"] == job.outputs["91"]["text"][0]
     assert shown["summary"].startswith("No steering to report")

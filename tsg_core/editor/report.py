@@ -62,7 +62,13 @@ class SteeringReport:
         document = Document(self.grid.spec.text, self.grid.clock)
         traces = [
             [
-                {"lane": document.lanes.index(name), "before": before, "after": after, "effects": words}
+                {
+                    "concept": name,
+                    "lane": document.lanes.index(name),
+                    "before": before,
+                    "after": after,
+                    "effects": words,
+                }
                 for name, before, after, words in self._traces(clip)
             ]
             for clip in range(len(self.before))

@@ -8,7 +8,7 @@ export function addReportPanel(node: GraphNode): void {
   let root: HTMLElement;
   let drawn: unknown;
   const draw = () => {
-    drawn = lastOutput(node, "tsg_report");
+    drawn = lastOutput(node, "tsg_steering");
     render(<ReportPanel report={drawn as Report | undefined} />, root);
   };
   const content = {
@@ -17,7 +17,7 @@ export function addReportPanel(node: GraphNode): void {
       draw();
     },
     sync() {
-      if (lastOutput(node, "tsg_report") !== drawn) draw();
+      if (lastOutput(node, "tsg_steering") !== drawn) draw();
     },
     unmount: () => render(null, root),
   };
