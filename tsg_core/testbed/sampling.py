@@ -1,7 +1,7 @@
 """Samples a tiny model in diffusers' stock pipeline, steered like any real model, many seeds at once."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +89,7 @@ class TinyModel:
         text, empty = (
             self.checkpoint.encode(p).to(self.device).repeat(len(start), 1, 1) for p in (prompt, "")
         )
-        guided = nullcontext()
+        guided: AbstractContextManager[None] = nullcontext()
         if steering is not None:
             guided = guiding(self.pipe, steering, steering.settings, cfg, negative=empty, clips=len(start))
         with guided:

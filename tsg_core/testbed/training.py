@@ -52,8 +52,8 @@ def train(
             torch._foreach_lerp_(list(average.parameters()), list(model.parameters()), share)
         on_step(loss.item())
     record = {"seed": seed, "steps": steps, "batch": batch, "device": torch.device(device).type}
-    transformer, words = average.cpu()
-    return Checkpoint(architecture, CONFIGS[architecture], transformer.state_dict(), words.weight, record)
+    weights, table = (part.state_dict() for part in average.cpu())
+    return Checkpoint(architecture, CONFIGS[architecture], weights, table["weight"], record)
 
 
 def _batch(rng: Random, generator: torch.Generator, size: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
