@@ -53,3 +53,8 @@ def test_plain_words_mean_what_the_table_says():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_nodes_page_lists_every_node():
+    listed = re.findall(r"`(TSG\w+)`", (ROOT / "docs/nodes.md").read_text(encoding="utf-8"))
+    assert sorted(listed) == sorted(path.name for path in ROOT.glob("web/dist/docs/*"))
