@@ -14,8 +14,9 @@ from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.errors import TSGError
 from ..tsg_core.media.clip import Clip
 from .host.clips import as_tensor, clip_inputs, sample_input
+from .host.input_files import input_folder
 from .host.notices import tell
-from .host.profiles import clip_folder, new_profile_file, profile_file, saved_profiles
+from .host.profiles import new_profile_file, profile_file, saved_profiles
 from .host.progress import progress_bar
 from .vlm import VLMSocket
 
@@ -161,7 +162,7 @@ class EstimateProfile(io.ComfyNode):  # type: ignore[misc]
     def fingerprint_inputs(cls, folder: str | None = None, **_: object) -> object:
         """Run again when the clips change."""
         try:
-            return folder is not None and _stamp(find_videos([clip_folder(folder)]))
+            return folder is not None and _stamp(find_videos([input_folder(folder)]))
         except TSGError:
             return None
 
@@ -169,7 +170,7 @@ class EstimateProfile(io.ComfyNode):  # type: ignore[misc]
     def execute(cls, vlm: VLM, folder: str, question: str = PROBE) -> io.NodeOutput:
         from ..tsg_core.checker.video_qa.estimate import estimate_profile
 
-        profile = estimate_profile(vlm, _with_progress(find_videos([clip_folder(folder)])), question)
+        profile = estimate_profile(vlm, _with_progress(find_videos([input_folder(folder)])), question)
         file = new_profile_file(profile.model)
         profile.save(file)
         save_plot(profile, file.with_suffix(".png"))

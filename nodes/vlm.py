@@ -64,8 +64,8 @@ class LoadVLM(io.ComfyNode):  # type: ignore[misc]
     def execute(
         cls, model: str, other_model: str = "", device: str = "default", clip: Any = None
     ) -> io.NodeOutput:
-        from ..tsg_core.checker.checkpoints import dtype_for
         from ..tsg_core.checker.transformers_vlm import TransformersVLM
+        from ..tsg_core.devices import dtype_for
         from .host.clip_vlm import ClipVLM
         from .host.vision_models import compute_device, find_checkpoint, manage
 

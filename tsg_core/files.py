@@ -3,6 +3,7 @@
 import codecs
 import os
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from .errors import TSGError
 
@@ -57,3 +58,12 @@ def write_whole(path: str | Path, data: str | bytes) -> None:
         partial.replace(path)
     except OSError as error:
         raise TSGError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+def require_writable(folder: Path) -> None:
+    """Fail now rather than after minutes of work."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise TSGError(f"Cannot write in {folder}: {error.strerror}. Choose another --out.") from error

@@ -1,9 +1,8 @@
 """A vision-language model that ComfyUI's own CLIPLoader has loaded."""
 
-import contextlib
 import re
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -11,6 +10,7 @@ from PIL import Image
 
 from ...tsg_core.checker.vlm import YES_NO, answer_tokens, defuse
 from ...tsg_core.errors import TSGError
+from ...tsg_core.pipelines.patching import shadowed
 from .clips import as_tensor
 
 
@@ -55,8 +55,8 @@ class ClipVLM:
 
         # clip.generate returns only tokens, so the logits are read on their way to its sampler.
         with (
-            self._replaced("sample_token", record),
-            self._replaced("preprocess_embed", self._encoding_once()),
+            shadowed(self._network, "sample_token", record),
+            shadowed(self._network, "preprocess_embed", self._encoding_once()),
         ):
             for question in questions:
                 self._generate(self._tokenize(question, frames), 1)
@@ -94,14 +94,6 @@ class ClipVLM:
             return seen[-1][1]
 
         return once
-
-    @contextlib.contextmanager
-    def _replaced(self, method: str, replacement: Any) -> Iterator[None]:
-        setattr(self._network, method, replacement)
-        try:
-            yield
-        finally:
-            delattr(self._network, method)
 
 
 def _generator(clip: Any) -> Any:

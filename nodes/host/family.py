@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from torch import Tensor
 
+from ...tsg_core.logic.clock import FRAMES_PER_LATENT
+
 if TYPE_CHECKING:
     from ...tsg_core.logic.grid import Grid
     from ...tsg_core.logic.spec import TimedSpec
@@ -17,7 +19,6 @@ if TYPE_CHECKING:
     from ...tsg_core.steering.run import Steering
 
 Options = dict[str, Any]
-TIME_COMPRESSION = 4  # Video frames to a latent frame, after the first.
 
 
 class Family(ABC):
@@ -42,7 +43,7 @@ class Family(ABC):
     def heads(self) -> int: ...
 
     def video_length(self, latent_frames: int) -> int:
-        return TIME_COMPRESSION * (latent_frames - 1) + 1
+        return FRAMES_PER_LATENT * (latent_frames - 1) + 1
 
     def grid(self, spec: TimedSpec, latent_frames: int) -> Grid:
         """The spec on the frames that attention sees."""

@@ -1,6 +1,5 @@
 """Where ComfyUI keeps profiles, and the clips to estimate them on. A workflow can name no others."""
 
-import os
 from pathlib import Path
 
 import folder_paths
@@ -30,16 +29,6 @@ def new_profile_file(model: str) -> Path:
     taken = saved_profiles()
     names = (f"{stem}_{number:02}.json" for number in range(1, len(taken) + 2))
     return _output_folder() / next(name for name in names if name not in taken)
-
-
-def clip_folder(name: str) -> Path:
-    inputs = Path(os.path.abspath(folder_paths.get_input_directory()))
-    folder = Path(os.path.abspath(inputs / name.strip().replace("\\", "/")))
-    if not (folder.is_relative_to(inputs) and os.path.isdir(folder)):
-        raise TSGError(
-            f"There is no folder {name!r} in ComfyUI's input folder. Make it, and put your clips in it."
-        )
-    return folder
 
 
 def _output_folder() -> Path:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import comfy.model_patcher
 import comfy.samplers
-import torch
 from comfy.patcher_extension import WrapperExecutor, WrappersMP, add_wrapper_with_key, get_all_wrappers
 from torch import Tensor
 
 from ...tsg_core.errors import TSGError
+from ...tsg_core.pipelines.patching import uncompiled
 from ...tsg_core.steering.prefix import Prefix
 from .family import Family, Options
 from .text import KEY
@@ -119,7 +119,7 @@ class GuidedStep:
         options = comfy.model_patcher.create_model_options_clone(options)
         with ExitStack() as stack:
             if steer or prefix:
-                stack.enter_context(_uncompiled())
+                stack.enter_context(uncompiled())
             if prefix:
                 stack.enter_context(self._family.share(prefix, options["transformer_options"]))
             if steer:
@@ -134,11 +134,3 @@ def _without_caches(options: Options) -> Options:
         for key in _SUSPENDED:
             wrappers.pop(key, None)
     return options
-
-
-def _uncompiled() -> AbstractContextManager[Any]:
-    """A compiled model would ignore hooks added after it was traced, or recompile for every layer."""
-    if not hasattr(torch.compiler, "set_stance"):  # Before torch 2.6. A missed layer still fails the run.
-        return nullcontext()
-    eager: AbstractContextManager[Any] = torch.compiler.set_stance("force_eager")
-    return eager

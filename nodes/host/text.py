@@ -9,9 +9,9 @@ from typing import Any
 from torch import Tensor
 
 from ...tsg_core.errors import TSGError
+from ...tsg_core.logic.clock import FRAMES_PER_LATENT, latent_frames
 from ...tsg_core.logic.spec import TimedSpec
 from ...tsg_core.steering.binding import Binding, bind
-from .family import TIME_COMPRESSION
 
 KEY = "tsg"
 
@@ -42,9 +42,9 @@ def encode(clip: Any, prompt: str, spec: TimedSpec) -> list[Any]:
 
 
 def _latent_frames(length: int) -> int:
-    if length <= TIME_COMPRESSION:
+    if length <= FRAMES_PER_LATENT:
         raise TSGError(f"A length of {length} is one latent frame, which has no timing. Use 5 or more.")
-    return (length - 1) // TIME_COMPRESSION + 1
+    return latent_frames(length)
 
 
 def pieces(clip: Any, tokens: Mapping[str, Any]) -> list[str]:

@@ -1,6 +1,5 @@
 """Finds transformers models in ComfyUI's folders and puts them under its memory management."""
 
-import re
 from functools import partial
 from pathlib import Path
 
@@ -11,10 +10,10 @@ from comfy.model_patcher import ModelPatcher
 
 from ...tsg_core.checker.checkpoints import Checkpoint, Resident
 from ...tsg_core.errors import TSGError
+from ...tsg_core.pipelines.checkpoint import HUB_ID
 
 # Other packs keep their transformers models under models/LLM, and users should not need two copies.
 _FOLDERS = ("vlm", "LLM")
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 # For one frame's activations and its questions' keys and values.
 _WORKING_MEMORY = 1 << 30
 
@@ -38,7 +37,7 @@ def find_checkpoint(name: str) -> Checkpoint:
     for known, folder in local.items():
         if name.rstrip("/") in (known, folder.as_posix()):
             return Checkpoint.find(folder)
-    if not _HUB_ID.fullmatch(name) or Path(name).exists():
+    if not HUB_ID.fullmatch(name) or Path(name).exists():
         raise TSGError(
             f"Cannot find the model {name!r}. Give a Hugging Face id such as owner/name, or the name of a "
             "folder in ComfyUI's models/vlm. List other places under `vlm:` in extra_model_paths.yaml."

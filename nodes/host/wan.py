@@ -12,6 +12,7 @@ from comfy.ldm.wan.model import WanModel
 from torch import Tensor
 
 from ...tsg_core.errors import TSGError
+from ...tsg_core.pipelines.patching import shadowed
 from .family import Family, Options, network_of, override_attention
 
 if TYPE_CHECKING:
@@ -90,7 +91,9 @@ class Wan(Family):
         for layer in range(prefix.first):
             key = ("double_block", layer)
             replacements[key] = functools.partial(_shared_block, prefix, layer, replacements.get(key))
-        with _shared_forward(prefix, self.network.blocks[prefix.first].self_attn):
+        attention = self.network.blocks[prefix.first].self_attn
+        forward = attention.forward
+        with shadowed(attention, "forward", lambda *args, **kw: prefix.once(lambda: forward(*args, **kw))):
             yield
 
 
@@ -101,16 +104,3 @@ def _shared_block(
         return (replaced(inputs, extra) if replaced else extra["original_block"](inputs))["img"]
 
     return {"img": prefix.block(layer, compute, inputs["img"])}
-
-
-@contextmanager
-def _shared_forward(prefix: Prefix, module: Any) -> Iterator[None]:
-    forward, was_patched = module.forward, "forward" in vars(module)
-    module.forward = lambda *args, **keywords: prefix.once(lambda: forward(*args, **keywords))
-    try:
-        yield
-    finally:
-        if was_patched:
-            module.forward = forward
-        else:
-            del module.forward

@@ -13,9 +13,9 @@ from support.browser import PATIENCE_MS, find_browser, launch_browser
 
 from tsg_core.bench.arms import experiment_arms
 from tsg_core.bench.cases import Case
-from tsg_core.bench.folder import RunFolder
-from tsg_core.bench.plan import Plan
-from tsg_core.bench.records import MAKING, Failure, Made, Record, Verdict
+from tsg_core.bench.runs.folder import RunFolder
+from tsg_core.bench.runs.plan import Plan
+from tsg_core.bench.runs.records import MAKING, Failure, Made, Record, Verdict
 from tsg_core.cli import main
 from tsg_core.steering.settings import Settings
 

@@ -15,9 +15,10 @@ import safetensors.torch
 import torch
 from support.bench_runs import QUICK, bench, overall, records, results
 
-from tsg_core.bench import report, runner
-from tsg_core.bench.noise import load_noise, save_noise
-from tsg_core.bench.tiny import PixelJudge, TinySampler
+from tsg_core.bench.reports import report
+from tsg_core.bench.runs import runner
+from tsg_core.bench.runs.noise import load_noise, save_noise
+from tsg_core.bench.runs.tiny import PixelJudge, TinySampler
 from tsg_core.pipelines.generation import Noise
 from tsg_core.testbed import pixels, sampling
 from tsg_core.testbed.cases import CASES

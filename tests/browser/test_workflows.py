@@ -74,7 +74,7 @@ def test_it_opens_tidily_and_exports_to_its_twin(front_end, path):
 @each_workflow
 def test_it_has_a_small_thumbnail(path):
     thumbnail = path.with_suffix(".jpg")
-    assert thumbnail.exists(), f"run: python tools/make_pictures.py {path.stem}"
+    assert thumbnail.exists(), f"run: python workflows/tools/make_pictures.py {path.stem}"
     with Image.open(thumbnail) as image:
         assert (image.format, image.width) == ("JPEG", image.height)
     assert thumbnail.stat().st_size < 60_000

@@ -146,5 +146,5 @@ def test_new_weights_change_the_identity(folder):
 
 
 def test_an_unknown_device(saved):
-    with pytest.raises(TSGError, match="Cannot use the device gpu"):
+    with pytest.raises(TSGError, match="The device gpu cannot be used"):
         load_vlm(saved, "gpu")

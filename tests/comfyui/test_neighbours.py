@@ -153,14 +153,16 @@ def test_low_vram_offload(rig, monkeypatch):
     assert model.model.model_lowvram
 
 
+def _hidden_linear(weight, bias, x):
+    return torch.nn.functional.linear(x, weight.to(x), bias.to(x))
+
+
 def test_weights_are_never_read_so_gguf_works(rig):
     """Like GGUF's layers, these hold a weight that means nothing outside their own forward."""
     model = rig.model()
     for module in model.model.diffusion_model.blocks.modules():
         if isinstance(module, torch.nn.Linear):
-            module.forward = functools.partial(
-                torch.nn.functional.linear, weight=module.weight, bias=module.bias
-            )
+            module.forward = functools.partial(_hidden_linear, module.weight.data, module.bias.data)
             module.weight = torch.nn.Parameter(torch.zeros(1, dtype=torch.uint8), requires_grad=False)
     assert close(rig.sample(rig.patch(model)), rig.sample(rig.patch()))
 

@@ -147,12 +147,12 @@ def test_wan_workflows_run_steered(comfy_server, name, length, steps):
 def test_workflows_are_derived_from_their_twins(comfy_server):
     if not comfy_server.get("/system_stats")["system"]["comfyui_version"].startswith("0.30."):
         pytest.skip("the workflows are laid out for the stock nodes of ComfyUI 0.30")
-    derive = runpy.run_path(str(REPO / "tools" / "make_workflows.py"))["derive"]
+    derive = runpy.run_path(str(REPO / "workflows" / "tools" / "make_workflows.py"))["derive"]
     schemas = comfy_server.get("/object_info")
     twins = sorted(path.stem for path in (REPO / "workflows" / "api").glob("*.json"))
     assert twins == sorted(path.stem for path in (REPO / "workflows").glob("*.json"))
     for name in twins:
-        assert workflow(f"../{name}") == derive(name, schemas), f"run: python tools/make_workflows.py {name}"
+        assert workflow(f"../{name}") == derive(name, schemas), f"run make_workflows.py {name}"
 
 
 def test_rho_zero_is_stock_cfg_exactly(comfy_server):

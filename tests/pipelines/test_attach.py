@@ -256,6 +256,7 @@ def test_the_last_token_before_the_limit_binds_and_the_next_is_refused(stock, na
         ("cogvideox-2b", SPEC, {"max_sequence_length": 300}, "max_sequence_length=226"),
         ("cogvideox-2b", SPEC, {"latents": torch.zeros(1, 3, 16, 4, 4)}, "need 5 latent frames"),
         ("wan2.1-1.3b", "horse throughout", {}, "horse"),
+        ("wan2.1-1.3b", SPEC, {"negative_prompt": PROMPT}, "equals the prompt"),
         ("wan2.1-1.3b", "G dog & F !dog", {}, "line 1"),
         ("wan2.1-1.3b", "dog sometime after 9s", {}, "line 1"),
         ("wan2.1-1.3b", SPEC, {"prompt": [PROMPT, f"then {PROMPT}"]}, "once for each"),

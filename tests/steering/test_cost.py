@@ -3,8 +3,8 @@ import json
 import pytest
 import torch
 
-from tsg_core.bench.cost_meters import interleave, peak_bytes
-from tsg_core.bench.cost_run import Sampler, default_job
+from tsg_core.bench.cost.meters import interleave, peak_bytes
+from tsg_core.bench.cost.run import Sampler, default_job
 from tsg_core.cli import main
 
 CPU = torch.device("cpu")

@@ -8,9 +8,9 @@ import pytest
 import torch
 from PIL import Image
 
-from tsg_core.bench.study import comparisons, study_arms
-from tsg_core.bench.testbed import FIVE_CASES
-from tsg_core.bench.testbed_trials import Outcomes, case_noise, sample_arms
+from tsg_core.bench.tiny.comparison import FIVE_CASES
+from tsg_core.bench.tiny.study import comparisons, study_arms
+from tsg_core.bench.tiny.trials import Outcomes, case_noise, sample_arms
 from tsg_core.cli import main
 from tsg_core.media.read import read_clip
 from tsg_core.steering.settings import Settings

@@ -13,7 +13,7 @@ from ..checker.video_qa.viewing import Viewing
 from ..errors import TSGError
 from ..files import read_text
 from ..media.clip import Clip
-from .cost_meters import now
+from .cost.meters import now
 from .statistics import paired, share
 
 # Each question, and its answer for something that is absent at first and present at last.

@@ -133,19 +133,3 @@ def _not_found(source: str, error: Exception) -> TSGError:
         f"Cannot find the model {source!r}. Give a folder that holds its config.json, or a Hugging Face id "
         f"such as owner/name; an id needs a connection the first time. ({_first_line(error)})"
     )
-
-
-def choose_device(device: str | torch.device | None) -> torch.device:
-    """The named device, or CUDA where there is one."""
-    try:
-        chosen = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        return torch.empty(0, device=chosen).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise TSGError(f"Cannot use the device {device}: {_first_line(error)} Try cpu or cuda.") from error
-
-
-def dtype_for(device: torch.device) -> torch.dtype:
-    if device.type == "cpu":
-        return torch.float32
-    native = device.type != "cuda" or torch.cuda.get_device_capability(device)[0] >= 8
-    return torch.bfloat16 if native else torch.float16

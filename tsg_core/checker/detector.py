@@ -10,9 +10,10 @@ from typing import Any, Protocol
 import torch
 from PIL import Image
 
+from ..devices import choose_device
 from ..errors import TSGError, require
 from ..media.clip import Clip
-from .checkpoints import Checkpoint, Resident, choose_device
+from .checkpoints import Checkpoint, Resident
 from .labels import Labels, Progress, Subject, Trace, each_frame, plain_name
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"

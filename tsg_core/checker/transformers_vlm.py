@@ -10,8 +10,9 @@ from typing import Any
 import torch
 from PIL import Image
 
+from ..devices import choose_device, dtype_for
 from ..errors import TSGError
-from .checkpoints import Checkpoint, Resident, choose_device, dtype_for
+from .checkpoints import Checkpoint, Resident
 from .vlm import DEFAULT_MODEL, YES_NO, answer_tokens, defuse
 
 # Each question in a batch holds its own copy of the frame's keys and values.

@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     import torch
 
-    from ..bench.cost import describe, measure
-    from ..pipelines.loading import choose_device
+    from ..bench.cost.measure import describe, measure
+    from ..devices import choose_device
 
     device = choose_device(args.device or ("cuda" if torch.cuda.is_available() else "cpu"))
     result = measure(

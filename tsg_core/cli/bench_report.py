@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     if args.out is None and args.runs[1:]:
         raise TSGError("A report on several runs needs a folder of its own. Give it with --out.")
-    from ..bench.report import digest, write_report
+    from ..bench.reports.report import digest, write_report
 
     out = (args.out or args.runs[0]).expanduser()
     report = write_report([path.expanduser() for path in args.runs], out)

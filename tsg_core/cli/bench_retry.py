@@ -14,9 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
-    from ..bench.retrying import retry_runs
-    from ..bench.testbed import FIVE_CASES
-    from ..bench.testbed_trials import percent_table
+    from ..bench.tiny.comparison import FIVE_CASES
+    from ..bench.tiny.retrying import retry_runs
+    from ..bench.tiny.trials import percent_table
     from ..checker.retry import best
     from ..testbed.pixels import clips_are_clean
 

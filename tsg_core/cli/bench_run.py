@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 from ..bench.arms import EXPERIMENTS, SUBSET, experiment_arms
 from ..bench.case_files import read_cases
 from ..bench.cases import Case, choose, load_cases
-from ..bench.folder import RunFolder
-from ..bench.plan import Benchmark, Plan, Shard
+from ..bench.runs.folder import RunFolder
+from ..bench.runs.plan import Benchmark, Plan, Shard
 from ..checker.protocols import PROTOCOLS
 from ..checker.vlm import DEFAULT_MODEL
 from ..errors import TSGError, require
@@ -30,8 +30,8 @@ from .result import Result
 if TYPE_CHECKING:
     import torch
 
-    from ..bench.judges import Judge
-    from ..bench.models import Model
+    from ..bench.runs.judges import Judge
+    from ..bench.runs.models import Model
 
     Setup = tuple[Model, Settings, Benchmark, Sequence[Case], Judge]
 
@@ -87,7 +87,7 @@ def _shard(text: str) -> Shard:
 def _device(name: str | None) -> torch.device:
     import torch
 
-    from ..pipelines.loading import choose_device
+    from ..devices import choose_device
 
     if name in (None, "cuda") and torch.cuda.is_available():
         name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
@@ -105,7 +105,7 @@ def _refuse(args: argparse.Namespace, names: str, reason: str) -> None:
 
 def _testbed_setup(args: argparse.Namespace) -> Setup:
     _refuse(args, _NOT_FOR_TESTBED, "the testbed has its own cases, clip size and pixel rule")
-    from ..bench.tiny import PixelJudge, TinySampler, tiny_cases
+    from ..bench.runs.tiny import PixelJudge, TinySampler, tiny_cases
     from ..testbed.sampling import STEPS
 
     # Wan's preset checks the numbers and gives the share of steps to guide.
@@ -123,7 +123,7 @@ def _preset_setup(args: argparse.Namespace) -> Setup:
     for case in cases:
         for frames in (preset.latent_frames, min(SAMPLES, preset.length)):
             case.require_usable(frames, Fraction(preset.length - 1, preset.fps))
-    from ..bench.models import PresetModel
+    from ..bench.runs.models import PresetModel
 
     benchmark: Benchmark = "tempocontrol" if cases[0].targets else "own" if args.cases else "built-in"
     model = PresetModel(preset, _device(args.device), args.offload)
@@ -131,7 +131,7 @@ def _preset_setup(args: argparse.Namespace) -> Setup:
 
 
 def _judge(args: argparse.Namespace, benchmark: Benchmark, device: torch.device) -> Judge:
-    from ..bench.judges import MaskJudge, SpecJudge
+    from ..bench.runs.judges import MaskJudge, SpecJudge
     from ..checker.detector import DEFAULT_DETECTOR, load_detector
     from ..checker.transformers_vlm import load_vlm
 
@@ -149,9 +149,9 @@ def _work(
     args: argparse.Namespace, folder: RunFolder, plan: Plan, model: Model, judge: Judge
 ) -> dict[str, int]:
     """Returns how many clips this process took through each stage."""
-    from ..bench.quality import has_pyiqa
-    from ..bench.runner import Runner
-    from ..bench.stages import Judging, Making, Rating
+    from ..bench.runs.quality import has_pyiqa
+    from ..bench.runs.runner import Runner
+    from ..bench.runs.stages import Judging, Making, Rating
 
     shard = _shard(args.shard)
     runner = Runner(folder, plan.tasks(shard), shard, args.retries)
@@ -173,7 +173,7 @@ def run(args: argparse.Namespace) -> Result:
     _shard(args.shard)
     if args.retries < 0:
         raise TSGError(f"--retries must be 0 or more, not {args.retries}.")
-    from ..bench.report import digest, write_report
+    from ..bench.reports.report import digest, write_report
 
     require("av", "Saving the clips")  # now, not after the first one is sampled
     set_up = _testbed_setup if args.model == TESTBED else _preset_setup

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
-    from ..bench.study import describe, measure, study_arms
+    from ..bench.tiny.study import describe, measure, study_arms
 
     arms, count, model = study_arms(args.methods), clips_from(args), model_from(args)
     result = measure(model, arms, args.seed, count)

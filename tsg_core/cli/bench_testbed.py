@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
-    from ..bench.testbed import describe, measure
+    from ..bench.tiny.comparison import describe, measure
 
     count, model = clips_from(args), model_from(args)
     result = measure(model, args.seed, count)

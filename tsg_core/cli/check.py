@@ -1,7 +1,6 @@
 """`tsg check`: label a video's frames and judge them against a spec."""
 
 import argparse
-import io
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from ..files import write_whole
 from ..logic.spec import Spec
 from ..media.clip import SAMPLES
 from ..media.read import read_clip
+from ..media.write import write_picture
 from .labellers import add_labeller_arguments, frame_progress, labeller_from
 from .language_options import add_injection_arguments, injection_from
 from .result import Result
@@ -60,9 +60,7 @@ def run(args: argparse.Namespace) -> Result:
     if args.report:
         write_whole(args.report, json.dumps(report.to_dict(), indent=2, ensure_ascii=False) + "\n")
     if args.picture:
-        picture = io.BytesIO()
-        draw_report(report).save(picture, "PNG")
-        write_whole(args.picture, picture.getvalue())
+        write_picture(args.picture, draw_report(report))
     return Result(report.summary(), report.to_dict(), 0 if report.satisfied else 1)
 
 

@@ -1,12 +1,12 @@
 """`tsg generate`: one steered video from one of the paper's five models, and its CFG twin on request."""
 
 import argparse
-import tempfile
 from dataclasses import asdict, replace
 from fractions import Fraction
 from pathlib import Path
 
 from ..errors import TSGError
+from ..files import require_writable
 from ..logic.spec import Spec
 from ..pipelines.presets import DTYPES, OFFLOADS, PRESETS, Preset
 from ..steering.presets import PAPER, STEERING_PRESETS, preset_help, steering_preset
@@ -100,11 +100,7 @@ def _outputs(args: argparse.Namespace) -> dict[str, Path]:
     for path in paths.values():
         if path.is_dir() or (path.exists() and not args.overwrite):
             raise TSGError(f"{path} exists. Choose another --out, or replace a video with --overwrite.")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out.parent).close()
-    except OSError as error:
-        raise TSGError(f"Cannot write in {out.parent}: {error.strerror}. Choose another --out.") from error
+    require_writable(out.parent)
     return paths
 
 
@@ -114,10 +110,11 @@ def _write_videos(
     """Returns the summary of what was steered."""
     import torch
 
+    from ..devices import choose_device
     from ..media.write import write_video
     from ..pipelines.checkpoint import open_checkpoint
     from ..pipelines.generation import Generator
-    from ..pipelines.loading import choose_device, load_tokenizer
+    from ..pipelines.loading import load_tokenizer
     from ..pipelines.prompts import bind_prompt
 
     device = choose_device(args.device)

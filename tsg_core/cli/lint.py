@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Mapping, Sequence
 
 from ..errors import SpecError
+from ..logic.clock import latent_frames
 from ..logic.diagnostics import Diagnostic
 from ..logic.english import read_back
 from ..logic.grid import Grid
@@ -12,8 +13,6 @@ from ..logic.printer import format_formula
 from ..logic.spec import Spec, TimedSpec
 from .result import Result
 from .spec_file import read_spec_text
-
-_FRAMES_PER_LATENT = 4  # in Wan and CogVideoX alike
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _grid(spec: Spec, args: argparse.Namespace) -> Grid:
     video = TimedSpec(spec, args.length, args.fps)
-    frames = (video.length - 1) // _FRAMES_PER_LATENT + 1 if args.frames is None else args.frames
+    frames = latent_frames(video.length) if args.frames is None else args.frames
     return spec.on_grid(frames, video.seconds if args.seconds is None else args.seconds)
 
 

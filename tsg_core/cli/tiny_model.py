@@ -24,7 +24,7 @@ def add_bench_arguments(parser: argparse.ArgumentParser, clips: int) -> None:
 
 
 def model_from(args: argparse.Namespace) -> "TinyModel":
-    from ..pipelines.loading import choose_device
+    from ..devices import choose_device
     from ..testbed.sampling import TinyModel
 
     return TinyModel(args.model, choose_device(args.device), args.scheduler)

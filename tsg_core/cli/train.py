@@ -4,9 +4,9 @@ import argparse
 from collections import deque
 from pathlib import Path
 from statistics import fmean
-from tempfile import TemporaryFile
 
 from ..errors import TSGError
+from ..files import require_writable
 from .result import Result
 
 
@@ -22,10 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     if min(args.steps, args.batch) < 1:
         raise TSGError(f"--steps and --batch must be 1 or more, not {args.steps} and {args.batch}.")
-    _require_writable(args.out)
+    if args.out.is_dir():
+        example = args.out / "model.safetensors"
+        raise TSGError(f"{args.out} is a folder. Give --out a file name, such as {example}.")
+    require_writable(args.out.parent)
     from tqdm import tqdm
 
-    from ..pipelines.loading import choose_device
+    from ..devices import choose_device
     from ..testbed.training import train
 
     device = choose_device(args.device)
@@ -42,14 +45,3 @@ def run(args: argparse.Namespace) -> Result:
     checkpoint.save(args.out)
     data = {"file": str(args.out), "loss": fmean(recent), **checkpoint.training}
     return Result(f"Wrote {args.out}. The loss ended at {fmean(recent):.4f}.", data)
-
-
-def _require_writable(path: Path) -> None:
-    """Fail now rather than after minutes of training."""
-    if path.is_dir():
-        raise TSGError(f"{path} is a folder. Give --out a file name, such as {path / 'model.safetensors'}.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise TSGError(f"Cannot write in {path.parent}: {error.strerror}. Choose another --out.") from error

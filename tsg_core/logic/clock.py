@@ -11,6 +11,12 @@ from ..errors import SpecError
 from .formula import Bound, Interval
 from .limits import MAX_FRAMES, MAX_SECONDS
 
+FRAMES_PER_LATENT = 4  # in Wan and CogVideoX alike, after the first frame
+
+
+def latent_frames(length: int) -> int:
+    return (length - 1) // FRAMES_PER_LATENT + 1
+
 
 def exact(value: float | Fraction, what: str) -> Fraction:
     """The simple fraction that a positive float stands for: 3.3333333333333335 is 10/3."""

@@ -1,4 +1,4 @@
-"""Writes frames as an H.264 .mp4 that browsers and players open."""
+"""Writes H.264 .mp4 videos that browsers and players open, and PNG pictures."""
 
 import io
 import math
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from ..errors import TSGError, require
 from ..files import write_whole
@@ -42,6 +43,12 @@ def write_video(path: str | Path, frames: Iterable[Any], fps: float | Fraction) 
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
         container.mux(stream.encode())
     write_whole(path, buffer.getvalue())
+
+
+def write_picture(path: str | Path, picture: Image.Image) -> None:
+    png = io.BytesIO()
+    picture.save(png, "PNG", optimize=True)
+    write_whole(path, png.getvalue())
 
 
 def _even(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:

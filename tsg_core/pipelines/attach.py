@@ -11,13 +11,14 @@ import torch
 from torch import Tensor
 
 from ..errors import TSGError
+from ..logic.clock import FRAMES_PER_LATENT
 from ..logic.spec import Spec
 from ..steering.binding import Binding
 from ..steering.run import Steering
 from ..steering.settings import Settings
 from .guidance import guiding, transformers_of
 from .prompts import bind_prompt
-from .shapes import COGVIDEOX_STRIDE, FRAMES_PER_LATENT, check_length, check_size
+from .shapes import COGVIDEOX_STRIDE, check_length, check_size
 from .transformer import layer_count
 
 _FAMILIES = {"WanPipeline": "wan", "WanImageToVideoPipeline": "wan", "CogVideoXPipeline": "cogvideox"}
@@ -122,10 +123,28 @@ class TSG:
         seconds = (timing.length - 1) / Fraction(str(self._fps or timing.native_fps))
         grid = self._spec.on_grid(frames=timing.frames, seconds=seconds)
         grid.require_usable()
+        self._require_contrast(call)
         self.run = Steering(grid, self._binding(pipe, call), self._settings, layers=self._layers(pipe))
         clips = len(self._prompts(call) if call["prompt_embeds"] is None else call["prompt_embeds"])
         scales = call["guidance_scale"], call.get("guidance_scale_2")
         return guiding(pipe, self.run, self._settings, *scales, self._negative(pipe, call), clips)
+
+    def _require_contrast(self, call: dict[str, Any]) -> None:
+        if not self._settings.active or self._settings.mode == "direct":
+            return
+        text, negative = call["prompt_embeds"], call["negative_prompt_embeds"]
+        if text is not None and negative is not None:
+            same = torch.equal(text, negative.to(text))
+        else:
+            negative = call["negative_prompt"] or ""
+            same = not {*self._prompts(call)}.isdisjoint(
+                [negative] if isinstance(negative, str) else negative
+            )
+        if same:
+            raise TSGError(
+                "The negative prompt equals the prompt. TSG takes its strength from their difference, so "
+                "nothing would be steered. Use another negative prompt, or the mode direct."
+            )
 
     def _layers(self, pipe: Any) -> int:
         first, *others = transformers_of(pipe)

@@ -7,12 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..devices import choose_device
 from ..errors import TSGError
 from ..logic.spec import Spec
 from ..steering.settings import Settings
 from .attach import add_tsg
 from .checkpoint import Checkpoint, open_checkpoint
-from .loading import choose_device, load_pipeline, place, scheduler_for
+from .loading import load_pipeline, place, scheduler_for
 from .presets import OFFLOADS, Preset
 from .shapes import check_size
 

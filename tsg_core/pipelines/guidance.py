@@ -10,13 +10,12 @@ from dataclasses import dataclass, field
 from functools import partial, wraps
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from ..errors import TSGError
 from ..steering.run import Steering
 from ..steering.settings import Settings
-from .patching import shadowed
+from .patching import shadowed, uncompiled
 from .transformer import recording, steered
 
 
@@ -50,12 +49,6 @@ def _watched(transformer: Any) -> Iterator[_Call]:
         yield call
 
 
-def _eager() -> AbstractContextManager[Any]:
-    """Compiled code would not see the steering, and its rounding would leak into the residual."""
-    set_stance = getattr(torch.compiler, "set_stance", None)  # torch 2.6 and later
-    return nullcontext() if set_stance is None else set_stance("force_eager")
-
-
 @dataclass
 class _Guide:
     pipe: Any
@@ -82,7 +75,7 @@ class _Guide:
         with ExitStack() as stack:
             stack.enter_context(stock(name, **details))
             if self.guided:
-                stack.enter_context(_eager())
+                stack.enter_context(uncompiled())
                 if name != "uncond":
                     stack.enter_context(self._conditional(transformer, name == "cond_uncond"))
                 elif self.settings.mode != "direct":

@@ -83,16 +83,6 @@ def load_pipeline(checkpoint: Checkpoint, preset: Preset) -> Any:
     return pipe
 
 
-def choose_device(name: str | torch.device | None) -> torch.device:
-    if name is None:
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).partition("\n")[0]
-        raise TSGError(f"The device {name} cannot be used ({reason}). Try cuda or cpu.") from error
-
-
 def place(pipe: Any, device: torch.device, offload: str) -> None:
     if offload == "none" or device.type == "cpu":
         pipe.to(device)

@@ -1,7 +1,10 @@
 """Temporary changes to another library's objects."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+import torch
 
 _ABSENT = object()
 
@@ -21,3 +24,9 @@ def shadowed(owner: object, name: str, value: object) -> Iterator[None]:
                 del own[name]
             else:
                 own[name] = before
+
+
+def uncompiled() -> AbstractContextManager[Any]:
+    """Compiled code would not see the steering, and its rounding would leak into the residual."""
+    set_stance = getattr(torch.compiler, "set_stance", None)  # before torch 2.6, a missed layer fails the run
+    return nullcontext() if set_stance is None else set_stance("force_eager")

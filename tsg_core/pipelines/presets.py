@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import TSGError
-from .shapes import COGVIDEOX_STRIDE, FRAMES_PER_LATENT, check_length, check_size
+from ..logic.clock import FRAMES_PER_LATENT
+from .shapes import COGVIDEOX_STRIDE, check_length, check_size
 
 DTYPES = ("bfloat16", "float16", "float32")
 OFFLOADS = ("none", "model", "sequential")

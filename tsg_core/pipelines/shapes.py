@@ -2,7 +2,6 @@
 
 from ..errors import TSGError
 
-FRAMES_PER_LATENT = 4
 PIXELS_PER_LATENT = 8
 # CogVideoX 1.0's VAE decodes an even number of latent frames to three frames too many.
 COGVIDEOX_STRIDE = 8

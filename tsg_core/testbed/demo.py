@@ -1,17 +1,15 @@
 """Same-seed CFG and TSG clips of one spec, as videos and as one picture."""
 
-import io
 from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image
 from torch import Tensor
 
-from ..files import write_whole
 from ..logic.windows import windows
 from ..media.clip import to_pixels
 from ..media.sheet import BAD, GOOD, MUTED, Sheet
-from ..media.write import write_video
+from ..media.write import write_picture, write_video
 from .cases import Case
 from .pixels import clips_are_clean
 from .world import FPS, FRAMES, SECONDS, TIME_SCALE, decode
@@ -43,9 +41,7 @@ class Take:
 def write_demo(folder: Path, case: Case, takes: list[Take], seed: int) -> None:
     for take in takes:
         write_video(folder / take.file_name, decode(take.clip), FPS)
-    png = io.BytesIO()
-    draw_comparison(case, takes, seed).save(png, "PNG", optimize=True)
-    write_whole(folder / PICTURE, png.getvalue())
+    write_picture(folder / PICTURE, draw_comparison(case, takes, seed))
 
 
 def draw_comparison(case: Case, takes: list[Take], seed: int) -> Image.Image:

@@ -6,10 +6,10 @@ import comfy.model_management
 import torch
 
 from ....tsg_core.errors import require
+from ....tsg_core.logic.clock import FRAMES_PER_LATENT
 from ....tsg_core.pipelines.checkpoint import open_checkpoint
 from ....tsg_core.pipelines.shapes import (
     COGVIDEOX_STRIDE,
-    FRAMES_PER_LATENT,
     PIXELS_PER_LATENT,
     check_length,
     check_size,

@@ -12,10 +12,10 @@ import torch
 from diffusers import CogVideoXDDIMScheduler, CogVideoXTransformer3DModel
 
 from ....tsg_core.errors import TSGError
+from ....tsg_core.logic.clock import FRAMES_PER_LATENT
 from ....tsg_core.pipelines.checkpoint import Checkpoint
 from ....tsg_core.pipelines.shapes import (
     COGVIDEOX_STRIDE,
-    FRAMES_PER_LATENT,
     PIXELS_PER_LATENT,
     check_length,
     check_size,

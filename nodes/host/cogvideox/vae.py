@@ -9,8 +9,9 @@ import torch
 from diffusers import AutoencoderKLCogVideoX
 from torch import Tensor
 
+from ....tsg_core.logic.clock import FRAMES_PER_LATENT
 from ....tsg_core.pipelines.checkpoint import Checkpoint
-from ....tsg_core.pipelines.shapes import FRAMES_PER_LATENT, PIXELS_PER_LATENT
+from ....tsg_core.pipelines.shapes import PIXELS_PER_LATENT
 from .weights import check_fit, read_weights
 
 # diffusers' own estimate of the values held for each pixel of a tile: 128 channels, 9 frames, 24 layers.

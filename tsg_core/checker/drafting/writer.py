@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from ...errors import SpecError, TSGError
+from ...logic.clock import latent_frames
 from ...logic.spec import Spec, TimedSpec
 from ...media.clip import SAMPLES
 from ..transformers_vlm import TransformersVLM
@@ -17,7 +18,6 @@ from .timing import ADD_TIMING, NoTiming, gives_seconds, require_timing
 
 REPAIRS = 2
 _MAX_REPLY_TOKENS = 256
-_FRAMES_PER_LATENT = 4
 
 
 class NoUsableSpec(TSGError):
@@ -36,7 +36,7 @@ class SpecWriter:
     def __init__(self, vlm: VLM, length: int = 81, fps: float = 16) -> None:
         self._vlm = vlm
         self._seconds = TimedSpec(Spec.parse("true"), length, fps).seconds
-        self._frames = (max((length - 1) // _FRAMES_PER_LATENT + 1, 2), min(length, SAMPLES))
+        self._frames = (max(latent_frames(length), 2), min(length, SAMPLES))
         self._decoder = ConstrainedDecoder(vlm, LESSON) if isinstance(vlm, TransformersVLM) else None
 
     def write(self, prompt: str) -> Draft:

@@ -1,14 +1,13 @@
 """Draws a profile with Pillow, since ComfyUI has no plotting library."""
 
-import io
 import math
 from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from ...files import write_whole
 from ...media.fonts import draw_text, shorten
 from ...media.sheet import ABSENT, BACKGROUND, INK, MUTED, PRESENT, TRACK, UNCLEAR
+from ...media.write import write_picture
 from .profile import Profile
 
 _WIDTH, _HEIGHT = 1200, 560
@@ -43,9 +42,7 @@ def draw_profile(profile: Profile) -> Image.Image:
 
 
 def save_plot(profile: Profile, path: Path) -> None:
-    picture = io.BytesIO()
-    draw_profile(profile).save(picture, "PNG")
-    write_whole(path, picture.getvalue())
+    write_picture(path, draw_profile(profile))
 
 
 def _ceiling(peak: float) -> float:

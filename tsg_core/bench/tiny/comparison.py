@@ -4,13 +4,13 @@ from typing import Any
 
 from torch import Tensor
 
-from ..steering.settings import Settings
-from ..testbed.baselines import negated_gradient
-from ..testbed.cases import CASES, Case
-from ..testbed.pixels import label_clips
-from ..testbed.sampling import TinyModel
-from .arms import CFG, Arm
-from .testbed_trials import METRICS, Outcomes, RuleArm, describe_gain, percent_table, sample_arms
+from ...steering.settings import Settings
+from ...testbed.baselines import negated_gradient
+from ...testbed.cases import CASES, Case
+from ...testbed.pixels import label_clips
+from ...testbed.sampling import TinyModel
+from ..arms import CFG, Arm
+from .trials import METRICS, Outcomes, RuleArm, describe_gain, percent_table, sample_arms
 
 FIVE_CASES = [CASES[template] for template in ("2st", "oe2", "exr", "tst", "afs")]
 ARMS = [

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ..logic.templates import TEMPLATES
-from . import cases, tempocontrol
-from .outcomes import Outcome, Run
-from .statistics import Z_95, mean, paired, share, sign_test
+from ...logic.templates import TEMPLATES
+from .. import cases, tempocontrol
+from ..runs.outcomes import Outcome, Run
+from ..statistics import Z_95, mean, paired, share, sign_test
 
 Row = dict[str, Any]
 

@@ -1,9 +1,9 @@
 """Derive each workflows/<name>.json from its twin in workflows/api.
 
-    python tools/make_workflows.py [--url URL] [NAME ...]
+    python workflows/tools/make_workflows.py [--url URL] [NAME ...]
 
 The nodes' schemas come from the ComfyUI at URL, or from one started for the purpose. The note on the canvas
-is tools/workflow_notes/<name>.md, followed by the files of tools/model_files.json that the graph loads.
+is tools/notes/<name>.md, followed by the files of tools/model_files.json that the graph loads.
 A node's "_meta" in the twin may give its "title", "group" and "size".
 """
 
@@ -18,7 +18,7 @@ from typing import Any
 Json = dict[str, Any]
 
 TOOLS = Path(__file__).resolve().parent
-WORKFLOWS = TOOLS.parent / "workflows"
+WORKFLOWS = TOOLS.parent
 WIDGET_TYPES = {"INT", "FLOAT", "STRING", "BOOLEAN", "COMBO", "COMFY_DYNAMICCOMBO_V3"}
 # Groups from left to right, each with the parts of class names that fall into it. The first match wins.
 GROUPS = {
@@ -161,7 +161,7 @@ def name_models(nodes: dict[str, Json]) -> list[Json]:
 
 
 def make_note(name: str, node_id: int, models: list[Json]) -> Json:
-    text = (TOOLS / "workflow_notes" / f"{name}.md").read_text(encoding="utf-8").strip()
+    text = (TOOLS / "notes" / f"{name}.md").read_text(encoding="utf-8").strip()
     if models:
         lines = [f"- [{model['name']}]({model['url']}) in `models/{model['directory']}`" for model in models]
         text += "\n\n## Model files\n\n" + "\n".join(lines)
@@ -203,7 +203,7 @@ def read_schemas(url: str | None) -> Any:
     if url:
         with urllib.request.urlopen(f"{url.rstrip('/')}/object_info") as response:
             return json.load(response)
-    sys.path.insert(0, str(TOOLS.parent / "tests"))
+    sys.path.insert(0, str(WORKFLOWS.parent / "tests"))
     from support.comfy_checkout import find_checkout
     from support.comfy_server import start_server
 

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from ..testbed.cases import Case
-from ..testbed.pixels import clips_are_clean
-from ..testbed.sampling import RuleMaker, TinyModel, noise
-from .arms import Arm
-from .statistics import paired, share
+from ...testbed.cases import Case
+from ...testbed.pixels import clips_are_clean
+from ...testbed.sampling import RuleMaker, TinyModel, noise
+from ..arms import Arm
+from ..statistics import paired, share
 
 METRICS = ("satisfied", "clean", "both")
 BATCH = 256

@@ -14,8 +14,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from ..errors import TSGError
-from ..files import read_text, write_whole
+from ...errors import TSGError
+from ...files import read_text, write_whole
 from .plan import Plan, Task
 from .records import Record
 

@@ -9,14 +9,15 @@ from typing import Any
 
 import torch
 
-from ..errors import require
-from ..logic.spec import Spec
-from ..pipelines.guidance import guiding
-from ..steering.explicit import ExplicitSteering
-from ..steering.run import Steering
-from ..steering.settings import Settings
-from .cost_layers import BINDING, SPEC
-from .cost_meters import now, peak_bytes, typical
+from ...errors import require
+from ...logic.clock import latent_frames
+from ...logic.spec import Spec
+from ...pipelines.guidance import guiding
+from ...steering.explicit import ExplicitSteering
+from ...steering.run import Steering
+from ...steering.settings import Settings
+from .layers import BINDING, SPEC
+from .meters import now, peak_bytes, typical
 
 _CFG = 5.0
 _VARIANTS: dict[str, tuple[Callable[..., Steering], str] | None] = {
@@ -99,7 +100,7 @@ class Sampler:
             return nullcontext()
         build, mode = recipe
         settings = Settings(mode=mode)
-        run = build(Spec.parse(SPEC).on_grid((job.length - 1) // 4 + 1, 5), BINDING, settings, job.layers)
+        run = build(Spec.parse(SPEC).on_grid(latent_frames(job.length), 5), BINDING, settings, job.layers)
         run.collapse_padding(self._text[0])
         return guiding(self._pipe, run, settings, _CFG)
 

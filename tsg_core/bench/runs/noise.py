@@ -6,9 +6,9 @@ from pathlib import Path
 import safetensors
 import safetensors.torch
 
-from ..errors import TSGError
-from ..files import write_whole
-from ..pipelines.generation import Noise
+from ...errors import TSGError
+from ...files import write_whole
+from ...pipelines.generation import Noise
 
 
 def noise_hash(noise: Noise) -> str:

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from ..checker.check import check
-from ..checker.detector import DetectorLabeller
-from ..checker.labels import Label, Labeller
-from ..logic.explain import explain
-from ..logic.spec import Spec
-from ..media.clip import Clip
-from ..media.read import read_clip
-from .cases import Case
+from ...checker.check import check
+from ...checker.detector import DetectorLabeller
+from ...checker.labels import Label, Labeller
+from ...logic.explain import explain
+from ...logic.spec import Spec
+from ...media.clip import Clip
+from ...media.read import read_clip
+from ..cases import Case
+from ..tempocontrol import detected, temporal_accuracy
 from .records import Verdict
-from .tempocontrol import detected, temporal_accuracy
 
 _MARKS = {True: "1", False: "0", None: "?"}
 

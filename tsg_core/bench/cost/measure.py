@@ -8,10 +8,11 @@ from typing import Any
 
 import torch
 
-from ..errors import TSGError
-from .cost_layers import measure_layer, shapes
-from .cost_meters import clock_name
-from .cost_run import Sampler, default_job, measure_memories, measure_run
+from ...devices import dtype_for
+from ...errors import TSGError
+from .layers import measure_layer, shapes
+from .meters import clock_name
+from .run import Sampler, default_job, measure_memories, measure_run
 
 _TITLES = {
     "cross_attention": "Cross-attention",
@@ -21,15 +22,6 @@ _TITLES = {
 }
 # The benchmark's concepts lie among the first 15 tokens.
 _PROMPT_TOKENS = range(16, 513)
-
-
-def _dtype(name: str | None, device: torch.device) -> torch.dtype:
-    if name is not None:
-        dtype: torch.dtype = getattr(torch, name)
-        return dtype
-    if device.type != "cuda":
-        return torch.float32
-    return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
 
 
 def _machine(device: torch.device, dtype: torch.dtype) -> dict[str, Any]:
@@ -76,7 +68,7 @@ def measure(
         raise TSGError(f"--repeats must be 1 or more, not {repeats}.")
     if prompt_tokens not in _PROMPT_TOKENS:
         raise TSGError(f"--prompt-tokens must be from 16 to 512, not {prompt_tokens}.")
-    dtype = _dtype(dtype_name, device)
+    dtype = getattr(torch, dtype_name) if dtype_name else dtype_for(device)
     details: dict[str, dict[str, Any]] = {part: {} for part in _TITLES if part in parts}
     with torch.inference_mode(), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
         for part, cases in details.items():

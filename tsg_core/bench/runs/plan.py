@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
-from ..errors import TSGError
-from ..steering.settings import Settings
-from .arms import Arm
-from .cases import Case, Target, choose
+from ...errors import TSGError
+from ...steering.settings import Settings
+from ..arms import Arm
+from ..cases import Case, Target, choose
 
 Benchmark = Literal["built-in", "testbed", "tempocontrol", "own"]
 

@@ -5,16 +5,16 @@ from random import Random
 
 from torch import Tensor
 
-from ..checker.check import check
-from ..checker.report import Report
-from ..checker.retry import Attempt, retry
-from ..checker.rule import RuleLabeller
-from ..media.clip import sample_frames
-from ..steering.settings import Settings
-from ..testbed.cases import Case
-from ..testbed.pixels import label_frames
-from ..testbed.sampling import TinyModel, noise
-from ..testbed.world import FPS, decode
+from ...checker.check import check
+from ...checker.report import Report
+from ...checker.retry import Attempt, retry
+from ...checker.rule import RuleLabeller
+from ...media.clip import sample_frames
+from ...steering.settings import Settings
+from ...testbed.cases import Case
+from ...testbed.pixels import label_frames
+from ...testbed.sampling import TinyModel, noise
+from ...testbed.world import FPS, decode
 
 _RULE = RuleLabeller("pixel rule", label_frames)
 

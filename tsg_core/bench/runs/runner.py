@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import torch
 from tqdm import tqdm
 
-from ..errors import TSGError
+from ...errors import TSGError
 from .folder import RunFolder, locked
 from .plan import Shard, Task
 from .records import Failure, Record

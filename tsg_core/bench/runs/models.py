@@ -5,10 +5,10 @@ from typing import Any, Protocol
 
 import torch
 
-from ..pipelines.checkpoint import open_checkpoint
-from ..pipelines.generation import Clip, Generator, Noise
-from ..pipelines.presets import Preset
-from ..steering.settings import Settings
+from ...pipelines.checkpoint import open_checkpoint
+from ...pipelines.generation import Clip, Generator, Noise
+from ...pipelines.presets import Preset
+from ...steering.settings import Settings
 from .plan import Task
 from .profiling import hardware
 

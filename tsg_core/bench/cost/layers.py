@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from ..logic.spec import Spec
-from ..steering.binding import Binding
-from ..steering.explicit import ExplicitSteering
-from ..steering.run import Steering
-from ..steering.settings import Settings
-from .cost_meters import Work, alone, interleave, peak_bytes, queued
+from ...logic.spec import Spec
+from ...steering.binding import Binding
+from ...steering.explicit import ExplicitSteering
+from ...steering.run import Steering
+from ...steering.settings import Settings
+from .meters import Work, alone, interleave, peak_bytes, queued
 
 SPEC = "yellow then red then green"
 BINDING = Binding({"yellow": (3,), "red": (6, 11), "green": (8, 13, 14)})

@@ -1,6 +1,6 @@
 """Take each workflow's thumbnail, and the README's screenshot, in a real ComfyUI.
 
-    python tools/make_pictures.py [NAME ...]
+    python workflows/tools/make_pictures.py [NAME ...]
 
 A NAME is a workflow, or `readme`. It needs a ComfyUI checkout, Playwright, and chromium on PATH.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageOps
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
 from support.browser import FrontEnd, find_browser, launch_browser  # noqa: E402

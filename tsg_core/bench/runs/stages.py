@@ -7,9 +7,9 @@ from typing import Protocol
 
 import torch
 
-from ..errors import TSGError
-from ..media.write import write_video
-from ..pipelines.generation import Clip, Noise
+from ...errors import TSGError
+from ...media.write import write_video
+from ...pipelines.generation import Clip, Noise
 from .folder import RunFolder, file_hash
 from .judges import Judge
 from .models import Model, Sampler

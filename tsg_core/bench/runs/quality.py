@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..errors import TSGError
-from ..media.read import read_clip
+from ...errors import TSGError
+from ...media.read import read_clip
 
 LONGEST_SIDE = 512
 

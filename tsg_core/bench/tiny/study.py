@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..errors import TSGError
-from ..steering.presets import TESTBED_TUNED, steering_preset
-from ..steering.settings import Settings
-from ..testbed.baselines import fixed_schedule
-from ..testbed.cases import CASES
-from ..testbed.sampling import STEPS, TinyModel
-from .arms import Arm, experiment_arms
-from .testbed_trials import METRICS, Outcomes, RuleArm, describe_gain, percent_table, sample_arms
+from ...errors import TSGError
+from ...steering.presets import TESTBED_TUNED, steering_preset
+from ...steering.settings import Settings
+from ...testbed.baselines import fixed_schedule
+from ...testbed.cases import CASES
+from ...testbed.sampling import STEPS, TinyModel
+from ..arms import Arm, experiment_arms
+from .trials import METRICS, Outcomes, RuleArm, describe_gain, percent_table, sample_arms
 
 PRESET = Arm("preset", f"TSG, preset {TESTBED_TUNED}", steering_preset(TESTBED_TUNED))
 # The best fixed schedule of the search that found the preset.

@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .cases import category_title
+from ..cases import category_title
 from .summary import ALL, METRICS, Row, distinct, select
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.

@@ -9,12 +9,12 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from ..checker.rule import RuleLabeller
-from ..media.read import read_clip
-from ..pipelines.generation import Clip, Noise
-from ..steering.settings import Settings
-from ..testbed import cases, pixels, sampling, world
-from .cases import FIRST_SEED, Case
+from ...checker.rule import RuleLabeller
+from ...media.read import read_clip
+from ...pipelines.generation import Clip, Noise
+from ...steering.settings import Settings
+from ...testbed import cases, pixels, sampling, world
+from ..cases import FIRST_SEED, Case
 from .judges import SpecJudge
 from .plan import Task
 from .profiling import hardware

@@ -11,15 +11,15 @@ from urllib.parse import quote
 
 import jinja2
 
-from ..errors import TSGError
-from ..files import write_whole
+from ...errors import TSGError
+from ...files import write_whole
+from ..cases import category_title
+from ..runs.folder import RunFolder, locked, write_versioned
+from ..runs.outcomes import Outcome, Run
+from ..tables import write_table
 from . import summary
-from .cases import category_title
-from .folder import RunFolder, locked, write_versioned
-from .outcomes import Outcome, Run
 from .plots import plot
 from .summary import ALL, METRICS, Row, headline_metrics, select
-from .tables import write_table
 
 PAGE = "index.html"
 _TABLES = {"scores": summary.score_rows, "costs": summary.cost_rows, "clips": summary.clip_rows}

@@ -1,0 +1,1 @@
+"""What steering costs in time and memory."""

@@ -1,0 +1,1 @@
+"""The resumable runner that makes and judges a benchmark's clips."""
