@@ -18,7 +18,10 @@ _MOST_CONCEPTS = 16
 _STREAMED = 32
 
 # Queries in a tile, most tiles for a program, warps, pipeline stages. All fit in 99 kB of shared memory.
-TILING = {"trace": (64, 13, 4, 3), "output": (64, 13, 4, 2)}
+TILING = {
+    "cross": {"trace": (64, 25, 4, 3), "output": (64, 5, 4, 2)},
+    "joint": {"trace": (64, 5, 4, 1), "output": (128, 5, 4, 1)},
+}
 
 
 @functools.cache
@@ -67,6 +70,7 @@ class TritonAttention:
 
     def __init__(self, call: Call) -> None:
         self.call = call
+        self._tiling = TILING["cross" if call.video is None else "joint"]
 
     def traces(self) -> Tensor:
         return self._partial_traces().sum(dim=2)
@@ -99,7 +103,7 @@ class TritonAttention:
 
     def _parts(self, launch: str) -> tuple[int, int]:
         """Into how many parts a frame's queries are split, and the tiles in each."""
-        queries, most_tiles, _, _ = TILING[launch]
+        queries, most_tiles, _, _ = self._tiling[launch]
         tiles = -(-(self.call.q.shape[2] // self.call.frames) // queries)
         parts = -(-tiles // most_tiles)
         return parts, -(-tiles // parts)
@@ -118,7 +122,7 @@ class TritonAttention:
         concepts, count = keys.members.shape
         tensors = (call.q, call.k, call.v, out, None if call.video is None else call.video.lse)
         parts, tiles = self._parts(launch)
-        tile, _, warps, stages = TILING[launch]
+        tile, _, warps, stages = self._tiling[launch]
         blocks = _key_blocks(count, keys.special)
         with torch.cuda.device_of(call.q):
             _kernels().attention_kernel[(heads * parts, call.frames, clips)](
