@@ -5,6 +5,7 @@ import io
 import threading
 
 import pytest
+from support.oversized import OVERSIZED
 
 web = pytest.importorskip("aiohttp.web", reason="aiohttp comes with ComfyUI")
 
@@ -74,5 +75,14 @@ def test_the_server_answers_while_a_spec_is_examined_and_sheds_a_backlog(monkeyp
         release.set()
         assert (await first).status == 200
         assert (await client.post(VIEW, json=BODY)).status == 200
+
+    serve(scenario)
+
+
+@pytest.mark.parametrize(("text", "says"), OVERSIZED.values(), ids=OVERSIZED)
+def test_a_spec_past_a_limit_is_refused(text, says):
+    async def scenario(client):
+        reply = await client.post(VIEW, json=BODY | {"text": text})
+        assert says in str(await reply.json())
 
     serve(scenario)

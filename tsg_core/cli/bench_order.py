@@ -56,7 +56,12 @@ def run(args: argparse.Namespace) -> Result:
             direction, yes = "reversed" * trial.reverse or "forward", " ".join(f"{p:.3f}" for p in trial.yes)
             print(f"{name} {direction}: {trial.question} True: {trial.truth}. Yes: {yes}", flush=True)
     rows = order.summarise(trials, [injection.beta for injection in injections])
-    data = {"model": vlm.name, "clips": names, "betas": rows, "trials": [asdict(trial) for trial in trials]}
+    data: dict[str, object] = {
+        "model": vlm.name,
+        "clips": names,
+        "betas": rows,
+        "trials": [asdict(trial) for trial in trials],
+    }
     lines = [profile.summary(), "beta " + "".join(name.rjust(17) for name in _COLUMNS), *map(_row, rows)]
     if args.time:
         data["cost"] = cost = order.cost(

@@ -6,16 +6,13 @@ from collections.abc import Callable, Mapping
 from typing import Any, get_args
 
 from ..errors import TSGError
-from ..logic.clock import Clock, exact
+from ..logic.clock import FRAMES_PER_LATENT, Clock, exact, latent_frames
 from ..logic.limits import MAX_CHARACTERS
 from ..logic.templates import TEMPLATES, Template
 from . import gestures
 from .clauses import Kind
 from .document import Document
 from .view import BrowserOffsets, Json, view
-
-# Wan's and CogVideoX's VAEs keep the first frame, then make one latent frame of every four.
-STRIDE = 4
 
 _FRAMES = {"first": int, "last": int}
 _STYLE = {"kind": str, "present": bool}
@@ -69,17 +66,16 @@ def _document(body: object) -> tuple[Document, int]:
         raise TSGError(
             f"The spec has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Shorten it."
         )
-    if length <= STRIDE:
-        raise TSGError(f"A timeline needs at least {STRIDE + 1} frames. Make the length larger.")
-    return Document(text, Clock.of((length - 1) // STRIDE + 1, (length - 1) / fps)), length
+    if length <= FRAMES_PER_LATENT:
+        raise TSGError(f"A timeline needs at least {FRAMES_PER_LATENT + 1} frames. Make the length larger.")
+    return Document(text, Clock.of(latent_frames(length), (length - 1) / fps)), length
 
 
 def _view(document: Document, length: int) -> Json:
     shown = view(document, length)
-    if (spare := (length - 1) % STRIDE) and shown["status"]["kind"] == "ok":
-        message = (
-            f"Use a length of {length - spare} or {length - spare + STRIDE}: models cannot make {length}"
-        )
+    if (spare := (length - 1) % FRAMES_PER_LATENT) and shown["status"]["kind"] == "ok":
+        shorter = length - spare
+        message = f"Use a length of {shorter} or {shorter + FRAMES_PER_LATENT}: models cannot make {length}"
         shown["status"] = {"kind": "error", "message": message}
     return shown
 

@@ -66,7 +66,7 @@ class ExplicitSteering(Steering):
 
     def _traces(self, weights: Tensor) -> Tensor:
         peaks = torch.stack([weights[..., list(tokens)].amax(dim=-1) for tokens in self._tokens], dim=2)
-        return peaks.unflatten(-1, (self.grid.frames, -1)).mean(dim=-1)
+        return peaks.reshape(*peaks.shape[:-1], self.grid.frames, -1).mean(dim=-1)
 
     def _bias(self, traces: Tensor) -> Tensor:
         if self.rule != GradientRule(self.grid, self.settings):

@@ -55,7 +55,7 @@ class Injection:
         """None for the plain model. Settings that would be ignored for want of a profile are an error."""
         if profile is None and (beta or tokens != "first"):
             raise TSGError(f"Injection needs the model's profile, and none is given. {HOW_TO_MAKE}")
-        return profile and cls.of(profile, beta, tokens)
+        return None if profile is None else cls.of(profile, beta, tokens)
 
     @property
     def gains(self) -> tuple[float, ...]:

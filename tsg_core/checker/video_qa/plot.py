@@ -22,9 +22,12 @@ def draw_profile(profile: Profile) -> Image.Image:
     draw_text(draw, 30, 34, shorten(profile.model, 24, _WIDTH - 60), 24, INK)
     clips = f"{len(profile.clips)} clip{'s' * (len(profile.clips) != 1)}"
     draw_text(draw, 30, 72, f"|h(video) - h(reversed)| / |h(video)|, mean of {clips}", 16, MUTED)
-    for x, colour, words in ((830, UNCLEAR, f"source, layer {profile.source}"), (1050, PRESENT, "injected")):
-        draw.rectangle((x, 65, x + 14, 79), fill=colour)
-        draw_text(draw, x + 22, 72, words, 16, INK)
+    for left, colour, words in (
+        (830, UNCLEAR, f"source, layer {profile.source}"),
+        (1050, PRESENT, "injected"),
+    ):
+        draw.rectangle((left, 65, left + 14, 79), fill=colour)
+        draw_text(draw, left + 22, 72, words, 16, INK)
     ceiling = _ceiling(max(profile.divergence))
     for tick in range(_TICKS + 1):
         y = _BOTTOM - (_BOTTOM - _TOP) * tick / _TICKS
