@@ -24,8 +24,10 @@ def main():
     if not PYTHON.exists():
         venv.create(ROOT / ".venv", with_pip=True)
     install = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", ".[test]", *host_requirements()]
-    test = [PYTHON, "-m", "pytest", *sys.argv[1:]]
-    return subprocess.call(install, cwd=ROOT) or subprocess.call(test, cwd=ROOT)
+    # Each worker starts a ComfyUI of its own, so more than two would need too much memory.
+    test = [PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile", *sys.argv[1:]]
+    environment = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // 2)), **os.environ}
+    return subprocess.call(install, cwd=ROOT) or subprocess.call(test, cwd=ROOT, env=environment)
 
 
 if __name__ == "__main__":
