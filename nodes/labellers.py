@@ -8,7 +8,6 @@ from ..tsg_core.checker.detector import (
     DetectorLabeller,
     TransformersDetector,
 )
-from ..tsg_core.checker.label_file import FileLabeller
 from ..tsg_core.checker.protocols import PROTOCOLS
 from ..tsg_core.checker.rule import RuleLabeller
 from ..tsg_core.checker.vlm import VLM
@@ -119,6 +118,8 @@ class LabelFile(io.ComfyNode):  # type: ignore[misc]
 
     @classmethod
     def execute(cls, file: str, text: str = "") -> io.NodeOutput:
+        from ..tsg_core.checker.label_file import FileLabeller
+
         if bool(file.strip()) == bool(text.strip()):
             raise TSGError("Give either a file or the labels as text, and leave the other empty.")
         return io.NodeOutput(FileLabeller.read(input_file(file)) if file.strip() else FileLabeller(text))

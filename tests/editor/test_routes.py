@@ -65,7 +65,7 @@ def test_the_server_answers_while_a_spec_is_examined_and_sheds_a_backlog(monkeyp
         assert release.wait(60)
         return {}
 
-    monkeypatch.setattr(routes, "answer_view", slow)
+    monkeypatch.setattr("tsg_core.editor.requests.answer_view", slow)
     monkeypatch.setattr(routes, "MAX_WAITING", 1)
 
     async def scenario(client):

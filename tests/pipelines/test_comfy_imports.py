@@ -1,4 +1,4 @@
-"""Wan's users need not have diffusers."""
+"""Start-up imports little, and Wan's users need not have diffusers."""
 
 import subprocess
 import sys
@@ -17,6 +17,8 @@ from support.comfy_process import InProcess
 
 sys.modules["diffusers"] = None  # as if it were not installed
 comfy = InProcess(Path(sys.argv[1]), Path(sys.argv[2]))
+late = ("tsg_core.steering.run", "tsg_core.editor.requests", "pysat")
+assert [name for name in sys.modules if name.endswith(late)] == []
 model, clip, _ = comfy.call("TSGDemoLoader")
 spec = comfy.one("TSGTemporalSpec", text="red then blue", length=49, fps=16.0)
 latent = comfy.one(

@@ -6,13 +6,15 @@ import asyncio
 import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 
 from ..errors import TSGError
 from ..logic.limits import MAX_CHARACTERS
-from .requests import answer_edit, answer_view, answer_vocabulary
-from .view import Json
+
+if TYPE_CHECKING:
+    from .view import Json
 
 # The longest spec that the parser takes fits even if JSON spends twelve bytes on every character.
 MAX_BYTES = 16 * MAX_CHARACTERS
@@ -35,12 +37,18 @@ class EditorRoutes:
         routes.get("/tsg/editor/vocabulary")(self._vocabulary)
 
     async def _view(self, request: web.Request) -> web.Response:
+        from .requests import answer_view  # Late, as below, to keep ComfyUI's start-up short.
+
         return await self._post(request, answer_view)
 
     async def _edit(self, request: web.Request) -> web.Response:
+        from .requests import answer_edit
+
         return await self._post(request, answer_edit)
 
     async def _vocabulary(self, request: web.Request) -> web.Response:
+        from .requests import answer_vocabulary
+
         return await self._run(answer_vocabulary)
 
     async def _post(self, request: web.Request, answer: Callable[[object], Json]) -> web.Response:

@@ -13,7 +13,6 @@ from tqdm.auto import trange
 from ....tsg_core.errors import TSGError, require
 from ..family import Options
 from ..notices import tell
-from .family import CogVideoX
 
 SAMPLERS = {"ddim": "CogVideoXDDIMScheduler", "dpm": "CogVideoXDPMScheduler"}
 _DYNAMIC_CFG = "tsg_dynamic_cfg"
@@ -110,6 +109,8 @@ def _with_dynamic_cfg(
 
 def set_up(model: Any, name: str, steps: int, dynamic_cfg: bool) -> tuple[Any, Any, Tensor]:
     """The model, the sampler and the sigmas."""
+    from .family import CogVideoX
+
     if not CogVideoX.accepts(model):
         raise TSGError(
             f"This model ({type(model.model).__name__}) is not a CogVideoX. Connect TSG CogVideoX Loader."
