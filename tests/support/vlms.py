@@ -67,7 +67,9 @@ def _smolvlm(tokenizer, text):
     vision = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
     config = t.SmolVLMConfig(
         text_config={**text, "model_type": "llama"},
-        vision_config={**vision, "image_size": 32, "patch_size": 8},
+        # transformers 5.20 needs an image's 4 tokens to be a multiple of the patch size.
+        vision_config={**vision, "image_size": 32, "patch_size": 4},
+        scale_factor=4,
         image_token_id=tokenizer.convert_tokens_to_ids("<image>"),
         pad_token_id=tokenizer.pad_token_id,
     )

@@ -13,6 +13,7 @@ from PIL import Image
 from ..devices import choose_device, dtype_for
 from ..errors import TSGError
 from .checkpoints import Checkpoint, Resident
+from .positions import Continuation
 from .vlm import DEFAULT_MODEL, YES_NO, answer_tokens, defuse
 
 # Each question in a batch holds its own copy of the frame's keys and values.
@@ -140,11 +141,13 @@ class TransformersVLM(Resident):
             )
         per_token = {key for key, value in inputs.items() if getattr(value, "shape", None) == ids.shape}
         opening = {key: value[:, :cut] if key in per_token else value for key, value in inputs.items()}
-        cache = self.forward(**opening, use_cache=True, logits_to_keep=1)[self.cache_argument]
+        after = Continuation(cut)
+        with after.watching(self.model):
+            cache = self.forward(**opening, use_cache=True, logits_to_keep=1)[self.cache_argument]
         batches = [endings[i : i + _QUESTIONS_PER_PASS] for i in range(0, len(endings), _QUESTIONS_PER_PASS)]
-        return torch.cat([self._continue(copy.deepcopy(cache), cut, batch) for batch in batches])
+        return torch.cat([self._continue(copy.deepcopy(cache), after, batch) for batch in batches])
 
-    def _continue(self, cache: Any, start: int, endings: Sequence[list[int]]) -> torch.Tensor:
+    def _continue(self, cache: Any, after: Continuation, endings: Sequence[list[int]]) -> torch.Tensor:
         # Padding on the right needs no mask: no token attends to later ones.
         width = max(map(len, endings))
         ids = torch.tensor([row + row[-1:] * (width - len(row)) for row in endings], device=self.device)
@@ -154,18 +157,9 @@ class TransformersVLM(Resident):
             use_cache=True,
             logits_to_keep=width - min(map(len, endings)) + 1,
             **{self.cache_argument: cache},
-            **self._positions(start, ids),
+            **after.inputs(ids),
         ).logits
         return torch.stack([logits[row, len(ending) - width - 1] for row, ending in enumerate(endings)])
-
-    def _positions(self, start: int, ids: torch.Tensor) -> dict[str, torch.Tensor]:
-        """Where tokens that follow `start` cached ones lie."""
-        steps = torch.arange(start, start + ids.shape[1], device=ids.device)
-        offset = getattr(self.model.base_model, "rope_deltas", None)
-        if offset is None:
-            return {"cache_position": steps}
-        # Qwen's three rotary axes, which transformers 4.57 cannot extend to a batch by itself.
-        return {"cache_position": steps, "position_ids": (steps + offset.to(steps)).expand(3, *ids.shape)}
 
     @cached_property
     def _parameters(self) -> frozenset[str]:

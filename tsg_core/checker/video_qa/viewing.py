@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ...errors import TSGError
 from ...media.clip import Clip
+from ..positions import Continuation
 from ..transformers_vlm import TransformersVLM
 from ..vlm import YES_NO, answer_tokens
 from .features import SharedFeatures
@@ -42,7 +43,7 @@ class Viewing:
         self._whole_reversal = whole_reversal
         self._layers = list(vlm.decoder_layers)
         self._features = SharedFeatures(vlm.model)
-        self._openings: dict[tuple[bool, int], tuple[Any, int]] = {}
+        self._openings: dict[tuple[bool, int], tuple[Any, Continuation]] = {}
         chats = [vlm.token_ids(self._inputs.chat(question)) for question in self._questions]
         columns = list(zip(*chats, strict=False))
         shared = next((i for i, column in enumerate(columns) if len(set(column)) > 1), len(columns) - 1)
@@ -116,17 +117,17 @@ class Viewing:
         key = (reverse, len(self._layers) if self._whole_reversal else depth)
         if key not in self._openings:
             self._openings[key] = self._open(*key)
-        cache, start = self._openings[key]
+        cache, after = self._openings[key]
         ids = torch.tensor([self._endings[question]], device=self._vlm.device)
         return {
             "input_ids": ids,
             "use_cache": True,
-            "cache_position": torch.arange(start, start + ids.shape[1], device=ids.device),
+            **after.inputs(ids),
             self._vlm.cache_argument: copy.deepcopy(cache),
         }
 
-    def _open(self, reverse: bool, depth: int) -> tuple[Any, int]:
-        """The keys and values of what the questions share, frames included, and how many tokens that is."""
+    def _open(self, reverse: bool, depth: int) -> tuple[Any, Continuation]:
+        """The keys and values of what the questions share, frames included, and the positions after it."""
         from transformers import DynamicCache
 
         inputs = self._inputs.encode(self._questions[0], reverse)
@@ -139,5 +140,7 @@ class Viewing:
         per_token = {key for key, value in inputs.items() if getattr(value, "shape", None) == ids.shape}
         opening = {key: value[:, :cut] if key in per_token else value for key, value in inputs.items()}
         cache = opening[self._vlm.cache_argument] = DynamicCache(config=self._vlm.model.config)
-        read_states(self._layers[:depth], partial(self._vlm.forward, **opening, use_cache=True))
-        return cache, cut
+        after = Continuation(cut)
+        with after.watching(self._vlm.model):
+            read_states(self._layers[:depth], partial(self._vlm.forward, **opening, use_cache=True))
+        return cache, after
