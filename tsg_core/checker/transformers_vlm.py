@@ -13,7 +13,7 @@ from PIL import Image
 from ..devices import choose_device, dtype_for
 from ..errors import TSGError
 from .checkpoints import Checkpoint, Resident
-from .positions import Continuation
+from .opening import Continuation, cut_ending, own_endings
 from .vlm import DEFAULT_MODEL, YES_NO, answer_tokens, defuse
 
 # Each question in a batch holds its own copy of the frame's keys and values.
@@ -130,18 +130,13 @@ class TransformersVLM(Resident):
 
     def _branch(self, inputs: Mapping[str, Any], chats: Sequence[list[int]]) -> torch.Tensor:
         """Next-token logits [chats, vocabulary]. What the chats share, frames included, is run once."""
-        last = min(map(len, chats)) - 1
-        shared = next((i for i in range(last) if len({chat[i] for chat in chats}) > 1), last)
-        endings = [chat[shared:] for chat in chats]
-        ids = inputs["input_ids"]
-        cut = ids.shape[1] - len(endings[0])
-        if ids[0, cut:].tolist() != endings[0]:
+        endings = own_endings(chats)
+        opening = cut_ending(inputs, endings[0])
+        if opening is None:
             raise TSGError(
                 f"{self.name} puts its pictures after the question. Use the json protocol with it."
             )
-        per_token = {key for key, value in inputs.items() if getattr(value, "shape", None) == ids.shape}
-        opening = {key: value[:, :cut] if key in per_token else value for key, value in inputs.items()}
-        after = Continuation(cut)
+        after = Continuation(opening)
         with after.watching(self.model):
             cache = self.forward(**opening, use_cache=True, logits_to_keep=1)[self.cache_argument]
         batches = [endings[i : i + _QUESTIONS_PER_PASS] for i in range(0, len(endings), _QUESTIONS_PER_PASS)]

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ...errors import TSGError
 from ...media.clip import Clip
-from ..positions import Continuation
+from ..opening import Continuation, cut_ending, own_endings
 from ..transformers_vlm import TransformersVLM
 from ..vlm import YES_NO, answer_tokens
 from .features import SharedFeatures
@@ -45,9 +45,7 @@ class Viewing:
         self._features = SharedFeatures(vlm.model)
         self._openings: dict[tuple[bool, int], tuple[Any, Continuation]] = {}
         chats = [vlm.token_ids(self._inputs.chat(question)) for question in self._questions]
-        columns = list(zip(*chats, strict=False))
-        shared = next((i for i, column in enumerate(columns) if len(set(column)) > 1), len(columns) - 1)
-        self._endings = {q: chat[shared:] for q, chat in zip(self._questions, chats, strict=True)}
+        self._endings = dict(zip(self._questions, own_endings(chats), strict=True))
 
     def states(self, question: str, reverse: bool = False, depth: int | None = None) -> Tensor:
         """h_l for the first `depth` layers, [layers, hidden]."""
@@ -130,17 +128,14 @@ class Viewing:
         """The keys and values of what the questions share, frames included, and the positions after it."""
         from transformers import DynamicCache
 
-        inputs = self._inputs.encode(self._questions[0], reverse)
-        ids, ending = inputs["input_ids"], self._endings[self._questions[0]]
-        cut = ids.shape[1] - len(ending)
-        if ids[0, cut:].tolist() != ending:
+        first = self._questions[0]
+        opening = cut_ending(self._inputs.encode(first, reverse), self._endings[first])
+        if opening is None:
             raise TSGError(
                 f"{self._vlm.name} puts its frames after the question. Ask one question at a time."
             )
-        per_token = {key for key, value in inputs.items() if getattr(value, "shape", None) == ids.shape}
-        opening = {key: value[:, :cut] if key in per_token else value for key, value in inputs.items()}
         cache = opening[self._vlm.cache_argument] = DynamicCache(config=self._vlm.model.config)
-        after = Continuation(cut)
+        after = Continuation(opening)
         with after.watching(self._vlm.model):
             read_states(self._layers[:depth], partial(self._vlm.forward, **opening, use_cache=True))
         return cache, after
