@@ -1,24 +1,26 @@
 import type { Gesture, Source, View } from "../protocol";
 import { fetchEdit, fetchView, Refusal } from "../server";
 import { TextEditor } from "../text/editor";
+import type { Inputs, SpecHost } from "./host";
 
 const TYPING_PAUSE_MS = 90;
 const CHECKPOINT_PAUSE_MS = 700;
 const RETRY_MS = 2000;
 
-export interface Inputs extends Source {
-  /** The text comes from another node. */
-  linked: boolean;
-  /** What the user should know about linked inputs. */
-  note: string;
-}
+export type { Inputs, Prompt, SpecHost } from "./host";
 
-export interface SpecHost {
-  read(): Inputs;
-  write(text: string): void;
-  /** Removes the text's link. A given text replaces the node's own. */
-  unlink(text?: string): void;
-  checkpoint(): void;
+/** The gestures of every editor that are still with the server. */
+const pending = new Set<Promise<unknown>>();
+
+/** A name that is typed but not yet committed. Leaving its field commits it. */
+const halfTypedName = () => document.querySelector<HTMLElement>(".tsg-name[data-typed]:focus");
+
+export const hasPendingEdits = () => pending.size > 0 || halfTypedName() !== null;
+
+/** Resolves once every node's stored text holds all that the user has done. */
+export async function flushEdits(): Promise<void> {
+  halfTypedName()?.blur();
+  while (pending.size > 0) await Promise.allSettled(pending);
 }
 
 const sameSource = (a: Source | undefined, b: Source) =>
@@ -102,6 +104,8 @@ export class Session {
       return gesture && this.apply(gesture);
     });
     this.gestures = done;
+    pending.add(done);
+    done.finally(() => pending.delete(done));
     return done;
   }
 

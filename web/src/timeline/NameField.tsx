@@ -26,6 +26,7 @@ export function NameField({ name, label, onCommit, ...attributes }: Props) {
       aria-label={label}
       spellcheck={false}
       value={typed ?? name}
+      data-typed={typed === undefined ? undefined : ""}
       onInput={(event) => setTyped(event.currentTarget.value)}
       onBlur={(event) => commit(event.currentTarget)}
       onKeyDown={(event) => {
