@@ -20,9 +20,9 @@ from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.checker.yes_no import YesNoLabeller
 from ..tsg_core.errors import TSGError
 from ..tsg_core.logic.grid import Unclear
-from ..tsg_core.logic.spec import TimedSpec
 from ..tsg_core.media.clip import MAX_SAMPLES, SAMPLES, Clip
-from .host.clips import as_tensor, clip_inputs, sample_input
+from ..tsg_core.models import TimedSpec
+from .host.checking.clips import as_tensor, clip_inputs, sample_input
 from .host.notices import tell
 from .host.progress import progress_bar
 from .labellers import LabellerSocket

@@ -2,7 +2,7 @@
 
 from comfy_api.latest import io
 
-from .host.cogvideox import loader, sampling
+from .host.models.cogvideox import loader, sampling
 
 
 class CogVideoXLoader(io.ComfyNode):  # type: ignore[misc]

@@ -23,7 +23,7 @@ class DemoLoader(io.ComfyNode):  # type: ignore[misc]
     @classmethod
     def execute(cls) -> io.NodeOutput:
         from ..tsg_core.testbed.checkpoint import load_checkpoint
-        from .host import demo
+        from .host.models import demo
 
         checkpoint = load_checkpoint("wan")
         return io.NodeOutput(demo.load_model(checkpoint), demo.load_clip(checkpoint), demo.PixelVAE())

@@ -12,7 +12,7 @@ from ..tsg_core.checker.protocols import PROTOCOLS
 from ..tsg_core.checker.rule import RuleLabeller
 from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.errors import TSGError
-from .host.input_files import input_file
+from .host.checking.input_files import input_file
 from .vlm import VLMSocket, device_input
 
 LabellerSocket = io.Custom("TSG_LABELLER")
@@ -76,7 +76,7 @@ class Detector(io.ComfyNode):  # type: ignore[misc]
 
     @classmethod
     def execute(cls, model: str, threshold: float, device: str = "default") -> io.NodeOutput:
-        from .host.vision_models import compute_device, find_checkpoint, manage
+        from .host.checking.vision_models import compute_device, find_checkpoint, manage
 
         detector = TransformersDetector(find_checkpoint(model), compute_device(device), threshold)
         manage(detector)

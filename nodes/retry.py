@@ -14,12 +14,12 @@ from ..tsg_core.checker.retry import Attempt, attempts_to_dict, best
 from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.errors import TSGError
 from ..tsg_core.logic.grid import Unclear
-from ..tsg_core.logic.spec import TimedSpec
 from ..tsg_core.media.clip import sample_frames
+from ..tsg_core.models import TimedSpec
 from .checker import as_labeller, checking_inputs, present, verdict_outputs
+from .host.checking.rerun import SeededGraph
 from .host.notices import tell
 from .host.progress import progress_bar
-from .host.rerun import SeededGraph
 
 _SEEDS = 2**64
 

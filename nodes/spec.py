@@ -3,7 +3,8 @@
 from comfy_api.latest import io
 
 from ..tsg_core.errors import SpecError
-from ..tsg_core.logic.spec import Spec, TimedSpec
+from ..tsg_core.logic.spec import Spec
+from ..tsg_core.models import DEFAULT_MODEL, MODELS, TimedSpec, model_named
 
 SpecSocket = io.Custom("TSG_SPEC")
 
@@ -44,6 +45,13 @@ class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
                     round=0.001,
                     tooltip="Frames a second: 24 for Wan 2.2 5B, 16 for the other Wan models.",
                 ),
+                io.Combo.Input(
+                    "model",
+                    options=list(MODELS),
+                    default=DEFAULT_MODEL.name,
+                    optional=True,
+                    tooltip="The family of the video model, which decides the frames that can be timed.",
+                ),
             ],
             outputs=[
                 SpecSocket.Output("spec", tooltip="For TSG Text Encode and Spec Checker."),
@@ -65,10 +73,12 @@ class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
         return True
 
     @classmethod
-    def execute(cls, text: str, length: int, fps: float) -> io.NodeOutput:
+    def execute(cls, text: str, length: int, fps: float, model: str = DEFAULT_MODEL.name) -> io.NodeOutput:
         # The editor cannot know the values of linked inputs until it is told.
         used = {"tsg_spec": [{"text": text, "length": length, "fps": fps}]}
-        return io.NodeOutput(TimedSpec(Spec.parse(text), length, fps), length, fps, ui=used)
+        return io.NodeOutput(
+            TimedSpec(Spec.parse(text), length, fps, model_named(model)), length, fps, ui=used
+        )
 
 
 NODES = [TemporalSpec]

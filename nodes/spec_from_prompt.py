@@ -51,7 +51,7 @@ class SpecFromPrompt(io.ComfyNode):  # type: ignore[misc]
     @classmethod
     def validate_inputs(cls, prompt: str | None = None) -> bool | str:
         """Refuse a prompt with no timing when queued, before any model loads. A linked one is None."""
-        from ..tsg_core.checker.drafting.timing import require_timing
+        from ..tsg_core.drafting.timing import require_timing
 
         try:
             if prompt is not None:
@@ -62,7 +62,7 @@ class SpecFromPrompt(io.ComfyNode):  # type: ignore[misc]
 
     @classmethod
     def execute(cls, vlm: VLM, prompt: str, length: int, fps: float) -> io.NodeOutput:
-        from ..tsg_core.checker.drafting.writer import SpecWriter
+        from ..tsg_core.drafting.writer import SpecWriter
 
         text = SpecWriter(vlm, length, fps).write(prompt).spec.text
         tell(cls.hidden.unique_id, text)

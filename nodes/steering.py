@@ -4,11 +4,11 @@ from typing import Any
 
 from comfy_api.latest import io
 
-from ..tsg_core.logic.spec import TimedSpec
+from ..tsg_core.models import TimedSpec
 from ..tsg_core.steering.presets import PAPER, STEERING_PRESETS, preset_help, with_preset
 from ..tsg_core.steering.settings import MODES, Settings
 from .host.notices import tell
-from .host.wiring import unsteered_samplers
+from .host.sampling.wiring import unsteered_samplers
 from .spec import SpecSocket
 
 AUTOMATIC = -1
@@ -103,7 +103,7 @@ def _settings_inputs() -> list[io.Input]:
 
 
 def _patched(node: Any, model: Any, n_tsg: int, preset: str = PAPER, **settings: Any) -> Any:
-    from .host.patch import with_tsg
+    from .host.sampling.patch import with_tsg
 
     chosen = Settings(n_tsg=None if n_tsg == AUTOMATIC else n_tsg, **settings)
     return with_tsg(model, with_preset(chosen, preset), node.hidden.unique_id)
@@ -137,7 +137,7 @@ class TextEncode(io.ComfyNode):  # type: ignore[misc]
 
     @classmethod
     def execute(cls, clip: Any, prompt: str, spec: TimedSpec) -> io.NodeOutput:
-        from .host.text import encode
+        from .host.sampling.text import encode
 
         for sampler in unsteered_samplers(cls.hidden.prompt or {}, cls.hidden.unique_id):
             warning = f"{sampler} will not be steered: no TSG Model Patch or TSG Guider is wired to it."
@@ -168,7 +168,7 @@ class Guider(io.ComfyNode):  # type: ignore[misc]
 
     @classmethod
     def execute(cls, model: Any, positive: Any, negative: Any, cfg: float, **settings: Any) -> io.NodeOutput:
-        from .host.patch import cfg_guider
+        from .host.sampling.patch import cfg_guider
 
         return io.NodeOutput(cfg_guider(_patched(cls, model, **settings), positive, negative, cfg))
 

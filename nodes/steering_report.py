@@ -7,8 +7,8 @@ from comfy_api.latest import io
 from PIL import Image
 
 from ..tsg_core.editor.report import SteeringReport, notice_picture
-from .host import runs
-from .host.clips import as_tensor
+from .host.checking.clips import as_tensor
+from .host.sampling import runs
 
 _NOT_STEERED = (
     "No steering to report: this latent did not come straight from a sampler that used TSG. Connect the last "

@@ -13,10 +13,10 @@ from ..tsg_core.checker.video_qa.profile import PROBE, Profile
 from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.errors import TSGError
 from ..tsg_core.media.clip import Clip
-from .host.clips import as_tensor, clip_inputs, sample_input
-from .host.input_files import input_folder
+from .host.checking.clips import as_tensor, clip_inputs, sample_input
+from .host.checking.input_files import input_folder
+from .host.checking.profiles import new_profile_file, profile_file, saved_profiles
 from .host.notices import tell
-from .host.profiles import new_profile_file, profile_file, saved_profiles
 from .host.progress import progress_bar
 from .vlm import VLMSocket
 

@@ -22,7 +22,7 @@ def device_input() -> io.Combo.Input:
 class LoadVLM(io.ComfyNode):  # type: ignore[misc]
     @classmethod
     def define_schema(cls) -> io.Schema:
-        from .host.vision_models import local_models
+        from .host.checking.vision_models import local_models
 
         return io.Schema(
             node_id="TSGLoadVLM",
@@ -66,8 +66,8 @@ class LoadVLM(io.ComfyNode):  # type: ignore[misc]
     ) -> io.NodeOutput:
         from ..tsg_core.checker.transformers_vlm import TransformersVLM
         from ..tsg_core.devices import dtype_for
-        from .host.clip_vlm import ClipVLM
-        from .host.vision_models import compute_device, find_checkpoint, manage
+        from .host.checking.clip_vlm import ClipVLM
+        from .host.checking.vision_models import compute_device, find_checkpoint, manage
 
         if clip is not None:
             return io.NodeOutput(ClipVLM(clip))

@@ -6,17 +6,19 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-BASE = {"errors", "files", "devices", "logic"}
+BASE = {"errors", "files", "devices", "patching", "logic", "models"}
 MAY_IMPORT = {
-    "logic": BASE,
+    "logic": {"errors"},
+    "models": BASE,
+    "drafting": BASE | {"media", "checker"},
     "media": BASE,
     "editor": BASE | {"media"},
     "steering": BASE,
     "checker": BASE | {"media"},
     "pipelines": BASE | {"media", "steering"},
     "testbed": BASE | {"media", "steering", "pipelines"},
-    "bench": BASE | {"media", "steering", "pipelines", "testbed", "checker", "editor"},
-    "cli": BASE | {"media", "steering", "pipelines", "testbed", "checker", "editor", "bench"},
+    "bench": BASE | {"media", "steering", "pipelines", "testbed", "checker", "drafting", "editor"},
+    "cli": BASE | {"media", "steering", "pipelines", "testbed", "checker", "drafting", "editor", "bench"},
 }
 HOST = {"comfy", "comfy_execution", "comfy_extras", "folder_paths", "nodes", "server", "execution"}
 
@@ -48,7 +50,9 @@ def test_the_core_never_imports_comfyui():
 
 
 def test_comfyui_internals_stay_in_the_host_folder():
-    assert [(p.name, n) for p, n in imports("nodes") if n[0] in HOST and "host" not in p.parts[-3:]] == []
+    assert [
+        (p.name, n) for p, n in imports("nodes") if n[0] in HOST and "host" not in p.relative_to(ROOT).parts
+    ] == []
 
 
 @pytest.mark.parametrize("folder", ["nodes", "tsg_core"])

@@ -27,7 +27,7 @@ def first_sigmas(rig, count, steps, scheduler="simple"):
 def test_the_default_is_the_papers_share_at_any_shift(rig, shift):
     model = rig.comfy.one("ModelSamplingSD3", model=rig.model(), shift=shift)
     sampling = model.get_model_object("model_sampling")
-    window = rig.comfy.module("nodes.host.window")
+    window = rig.comfy.module("nodes.host.sampling.window")
     for steps in range(1, 61):
         sigmas = rig.sigmas(model, steps).tolist()
         assert window.guided_window(sigmas, sampling, None, 0).guided_steps == -(-3 * steps // 10)

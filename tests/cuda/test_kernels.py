@@ -9,8 +9,8 @@ from support.steering import attend, check_against_reference, error, steering, t
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from tsg_core.logic.templates import TEMPLATES
-from tsg_core.steering import logsumexp
 from tsg_core.steering.fusion import guidance
+from tsg_core.steering.kernels import logsumexp
 from tsg_core.steering.run import Steering
 from tsg_core.steering.settings import Settings
 

@@ -82,8 +82,9 @@ def test_a_spec_that_is_too_long_once_expanded_is_not_taken_for_an_empty_one():
     assert "too long" in shown["diagnostics"][0]["message"]
 
 
-def test_a_length_that_no_model_makes_is_reported():
-    assert "77 or 81" in view("G a", length=80)["status"]["message"]
+def test_a_length_is_rounded_as_the_latent_is():
+    shown = answer_view({"text": "dog throughout", "length": 80, "fps": 16})
+    assert (shown["status"]["kind"], shown["clip"]["frames"], shown["clip"]["seconds"]) == ("ok", 20, 4.75)
 
 
 def test_a_huge_spec_draws_a_bounded_number_of_bars():

@@ -9,13 +9,13 @@ import pytest
 from support.video_qa import FRAMES, noise_frames, profile_for, save_clip, tiny_vlm
 
 from tsg_core.bench import order, tempcompass
-from tsg_core.checker.drafting.constrained import ConstrainedDecoder
 from tsg_core.checker.video_qa import ask as asking
 from tsg_core.checker.video_qa.files import read_frames
 from tsg_core.checker.video_qa.injection import Injection
 from tsg_core.checker.video_qa.profile import Profile
 from tsg_core.checker.video_qa.viewing import Viewing
 from tsg_core.cli import main
+from tsg_core.drafting.constrained import ConstrainedDecoder
 
 ROOT = Path(__file__).parents[2]
 QUESTIONS = {

@@ -9,12 +9,12 @@ from support.vlms import ScriptedVLM
 
 from tsg_core.bench.cases import load_cases
 from tsg_core.bench.drafted_specs import attempt, compare, sample, summarise
-from tsg_core.checker.drafting.constrained import ConstrainedDecoder
-from tsg_core.checker.drafting.examples import LESSON
-from tsg_core.checker.drafting.storyboard import NO_TIMING, pattern
-from tsg_core.checker.drafting.timing import NoTiming, gives_seconds, has_timing
-from tsg_core.checker.drafting.words import candidates
-from tsg_core.checker.drafting.writer import NoUsableSpec, SpecWriter
+from tsg_core.drafting.constrained import ConstrainedDecoder
+from tsg_core.drafting.examples import LESSON
+from tsg_core.drafting.storyboard import NO_TIMING, pattern
+from tsg_core.drafting.timing import NoTiming, gives_seconds, has_timing
+from tsg_core.drafting.words import candidates
+from tsg_core.drafting.writer import NoUsableSpec, SpecWriter
 from tsg_core.errors import TSGError
 from tsg_core.logic.spec import Spec
 from tsg_core.steering.pieces import TokenText

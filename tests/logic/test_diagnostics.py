@@ -2,7 +2,6 @@ import pytest
 
 from tsg_core import Spec, SpecError, TSGError
 from tsg_core.logic.explain import explain
-from tsg_core.logic.windows import windows
 
 
 def grid(text, frames=21, seconds=5):
@@ -47,7 +46,7 @@ def test_at_takes_the_nearest_frame(time, frame):
 
 
 def test_a_float_duration_is_read_as_its_fraction():
-    assert windows(grid("G[0, 10/3s) a", 21, 80 / 24))[0].last == 19
+    assert grid("G[0, 10/3s) a", 21, 80 / 24).windows()[0].last == 19
 
 
 @pytest.mark.parametrize("labels", [{}, {"dog": [1] * 20}, {"dog": ["absent"] * 21}, {"dog": [0.5] * 21}])
@@ -57,7 +56,7 @@ def test_bad_labels_are_refused(labels):
 
 
 def test_windows():
-    found = windows(grid("cat appears between 2s and 3s\nG[4s, 1] a | hold[4s, 1] !b"))
+    found = grid("cat appears between 2s and 3s\nG[4s, 1] a | hold[4s, 1] !b").windows()
     assert [(w.concept, w.present, w.kind, w.first, w.last, w.line, w.branch) for w in found] == [
         ("cat", False, "throughout", 0, 7, 1, None),
         ("cat", True, "sometime", 8, 12, 1, None),

@@ -8,7 +8,7 @@ from tsg_core import Spec, SpecError
 from tsg_core.cli import main
 from tsg_core.logic.english import read_back
 from tsg_core.logic.limits import MAX_NESTING
-from tsg_core.logic.spec import TimedSpec
+from tsg_core.models import TimedSpec
 
 
 @pytest.mark.parametrize(("text", "says"), OVERSIZED.values(), ids=OVERSIZED)

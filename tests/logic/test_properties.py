@@ -14,9 +14,8 @@ from support.semantics import NAMES, SEEDED, formulas, support
 from tsg_core import Spec, SpecError
 from tsg_core.logic.english import read_back
 from tsg_core.logic.explain import explain
+from tsg_core.logic.grid import equivalent
 from tsg_core.logic.printer import format_formula
-from tsg_core.logic.solver import equivalent
-from tsg_core.logic.windows import windows
 
 SECONDS = 3
 seeds = st.integers(0, 10**6)
@@ -88,7 +87,7 @@ def test_satisfiability_is_exact(lines, frames):
     rows = list(itertools.product((0, 1), repeat=frames))
     possible = any(grid.holds(dict(zip(NAMES, pair, strict=True))) for pair in itertools.product(rows, rows))
     assert grid.satisfiable() == possible
-    assert all(0 <= window.first <= window.last < frames for window in windows(grid))
+    assert all(0 <= window.first <= window.last < frames for window in grid.windows())
     if possible:
         assert grid.holds(grid.example())
         return

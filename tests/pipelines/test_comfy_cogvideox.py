@@ -137,8 +137,8 @@ def test_the_loader_fills_comfyuis_lazy_layers(comfy, pairs, monkeypatch):
     """With dynamic VRAM, the default on NVIDIA cards, linear layers have no weights until they are loaded."""
     from comfy import memory_management
 
-    pair, loading = pairs["2b"], comfy.module("nodes.host.cogvideox.model")
-    checkpoint = comfy.module("tsg_core.pipelines.checkpoint").open_checkpoint(
+    pair, loading = pairs["2b"], comfy.module("nodes.host.models.cogvideox.model")
+    checkpoint = comfy.module("tsg_core.models.checkpoint").open_checkpoint(
         pair.preset.checkpoint, "cogvideox"
     )
     weights = loading.read_weights(checkpoint, "transformer")
@@ -160,7 +160,7 @@ def test_a_dropped_model_is_freed_without_the_garbage_collector(comfy, pairs):
 
 def test_fifteen_of_fifty_steps_are_guided(comfy, pairs):
     latent = pairs["2b"].in_comfy(50).result
-    assert comfy.module("nodes.host.runs").find(latent["samples"]).steered_steps == 15
+    assert comfy.module("nodes.host.sampling.runs").find(latent["samples"]).steered_steps == 15
 
 
 def test_split_sigmas_and_stock_euler_give_the_same_clip(comfy, pairs):
@@ -237,10 +237,10 @@ def test_a_stock_loaded_model_is_steered_as_the_paper_says(comfy, pairs, monkeyp
     model.model.diffusion_model.register_forward_pre_hook(lambda _, args: inputs.append(args[0].std()))
     plain, guided = (pair.in_comfy(model=model, rho=rho, layers="1").result["samples"] for rho in (0.0, 1.0))
     assert 0.8 < inputs[0] < 1.2  # ComfyUI's ordinary samplers give it about 4500
-    record = comfy.module("nodes.host.runs").find(guided)
+    record = comfy.module("nodes.host.sampling.runs").find(guided)
     assert (record.steered_steps, record.grid.frames) == (2, frames)
     explicit = comfy.module("tsg_core.steering.explicit").ExplicitSteering
-    monkeypatch.setattr(comfy.module("nodes.host.patch"), "Steering", explicit)
+    monkeypatch.setattr(comfy.module("nodes.host.sampling.patch"), "Steering", explicit)
     expected = pair.in_comfy(model=model, layers="1").result["samples"]
     assert relative_error(guided, expected) < 0.01 * relative_error(plain, expected)
 

@@ -29,7 +29,7 @@ latent = comfy.one(
     latent_image={"samples": sys.modules["torch"].zeros(1, 3, 13, 8, 8)},
     **{"seed": 0, "steps": 1, "cfg": 5.0, "sampler_name": "euler", "scheduler": "simple"},
 )
-assert comfy.module("nodes.host.runs").find(latent["samples"]).steered_steps == 1
+assert comfy.module("nodes.host.sampling.runs").find(latent["samples"]).steered_steps == 1
 with pytest.raises(ValueError, match="pip install diffusers"):
     comfy.call("TSGCogVideoXLoader", checkpoint="THUDM/CogVideoX-2b", weight_dtype="default", vae_tiling=True)
 """

@@ -23,7 +23,7 @@ def hosts(request, comfy, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wan")
     save_checkpoint(request.param, folder, t5_tokenizer(comfy.checkout))
     pipe = diffusers.WanPipeline.from_pretrained(folder)
-    rename = comfy.module("nodes.host.demo")._renamed
+    rename = comfy.module("nodes.host.models.demo")._renamed
     weights = {rename(name): tensor.clone() for name, tensor in pipe.transformer.state_dict().items()}
     path = comfy.base / "models" / "diffusion_models" / f"{request.param}.safetensors"
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 
 from tsg_core.cli import main
 from tsg_core.errors import TSGError
-from tsg_core.pipelines.checkpoint import open_checkpoint
+from tsg_core.models.checkpoint import open_checkpoint
 from tsg_core.pipelines.generation import Generator
 from tsg_core.pipelines.presets import PRESETS
 from tsg_core.steering.presets import STEERING_PRESETS

@@ -13,14 +13,14 @@ from torch.nn.functional import logsigmoid
 
 from tsg_core import Spec
 from tsg_core.logic.templates import TEMPLATES
-from tsg_core.steering import accelerated
-from tsg_core.steering.terms import TermTable
+from tsg_core.steering.kernels import accelerated
+from tsg_core.steering.kernels.terms import TermTable
 
 CPU = torch.device("cpu")
 INTERPRETED = """
 import torch
 from support.steering import check_against_reference, steering, tensors
-from tsg_core.steering import accelerated
+from tsg_core.steering.kernels import accelerated
 
 accelerated._runs_on = lambda device: True
 for layout, spec in [("cross", "cat appears between 1s and 2s\\nF bird & G dog"), ("joint", "dog then cat")]:

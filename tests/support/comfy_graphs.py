@@ -104,7 +104,7 @@ class Rig:
         )["samples"]
 
     def record(self, samples):
-        return self.comfy.module("nodes.host.runs").find(samples)
+        return self.comfy.module("nodes.host.sampling.runs").find(samples)
 
     def watch(self, model, passes=None):
         """A clone of the model, and a list that gains each forward pass that is really computed."""

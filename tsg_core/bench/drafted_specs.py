@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from itertools import permutations
 from typing import Any
 
-from ..checker.drafting.timing import NoTiming
-from ..checker.drafting.words import contains
-from ..checker.drafting.writer import NoUsableSpec, SpecWriter
+from ..drafting.timing import NoTiming
+from ..drafting.words import contains
+from ..drafting.writer import NoUsableSpec, SpecWriter
 from ..errors import TSGError
 from ..logic.concepts import Concept
-from ..logic.solver import equivalent
+from ..logic.grid import equivalent
 from ..logic.spec import Spec
 from ..logic.templates import TEMPLATES
 from .cases import Case, by_category

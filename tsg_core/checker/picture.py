@@ -3,7 +3,7 @@
 from PIL import Image
 
 from ..logic.formula import Atom, walk
-from ..logic.windows import Window, windows
+from ..logic.windows import Window
 from ..media.sheet import BAD, GOOD, INK, MUTED, UNCLEAR, Sheet
 from .report import Report
 
@@ -19,7 +19,7 @@ def draw_report(report: Report, note: str = "") -> Image.Image:
     sheet.gap()
     sheet.film_strip(clip.frames, marked={frame for line in report.lines for frame in line.failing}, rows=2)
     sheet.ruler()
-    required = windows(report.grid)
+    required = report.grid.windows()
     for name, labels in report.labels.items():
         own = [window for window in required if window.concept == name]
         sheet.gap()

@@ -22,8 +22,8 @@ def _row(title: str, shares: dict[str, Any]) -> str:
 
 def run(args: argparse.Namespace) -> Result:
     from ..bench.drafted_specs import attempt, sample, summarise
-    from ..checker.drafting.writer import SpecWriter
     from ..checker.transformers_vlm import load_vlm
+    from ..drafting.writer import SpecWriter
 
     cases = sample(load_cases(), args.per_category, args.seed)
     vlm = load_vlm(args.model, args.device)

@@ -112,7 +112,7 @@ def _write_videos(
 
     from ..devices import choose_device
     from ..media.write import write_video
-    from ..pipelines.checkpoint import open_checkpoint
+    from ..models.checkpoint import open_checkpoint
     from ..pipelines.generation import Generator
     from ..pipelines.loading import load_tokenizer
     from ..pipelines.prompts import bind_prompt

@@ -4,13 +4,13 @@ import argparse
 from collections.abc import Mapping, Sequence
 
 from ..errors import SpecError
-from ..logic.clock import latent_frames
 from ..logic.diagnostics import Diagnostic
 from ..logic.english import read_back
 from ..logic.grid import Grid
 from ..logic.parser import parse
 from ..logic.printer import format_formula
-from ..logic.spec import Spec, TimedSpec
+from ..logic.spec import Spec
+from ..models import DEFAULT_MODEL, TimedSpec
 from .result import Result
 from .spec_file import read_spec_text
 
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _grid(spec: Spec, args: argparse.Namespace) -> Grid:
     video = TimedSpec(spec, args.length, args.fps)
-    frames = latent_frames(video.length) if args.frames is None else args.frames
+    frames = DEFAULT_MODEL.latent_frames(video.length) if args.frames is None else args.frames
     return spec.on_grid(frames, video.seconds if args.seconds is None else args.seconds)
 
 

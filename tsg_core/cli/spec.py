@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..checker.drafting.timing import require_timing
+from ..drafting.timing import require_timing
 from ..errors import TSGError
 from ..files import write_whole
 from .language_options import add_model_arguments
@@ -23,8 +23,8 @@ def run(args: argparse.Namespace) -> Result:
     if args.out and args.out.exists():
         raise TSGError(f"{args.out} exists. Choose another name for --out, or delete it.")
 
-    from ..checker.drafting.writer import SpecWriter
     from ..checker.transformers_vlm import load_vlm
+    from ..drafting.writer import SpecWriter
 
     vlm = load_vlm(args.model, args.device)
     draft = SpecWriter(vlm, args.length, args.fps).write(args.prompt)

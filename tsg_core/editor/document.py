@@ -12,7 +12,6 @@ from ..logic.formula import Hold
 from ..logic.grid import Grid
 from ..logic.parser import Requirement, parse
 from ..logic.spec import Spec
-from ..logic.windows import windows
 from .clauses import Clause, Kind, Leaf, clauses
 
 MAX_BARS = 400
@@ -91,5 +90,5 @@ class Document:
         except SpecError:  # too large, which the diagnostics say
             return []
         return [
-            Bar(w.concept, w.kind, w.present, w.first, w.last, w.branch, requirement) for w in windows(grid)
+            Bar(w.concept, w.kind, w.present, w.first, w.last, w.branch, requirement) for w in grid.windows()
         ]

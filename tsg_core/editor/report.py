@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from ..logic.grid import Grid
-from ..logic.windows import Window, windows
+from ..logic.windows import Window
 from ..media.sheet import MUTED, Sheet
 from .document import Document
 from .view import Json, view
@@ -52,7 +52,7 @@ class SteeringReport:
     after: Rows
 
     def _windows(self, concept: str) -> list[Window]:
-        return [window for window in windows(self.grid) if window.concept == concept]
+        return [window for window in self.grid.windows() if window.concept == concept]
 
     def _traces(self, clip: int) -> list[tuple[str, Sequence[float], Sequence[float], list[str]]]:
         rows = zip(self.grid.spec.concepts, self.before[clip], self.after[clip], strict=True)

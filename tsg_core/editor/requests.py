@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, get_args
 
 from ..errors import TSGError
-from ..logic.clock import FRAMES_PER_LATENT, Clock, exact, latent_frames
+from ..logic.clock import exact
 from ..logic.limits import MAX_CHARACTERS
 from ..logic.templates import TEMPLATES, Template
+from ..models import DEFAULT_MODEL
 from . import gestures
 from .clauses import Kind
 from .document import Document
@@ -66,18 +67,11 @@ def _document(body: object) -> tuple[Document, int]:
         raise TSGError(
             f"The spec has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Shorten it."
         )
-    if length <= FRAMES_PER_LATENT:
-        raise TSGError(f"A timeline needs at least {FRAMES_PER_LATENT + 1} frames. Make the length larger.")
-    return Document(text, Clock.of(latent_frames(length), (length - 1) / fps)), length
+    return Document(text, DEFAULT_MODEL.clock(length, fps)), length
 
 
 def _view(document: Document, length: int) -> Json:
-    shown = view(document, length)
-    if (spare := (length - 1) % FRAMES_PER_LATENT) and shown["status"]["kind"] == "ok":
-        shorter = length - spare
-        message = f"Use a length of {shorter} or {shorter + FRAMES_PER_LATENT}: models cannot make {length}"
-        shown["status"] = {"kind": "error", "message": message}
-    return shown
+    return view(document, length)
 
 
 def answer_view(body: object) -> Json:

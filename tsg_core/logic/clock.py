@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import bisect
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Integral, Real
@@ -10,12 +12,6 @@ from numbers import Integral, Real
 from ..errors import SpecError
 from .formula import Bound, Interval
 from .limits import MAX_FRAMES, MAX_SECONDS
-
-FRAMES_PER_LATENT = 4  # in Wan and CogVideoX alike, after the first frame
-
-
-def latent_frames(length: int) -> int:
-    return (length - 1) // FRAMES_PER_LATENT + 1
 
 
 def exact(value: float | Fraction, what: str) -> Fraction:
@@ -27,8 +23,11 @@ def exact(value: float | Fraction, what: str) -> Fraction:
 
 @dataclass(frozen=True)
 class Clock:
+    """Uneven frames are exact for windows read at the first frame, and within a frame for nested ones."""
+
     frames: int
     seconds: Fraction
+    uneven: tuple[Fraction, ...] = ()  # each frame's time, unless they are evenly spaced
 
     @classmethod
     def of(cls, frames: int, seconds: float | Fraction) -> Clock:
@@ -38,16 +37,30 @@ class Clock:
             raise SpecError(f"The limit is {MAX_FRAMES:,} frames. Use fewer.")
         return cls(int(frames), exact(seconds, "The clip's length in seconds"))
 
+    @classmethod
+    def at(cls, times: Sequence[Fraction]) -> Clock:
+        """Frames at these rising times, the first of which is 0."""
+        even = cls.of(len(times), times[-1])
+        if all(time == even.time(frame) for frame, time in enumerate(times)):
+            return even
+        return cls(even.frames, even.seconds, tuple(times))
+
     @property
     def last(self) -> int:
         return self.frames - 1
 
     def time(self, frame: int) -> Fraction:
+        if 0 <= frame < len(self.uneven):
+            return self.uneven[frame]
         return self.seconds * frame / self.last
 
     def position(self, bound: Bound) -> Fraction:
         """The bound in frames, unrounded."""
-        return bound.value * self.last / (self.seconds if bound.in_seconds else 1)
+        time = bound.value if bound.in_seconds else bound.value * self.seconds
+        if not self.uneven or not 0 <= time < self.seconds:
+            return time * self.last / self.seconds
+        frame = bisect.bisect_right(self.uneven, time) - 1
+        return frame + (time - self.uneven[frame]) / (self.uneven[frame + 1] - self.uneven[frame])
 
     def offsets(self, interval: Interval) -> tuple[int, int]:
         """The first and last offset inside the interval (Eq. 4). With none inside, the first is larger."""
@@ -65,4 +78,4 @@ class Clock:
 
     def bound(self, frame: int, in_seconds: bool = True) -> Bound:
         """The bound that lies exactly on a frame."""
-        return Bound(self.time(frame) if in_seconds else Fraction(frame, self.last), in_seconds)
+        return Bound(self.time(frame) / (1 if in_seconds else self.seconds), in_seconds)

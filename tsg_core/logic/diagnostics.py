@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ..errors import SpecError
 from .clock import Clock
 from .compiler import demands
 from .english import in_seconds, listed
 from .formula import Bound, Hold, Interval, Next, Span, Temporal
+from .parsed import ParsedSpec
 from .parser import Requirement
 from .printer import format_bound, format_interval
 from .source import Source, shorten
 
-if TYPE_CHECKING:
-    from .grid import Grid
-
 Severity = Literal["error", "warning"]
+Clash = Callable[[], tuple[Requirement, ...]]  # finds lines that cannot all hold
 _MAX_QUOTED_LINES = 6
 
 
@@ -90,10 +89,10 @@ def _window_fault(clock: Clock, node: Temporal, earliest: int) -> str | None:
     return None
 
 
-def _window_faults(grid: Grid, requirement: Requirement) -> Iterator[Diagnostic]:
-    for node, frames in demands(grid.clock, requirement.formula):
-        if isinstance(node, Temporal) and frames and (fault := _window_fault(grid.clock, node, frames.start)):
-            yield Diagnostic.at(grid.spec.source, node.interval.span or node.span or requirement.span, fault)
+def _window_faults(source: Source, clock: Clock, requirement: Requirement) -> Iterator[Diagnostic]:
+    for node, frames in demands(clock, requirement.formula):
+        if isinstance(node, Temporal) and frames and (fault := _window_fault(clock, node, frames.start)):
+            yield Diagnostic.at(source, node.interval.span or node.span or requirement.span, fault)
 
 
 def _clash_message(lines: tuple[Requirement, ...]) -> str:
@@ -105,21 +104,23 @@ def _clash_message(lines: tuple[Requirement, ...]) -> str:
     return f"The spec is unsatisfiable: {listed(quoted)} clash. Change or remove one of them."
 
 
-def _clashes(grid: Grid) -> list[Diagnostic]:
-    source = grid.spec.source
+def _clashes(source: Source, clash: Clash) -> list[Diagnostic]:
     try:
-        lines = grid.clash()
+        lines = clash()
     except SpecError as error:
         return [Diagnostic.of(source, error)]
     message = _clash_message(lines) if lines else ""
     return [Diagnostic.at(source, line.span, message) for line in lines]
 
 
-def diagnose(grid: Grid) -> list[Diagnostic]:
-    spec = grid.spec
-    found = [fault for requirement in spec.requirements for fault in _window_faults(grid, requirement)]
+def diagnose(spec: ParsedSpec, clock: Clock, clash: Clash) -> list[Diagnostic]:
+    found = [
+        fault
+        for requirement in spec.requirements
+        for fault in _window_faults(spec.source, clock, requirement)
+    ]
     # A bad window often makes the spec impossible too, and is the more useful thing to hear.
-    found = found or _clashes(grid)
+    found = found or _clashes(spec.source, clash)
     if not found and spec.requirements and not spec.concepts:
         message = (
             "The spec names no concept, so there is nothing to steer or check. Name a word of the prompt."

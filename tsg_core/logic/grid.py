@@ -14,23 +14,23 @@ from .compiler import Compiler, cost, demands
 from .diagnostics import Diagnostic, diagnose
 from .formula import And, Formula
 from .limits import MAX_SIZE
+from .parsed import ParsedSpec
 from .parser import Requirement
 from .solver import Solver, check_size
-from .windows import sketch
+from .windows import Window, sketch, windows
 
 if TYPE_CHECKING:
     import torch
     from torch import Tensor
 
     from .score import Scorer
-    from .spec import Spec
 
 Labels = Mapping[str, Sequence[bool | int | None]]  # None is "unclear"
 Unclear = Literal["absent", "conservative", "optimistic"]
 
 
 class Grid:
-    def __init__(self, spec: Spec, clock: Clock) -> None:
+    def __init__(self, spec: ParsedSpec, clock: Clock) -> None:
         self.spec = spec
         self.clock = clock
         self.formula = And(tuple(requirement.formula for requirement in spec.requirements))
@@ -162,13 +162,32 @@ class Grid:
 
     def example(self) -> dict[str, list[bool]] | None:
         """A timeline that satisfies the spec, if there is one."""
-        return self._solver().example([self.compiled[2]], sketch(self))
+        return self._solver().example([self.compiled[2]], sketch(self.spec, self.clock))
+
+    def windows(self) -> list[Window]:
+        """Where the spec wants each concept, as far as that is fixed."""
+        return windows(self.spec, self.clock)
 
     def diagnostics(self) -> list[Diagnostic]:
-        return diagnose(self)
+        return diagnose(self.spec, self.clock, self.clash)
 
     def require_usable(self) -> None:
         """Raises SpecError unless sampling toward this spec makes sense."""
         for diagnostic in self.diagnostics():
             if diagnostic.severity == "error":
                 raise self.spec.source.error(diagnostic.span, diagnostic.message)
+
+
+def equivalent(first: Grid, second: Grid) -> bool:
+    """Whether two specs on the same grid accept the same timelines. Concepts are matched by name."""
+    if first.clock != second.clock:
+        raise SpecError("Two specs can only be compared on the same grid. Use the same frames and seconds.")
+    check_size(first.size + second.size)
+    circuit = Circuit(list(dict.fromkeys(first.spec.concepts + second.spec.concepts)), first.frames)
+    compiler = Compiler(circuit, first.clock)
+    differences = [
+        circuit.product(*compiler.build(met.formula), *compiler.build(broken.formula, negated=True))
+        for met, broken in ((first, second), (second, first))
+    ]
+    differ = circuit.sum(*differences)
+    return not Solver(circuit).possible([differ])

@@ -3,15 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from ..errors import SpecError, require
 from .circuit import FALSE, FIRST_LITERAL, TRUE, Circuit
-from .compiler import Compiler
 from .limits import MAX_CONFLICTS, MAX_PROPAGATIONS, MAX_SOLVER_SIZE
-
-if TYPE_CHECKING:
-    from .grid import Grid
 
 _MAX_RETRIES = 100  # of the steps that only polish an answer
 
@@ -100,18 +95,3 @@ class Solver:
         except EffortSpent:
             pass
         return {name: [literal(name, t) in model for t in frames] for name in wishes}
-
-
-def equivalent(first: Grid, second: Grid) -> bool:
-    """Whether two specs on the same grid accept the same timelines. Concepts are matched by name."""
-    if first.clock != second.clock:
-        raise SpecError("Two specs can only be compared on the same grid. Use the same frames and seconds.")
-    check_size(first.size + second.size)
-    circuit = Circuit(list(dict.fromkeys(first.spec.concepts + second.spec.concepts)), first.frames)
-    compiler = Compiler(circuit, first.clock)
-    differences = [
-        circuit.product(*compiler.build(met.formula), *compiler.build(broken.formula, negated=True))
-        for met, broken in ((first, second), (second, first))
-    ]
-    differ = circuit.sum(*differences)
-    return not Solver(circuit).possible([differ])

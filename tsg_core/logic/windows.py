@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from .clock import Clock
 from .formula import (
@@ -27,9 +27,7 @@ from .formula import (
     Temporal,
     Until,
 )
-
-if TYPE_CHECKING:
-    from .grid import Grid
+from .parsed import ParsedSpec
 
 
 @dataclass(frozen=True)
@@ -95,11 +93,11 @@ def _eventually(clock: Clock, formula: Formula, span: Window) -> Iterator[Window
         yield from _within(clock, formula, replace(span, kind="sometime"))
 
 
-def windows(grid: Grid) -> list[Window]:
+def windows(spec: ParsedSpec, clock: Clock) -> list[Window]:
     longest: dict[Window, Window] = {}
-    for requirement in grid.spec.requirements:
+    for requirement in spec.requirements:
         start = Window("", True, "throughout", 0, 0, requirement.line)
-        for window in _within(grid.clock, requirement.formula, start):
+        for window in _within(clock, requirement.formula, start):
             # `appears` asks for absence at the first frame and again up to its window: one bar, not two.
             key = replace(window, last=window.first) if window.kind == "throughout" else window
             if key not in longest or longest[key].last < window.last:
@@ -107,16 +105,16 @@ def windows(grid: Grid) -> list[Window]:
     return list(longest.values())
 
 
-def sketch(grid: Grid) -> dict[str, list[bool]]:
+def sketch(spec: ParsedSpec, clock: Clock) -> dict[str, list[bool]]:
     """A calm timeline that follows the windows. It need not satisfy the spec; the solver starts from it."""
-    rows: dict[str, list[bool | None]] = {name: [None] * grid.frames for name in grid.spec.concepts}
+    rows: dict[str, list[bool | None]] = {name: [None] * clock.frames for name in spec.concepts}
     order = ("sometime", "hold", "throughout")
-    for window in sorted(windows(grid), key=lambda window: order.index(window.kind)):
+    for window in sorted(windows(spec, clock), key=lambda window: order.index(window.kind)):
         if not window.branch:
             first = (window.first + window.last) // 2 if window.kind == "sometime" else window.first
             rows[window.concept][first : window.last + 1] = [window.present] * (window.last + 1 - first)
     for row in rows.values():
-        for frame in range(1, grid.frames):
+        for frame in range(1, clock.frames):
             if row[frame] is None:
                 row[frame] = row[frame - 1]
     return {name: [bool(wish) for wish in row] for name, row in rows.items()}

@@ -11,14 +11,14 @@ import torch
 from torch import Tensor
 
 from ..errors import TSGError
-from ..logic.clock import FRAMES_PER_LATENT
 from ..logic.spec import Spec
+from ..models import COGVIDEOX, WAN
+from ..models.video_model import check_size
 from ..steering.binding import Binding
 from ..steering.run import Steering
 from ..steering.settings import Settings
 from .guidance import guiding, transformers_of
 from .prompts import bind_prompt
-from .shapes import COGVIDEOX_STRIDE, check_length, check_size
 from .transformer import layer_count
 
 _FAMILIES = {"WanPipeline": "wan", "WanImageToVideoPipeline": "wan", "CogVideoXPipeline": "cogvideox"}
@@ -42,7 +42,7 @@ def _wan_timing(pipe: Any, call: dict[str, Any]) -> _Timing:
     patch, stride = transformers_of(pipe)[0].config.patch_size, pipe.vae_scale_factor_temporal
     check_size(call["width"], call["height"], pipe.vae_scale_factor_spatial * patch[1])
     length = call["num_frames"] if call["latents"] is None else (call["latents"].shape[2] - 1) * stride + 1
-    check_length(length, stride)
+    WAN.check_length(length)
     return _Timing(
         length, ((length - 1) // stride + 1) // patch[0], 24 if pipe.config.expand_timesteps else 16
     )
@@ -57,7 +57,7 @@ def _cogvideox_timing(pipe: Any, call: dict[str, Any]) -> _Timing:
     )
     check_size(width, height, scale * config.patch_size)
     length = call["num_frames"] or config.sample_frames
-    check_length(length, COGVIDEOX_STRIDE if stride == FRAMES_PER_LATENT else stride)
+    COGVIDEOX.check_length(length)
     if (
         not config.use_rotary_positional_embeddings
         and call["max_sequence_length"] != config.max_text_seq_length

@@ -10,12 +10,12 @@ from torch import Tensor
 from ..devices import choose_device
 from ..errors import TSGError
 from ..logic.spec import Spec
+from ..models.checkpoint import Checkpoint, open_checkpoint
+from ..models.video_model import check_size
 from ..steering.settings import Settings
 from .attach import add_tsg
-from .checkpoint import Checkpoint, open_checkpoint
 from .loading import load_pipeline, place, scheduler_for
 from .presets import OFFLOADS, Preset
-from .shapes import check_size
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from typing import Any
 from torch import Tensor
 
 from ..errors import TSGError
+from ..patching import shadowed, uncompiled
 from ..steering.run import Steering
 from ..steering.settings import Settings
-from .patching import shadowed, uncompiled
 from .transformer import recording, steered
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from ..errors import TSGError, require
-from .checkpoint import Checkpoint
+from ..models.checkpoint import Checkpoint
 from .presets import Preset
 
 _PURPOSE = "Running a diffusers checkpoint"

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import TSGError
-from ..logic.clock import FRAMES_PER_LATENT
-from .shapes import COGVIDEOX_STRIDE, check_length, check_size
+from ..models import VideoModel, model_named
+from ..models.video_model import check_size
 
 DTYPES = ("bfloat16", "float16", "float32")
 OFFLOADS = ("none", "model", "sequential")
@@ -40,7 +40,7 @@ class Preset:
 
     def __post_init__(self) -> None:
         check_size(self.width, self.height, self.size_multiple)
-        check_length(self.length, COGVIDEOX_STRIDE if self.family == "cogvideox" else FRAMES_PER_LATENT)
+        self.model.check_length(self.length)
         if not 1 <= self.steps <= MAX_STEPS:
             raise TSGError(f"steps must be from 1 to {MAX_STEPS}, not {self.steps}.")
         for scale in (self.cfg, self.cfg_low_noise):
@@ -50,8 +50,12 @@ class Preset:
             raise TSGError(f"dtype must be one of {', '.join(DTYPES)}, not {self.dtype!r}.")
 
     @property
+    def model(self) -> VideoModel:
+        return model_named(self.family)
+
+    @property
     def latent_frames(self) -> int:
-        return (self.length - 1) // FRAMES_PER_LATENT + 1
+        return self.model.latent_frames(self.length)
 
     @property
     def seconds(self) -> float:

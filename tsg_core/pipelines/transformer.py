@@ -12,10 +12,10 @@ from typing import Any
 from torch import Tensor
 
 from ..errors import TSGError
+from ..patching import shadowed
 from ..steering.prefix import Prefix
+from ..steering.redirect import Kernel, Redirect
 from ..steering.run import Steering
-from .patching import shadowed
-from .redirect import Kernel, Redirect
 
 _BLOCKS = {"WanTransformer3DModel": "blocks", "CogVideoXTransformer3DModel": "transformer_blocks"}
 _HINT = (

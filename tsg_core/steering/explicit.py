@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from .bias import EPSILON, NEGLIGIBLE, GradientRule
-from .chunked import new_output
+from .kernels.chunked import new_output
 from .run import Steering
 
 # Heads are independent, so they are taken in groups whose matrices fit in memory.

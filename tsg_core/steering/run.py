@@ -10,17 +10,17 @@ from torch import Tensor
 
 from ..errors import TSGError
 from ..logic.grid import Grid
-from .accelerated import TritonAttention, supports
 from .bias import GradientRule, Rule, key_bias
 from .binding import Binding
-from .chunked import Call, ChunkedAttention
 from .fusion import guidance
-from .keys import TextKeys, distinct_keys
-from .logsumexp import PartialAttention
-from .selfcheck import verify
+from .kernels.accelerated import TritonAttention, supports
+from .kernels.chunked import Call, ChunkedAttention
+from .kernels.keys import TextKeys, distinct_keys
+from .kernels.logsumexp import PartialAttention
+from .kernels.selfcheck import verify
+from .kernels.terms import TermTable
 from .settings import Settings
 from .summary import ranges, summarise
-from .terms import TermTable
 from .traces import Recorder, Traces
 
 _log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from ..logic.grid import Grid
-from ..logic.windows import Window, windows
+from ..logic.windows import Window
 from .binding import Binding
 
 _KINDS = {"throughout": "", "sometime": " sometime in", "hold": " for a while in"}
@@ -33,7 +33,7 @@ def _count(number: int, noun: str) -> str:
 
 
 def summarise(grid: Grid, binding: Binding, steps: int, layers: int) -> str:
-    found = sorted(windows(grid), key=lambda window: (window.first, window.branch or 0))
+    found = sorted(grid.windows(), key=lambda window: (window.first, window.branch or 0))
     parts = []
     for concept in grid.spec.concepts:
         wishes = list(dict.fromkeys(_wish(window) for window in found if window.concept == concept))

@@ -3,7 +3,6 @@
 import torch
 
 from ..logic.grid import Grid
-from ..logic.windows import windows
 from ..steering.bias import GradientRule, Rule
 from ..steering.settings import Settings
 
@@ -20,7 +19,7 @@ def fixed_schedule(grid: Grid, settings: Settings) -> Rule:
     A schedule cannot leave a choice open, so it takes the first side of an either/or.
     """
     bias = torch.zeros(len(grid.spec.concepts), grid.frames)
-    for window in windows(grid):
+    for window in grid.windows():
         if not window.branch:
             row = grid.spec.concepts.index(window.concept)
             bias[row, window.first : window.last + 1] = settings.eta if window.present else -settings.eta

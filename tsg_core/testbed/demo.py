@@ -6,7 +6,6 @@ from pathlib import Path
 from PIL import Image
 from torch import Tensor
 
-from ..logic.windows import windows
 from ..media.clip import to_pixels
 from ..media.sheet import BAD, GOOD, MUTED, Sheet
 from ..media.write import write_picture, write_video
@@ -52,7 +51,7 @@ def draw_comparison(case: Case, takes: list[Take], seed: int) -> Image.Image:
     sheet.text(f'Prompt: "{case.prompt}" · tiny testbed model, seed {seed} for both', size=15, colour=MUTED)
     sheet.gap()
     sheet.ruler()
-    required = windows(case.grid)
+    required = case.grid.windows()
     for concept in case.grid.spec.concepts:
         sheet.windows(concept, [window for window in required if window.concept == concept])
     for take in takes:

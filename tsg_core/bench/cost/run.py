@@ -10,8 +10,8 @@ from typing import Any
 import torch
 
 from ...errors import require
-from ...logic.clock import latent_frames
 from ...logic.spec import Spec
+from ...models import DEFAULT_MODEL
 from ...pipelines.guidance import guiding
 from ...steering.explicit import ExplicitSteering
 from ...steering.run import Steering
@@ -100,7 +100,12 @@ class Sampler:
             return nullcontext()
         build, mode = recipe
         settings = Settings(mode=mode)
-        run = build(Spec.parse(SPEC).on_grid(latent_frames(job.length), 5), BINDING, settings, job.layers)
+        run = build(
+            Spec.parse(SPEC).on_grid(DEFAULT_MODEL.latent_frames(job.length), 5),
+            BINDING,
+            settings,
+            job.layers,
+        )
         run.collapse_padding(self._text[0])
         return guiding(self._pipe, run, settings, _CFG)
 

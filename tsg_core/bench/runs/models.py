@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import torch
 
-from ...pipelines.checkpoint import open_checkpoint
+from ...models.checkpoint import open_checkpoint
 from ...pipelines.generation import Clip, Generator, Noise
 from ...pipelines.presets import Preset
 from ...steering.settings import Settings

@@ -1,0 +1,1 @@
+"""What the checking nodes need from ComfyUI: clips, files, vision models and reruns."""

@@ -1,1 +1,0 @@
-"""CogVideoX in ComfyUI. Only the loader and the sampler import diffusers, and only when they run."""

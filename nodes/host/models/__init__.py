@@ -1,0 +1,1 @@
+"""One adapter for each family of models: it finds the text attention and the frames."""

@@ -1,0 +1,20 @@
+"""The models that can be steered."""
+
+from typing import Any
+
+from ....tsg_core.errors import TSGError
+from .cogvideox.family import CogVideoX
+from .family import Family
+from .wan import Wan
+
+FAMILIES: tuple[type[Family], ...] = (Wan, CogVideoX)
+
+
+def family_of(patcher: Any) -> Family:
+    for family in FAMILIES:
+        if family.accepts(patcher):
+            return family(patcher)
+    supported = "; ".join(family.name for family in FAMILIES)
+    raise TSGError(
+        f"TSG cannot steer this model ({type(patcher.model).__name__}). Load one of these: {supported}."
+    )

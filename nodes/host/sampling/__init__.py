@@ -1,0 +1,1 @@
+"""Hooks ComfyUI's sampler to the guided step, and refuses graphs that it would steer wrongly."""

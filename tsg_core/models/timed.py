@@ -1,0 +1,29 @@
+"""A spec with the video that it was written for."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ..logic.clock import Clock, exact
+from ..logic.grid import Grid
+from ..logic.spec import Spec
+from .families import DEFAULT_MODEL
+from .video_model import VideoModel
+
+
+@dataclass(frozen=True)
+class TimedSpec:
+    spec: Spec
+    length: int  # as the user gave it; `model.rounded` is what will be made
+    fps: float
+    model: VideoModel = DEFAULT_MODEL
+
+    def __post_init__(self) -> None:
+        Clock.of(self.length, self.seconds)
+
+    @property
+    def seconds(self) -> Fraction:
+        return (self.length - 1) / exact(self.fps, "The frame rate")
+
+    def grid(self) -> Grid:
+        """The spec on the latent frames that the sampler steers."""
+        return Grid(self.spec, self.model.clock(self.length, self.fps))

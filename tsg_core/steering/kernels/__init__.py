@@ -1,0 +1,1 @@
+"""The fast attention paths, and their self-check."""
