@@ -1,13 +1,98 @@
-"""Messages for the user."""
+"""What the nodes have to say, kept for their result panels.
+
+A notice is filed under the signature of the node that was executing when it was given. It is therefore
+found again whenever ComfyUI answers for that node from its cache, and no longer once its inputs change.
+"""
 
 import logging
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
+from comfy_execution.progress import get_progress_state
+from comfy_execution.utils import get_executing_context
 from server import PromptServer
+
+from . import jobs
+from .jobs import Graph, Job
+
+Notice = dict[str, Any]  # `Notice` in web/src/results/protocol.ts
+GraphCheck = Callable[[Graph], Iterable[tuple[str, str, str]]]
+
+KEPT = 512  # executions; the largest, a check, takes some tens of kilobytes
+
+
+@dataclass
+class _Execution:
+    job: str
+    # By the signature of the node to show it on, and a key under which a later notice replaces it.
+    notices: dict[tuple[str, str], Notice] = field(default_factory=dict)
+
+
+_executions: OrderedDict[str, _Execution] = OrderedDict()
+_graph_checks: list[GraphCheck] = []
 
 
 def tell(node_id: str | None, text: str, warn: bool = False) -> None:
-    """Log one line, and show it on the node if a front end is listening."""
+    """Log a message, and add it to the panel of the executing node or of a node before it."""
     logging.log(logging.WARNING if warn else logging.INFO, "TSG: %s", text)
-    server = getattr(PromptServer, "instance", None)
-    if server is not None and node_id is not None:
-        server.send_progress_text(text, node_id, server.client_id)
+    show(node_id, text, {"kind": "warning" if warn else "info", "text": text})
+
+
+def show(node_id: str | None, key: str, notice: Notice) -> None:
+    """Add a notice to a node's panel, in place of any that this execution gave it under the same key."""
+    job, context = jobs.running(), get_executing_context()
+    if job is None or context is None:
+        return
+    # A node that TSG Retry or a loop has copied speaks as its original.
+    original = get_progress_state().dynprompt.get_display_node_id
+    digests = jobs.signatures(job.graph)
+    if (source := digests.get(original(context.node_id))) is None:
+        return
+    execution = _executions.pop(source, None)
+    if execution is None or execution.job != job.id:
+        execution = _Execution(job.id)
+    execution.notices[digests.get(original(node_id), source), key] = notice
+    _executions[source] = execution
+    if len(_executions) > KEPT:
+        _executions.popitem(last=False)
+    server = PromptServer.instance
+    server.send_sync("tsg.results", {"workflow": job.workflow})
+
+
+def watch(check: GraphCheck) -> None:
+    """Have every queued graph checked for faults of wiring, whatever ComfyUI has cached.
+
+    `check` yields the node to warn on, the last node that the fault involves, and the warning.
+    """
+    _graph_checks.append(check)
+    if server := getattr(PromptServer, "instance", None):
+
+        def log(request: dict[str, Any]) -> dict[str, Any]:
+            for _, _, text in check(request.get("prompt", {})):
+                logging.warning("TSG: %s", text)
+            return request
+
+        server.add_on_prompt_handler(log)
+
+
+def notices_of(job: Job) -> Iterator[Notice]:
+    """All that is known of a job's graph, each with the `node` to show it on and its `source`."""
+    yield from _refusal(job)
+    for check in _graph_checks:
+        for node, source, text in check(job.graph):
+            yield {"kind": "warning", "text": text, "node": node, "source": source}
+    digests = jobs.signatures(job.graph)
+    for source, digest in digests.items():
+        if execution := _executions.get(digest):
+            nearest = {digests[key]: key for key in reversed(jobs.lineage(job.graph, source))}
+            for (target, _), notice in list(execution.notices.items()):
+                yield {**notice, "node": nearest.get(target, source), "source": source}
+
+
+def _refusal(job: Job) -> Iterator[Notice]:
+    """The error that ended a job, if the pack raised it or one of its nodes failed."""
+    if (error := job.error) and ("tsg_core." in error["exception_type"] or error["node_type"][:3] == "TSG"):
+        node = error["node_id"]
+        yield {"kind": "error", "text": error["exception_message"].strip(), "node": node, "source": node}
