@@ -12,9 +12,10 @@ from torch import Tensor
 
 from ..errors import TSGError
 from ..files import write_whole
-from .words import tokenize
+from . import t5
+from .words import known_words, tokenize
 
-VERSION = 1
+VERSION = 2  # adds `encoder`. A model without one is still written as version 1.
 PACKAGED = Path(__file__).with_name("weights")
 ARCHITECTURES = ("wan", "cogvideox")
 _WORDS = "word_embedding"
@@ -26,21 +27,28 @@ class Checkpoint:
     architecture: str
     config: dict[str, Any]  # the arguments of diffusers' transformer class
     transformer: dict[str, Tensor]  # under diffusers' names
-    words: Tensor  # [vocabulary, text width]; the padding's row is zero
+    words: Tensor  # [vocabulary, text width]; the padding's row is zero. Empty beside an encoder.
     training: dict[str, Any]  # seed, steps, batch and device
+    encoder: str | None = None  # the name of a real text encoder, in place of `words`
 
     def encode(self, prompt: str) -> Tensor:
-        """[1, TEXT_LENGTH, text width]"""
-        return self.words[torch.tensor([tokenize(prompt)])]
+        """[1, text keys, text width]"""
+        return t5.encode(prompt)[None] if self.encoder else self.words[torch.tensor([tokenize(prompt)])]
+
+    def pieces(self, prompt: str) -> list[str]:
+        """The text of each token that `encode` reads."""
+        return t5.pieces(prompt) if self.encoder else [f"▁{word}" for word in known_words(prompt)]
 
     def save(self, path: str | Path) -> None:
         tensors = {**self.transformer, _WORDS: self.words}
         header = {
-            "version": VERSION,
+            "version": 1,
             "architecture": self.architecture,
             "config": self.config,
             "training": self.training,
         }
+        if self.encoder:
+            header |= {"version": VERSION, "encoder": self.encoder}
         halves = {
             name: tensor.detach().to("cpu", torch.float16).contiguous() for name, tensor in tensors.items()
         }
@@ -63,8 +71,12 @@ def load_checkpoint(model: str | Path = "wan") -> Checkpoint:
             tensors = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
         if header["architecture"] not in ARCHITECTURES:
             raise KeyError(header["architecture"])
+        if (encoder := header.get("encoder")) not in (None, t5.NAME):  # a file chooses no download
+            raise KeyError(encoder)
         words = tensors.pop(_WORDS)
-        return Checkpoint(header["architecture"], header["config"], tensors, words, header["training"])
+        return Checkpoint(
+            header["architecture"], header["config"], tensors, words, header["training"], encoder
+        )
     except OSError as error:
         raise TSGError(f"Cannot read the model {path}: {error}. {fix}") from error
     except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:

@@ -1,6 +1,7 @@
 """Random training scenes. A caption names the colours in random order and says nothing of timing."""
 
 import itertools
+from collections.abc import Callable
 from random import Random
 
 from .world import BOXES, FRAMES, LIGHTS, Scene
@@ -16,15 +17,17 @@ _CASTS = {
 # A box stays, enters, leaves, returns or visits.
 _BOX_STORIES = {(1,): 2, (0, 1): 3, (1, 0): 3, (1, 0, 1): 1, (0, 1, 0): 1}
 
+Captioner = Callable[[Random, list[str], list[str]], str]  # from the lights' and the boxes' colours
 
-def random_scene(rng: Random) -> Scene:
+
+def random_scene(rng: Random, caption: Captioner | None = None) -> Scene:
     [(light_count, box_count)] = rng.choices(list(_CASTS), list(_CASTS.values()))
     lights, boxes = rng.sample(LIGHTS, light_count), rng.sample(BOXES, box_count)
     tracks = [_box_track(rng, colour) for colour in boxes]
     if lights:
         tracks.append(_light_track(rng, lights))
     states = tuple(frozenset(filter(None, shown)) for shown in zip(*tracks, strict=True))
-    return Scene(_caption(rng, lights, boxes), states)
+    return Scene((caption or _caption)(rng, lights, boxes), states)
 
 
 def _light_track(rng: Random, colours: list[str]) -> list[str]:

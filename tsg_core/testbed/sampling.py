@@ -20,7 +20,6 @@ from ..steering.settings import Settings
 from .architectures import COGVIDEOX_SCHEDULE, FLOW_SHIFT, build_transformer
 from .cases import Case
 from .checkpoint import load_checkpoint
-from .words import known_words
 from .world import FRAMES, LENGTH, SIZE
 
 STEPS = 20
@@ -72,7 +71,7 @@ class TinyModel:
         """The steering of one run. `rule` makes a replacement for the gradient bias."""
         grid = case.grid
         grid.require_usable()
-        binding = bind(grid.spec, [f"▁{word}" for word in known_words(case.prompt)])
+        binding = bind(grid.spec, self.checkpoint.pieces(case.prompt))
         layers = layer_count(self.pipe.transformer)
         return Steering(grid, binding, settings, layers, rule(grid, settings) if rule else None, record=False)
 

@@ -2,16 +2,20 @@
 
 import copy
 from collections.abc import Callable
+from functools import cache
 from random import Random
 
 import torch
 from torch import Tensor, nn
 
+from . import t5
 from .architectures import CLASSES, CONFIGS, TEXT_WIDTH, VelocityLoss, flow_loss
 from .checkpoint import Checkpoint
 from .data import random_scene
 from .muon import Muon
+from .sentences import sentence_caption
 from .words import PAD, VOCABULARY, tokenize
+from .world import Scene
 
 LEARNING_RATE = 3e-3
 WARM_UP = 50
@@ -26,20 +30,28 @@ def train(
     batch: int,
     device: str | torch.device = "cpu",
     on_step: Callable[[float], None] = lambda loss: None,
+    encoder: bool = False,
 ) -> Checkpoint:
-    """Train from scratch, and return the moving average of the weights."""
+    """Train from scratch, and return the moving average of the weights.
+
+    With `encoder`, a Wan reads sentences through the frozen T5, in place of a table of words.
+    """
+    config = CONFIGS[architecture] | ({"text_dim": t5.WIDTH} if encoder else {})
+    read = cache(t5.encode) if encoder else lambda caption: torch.tensor(tokenize(caption))
+    caption = sentence_caption if encoder else None
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed % 2**64)
-        transformer = CLASSES[architecture](**CONFIGS[architecture])
-        words = nn.Embedding(len(VOCABULARY), TEXT_WIDTH, padding_idx=PAD)
+        transformer = CLASSES[architecture](**config)
+        words = nn.Identity() if encoder else nn.Embedding(len(VOCABULARY), TEXT_WIDTH, padding_idx=PAD)
     model = nn.ModuleList([transformer, words]).to(device)
     average = copy.deepcopy(model).requires_grad_(False)
     optimizers = _optimizers(model)
     objective = flow_loss if architecture == "wan" else VelocityLoss()
     rng, generator = Random(seed), torch.Generator().manual_seed(seed % 2**64)
     for step in range(steps):
-        clips, tokens, noise, level = (part.to(device) for part in _batch(rng, generator, batch))
-        loss = objective(transformer, clips, words(tokens), noise, level)
+        scenes = [random_scene(rng, caption) for _ in range(batch)]
+        clips, text, noise, level = (part.to(device) for part in _batch(scenes, read, generator))
+        loss = objective(transformer, clips, words(text), noise, level)
         model.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -53,14 +65,18 @@ def train(
         on_step(loss.item())
     record = {"seed": seed, "steps": steps, "batch": batch, "device": torch.device(device).type}
     weights, table = (part.state_dict() for part in average.cpu())
-    return Checkpoint(architecture, CONFIGS[architecture], weights, table["weight"], record)
+    if encoder:
+        return Checkpoint(architecture, config, weights, torch.empty(0), record, t5.NAME)
+    return Checkpoint(architecture, config, weights, table["weight"], record)
 
 
-def _batch(rng: Random, generator: torch.Generator, size: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    scenes = [random_scene(rng) for _ in range(size)]
+def _batch(
+    scenes: list[Scene], read: Callable[[str], Tensor], generator: torch.Generator
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     clips = torch.stack([scene.render() for scene in scenes])
-    tokens = torch.tensor([tokenize(scene.caption) for scene in scenes])
-    return clips, tokens, torch.randn(clips.shape, generator=generator), torch.rand(size, generator=generator)
+    text = torch.stack([read(scene.caption) for scene in scenes])
+    noise = torch.randn(clips.shape, generator=generator)
+    return clips, text, noise, torch.rand(len(scenes), generator=generator)
 
 
 def _optimizers(model: nn.Module) -> list[torch.optim.Optimizer]:
