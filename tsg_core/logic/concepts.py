@@ -24,6 +24,7 @@ class Concept:
     phrases: tuple[Phrase, ...]  # what to steer on in the prompt
     description: str  # what the checker looks for
     span: Span = field(compare=False, repr=False)  # its name, in its declaration or else its first use
+    chosen: bool = field(default=False, compare=False)  # the user picked its words, so none are added
 
 
 def _tidy(text: str) -> str:
@@ -86,7 +87,7 @@ class Vocabulary:
             raise cursor.expected("a name that is not an operator", _EXAMPLE)
         name = _text(cursor, token)
         phrases = [Phrase(_own_words(name))]
-        if cursor.word() != "as":
+        if chosen := cursor.word() != "as":
             cursor.accept(":")
             if not cursor.accept("="):
                 raise cursor.expected("`=`", _EXAMPLE)
@@ -96,7 +97,7 @@ class Vocabulary:
         description = _string(cursor, "a description") if cursor.accept_word("as") else phrases[0].words
         if cursor.peek().kind != "end":
             raise cursor.expected("a comma, `as` or the end of the line", _EXAMPLE)
-        concept = Concept(name, tuple(phrases), description, token.span)
+        concept = Concept(name, tuple(phrases), description, token.span, chosen)
         if (known := self._add(cursor, concept)) is not concept:
             line, _ = cursor.source.place(known.span.start)
             message = f"{shorten(name)} is already declared on line {line}. Keep one `let`, or rename one."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..errors import TSGError
 from ..logic.spec import Spec
+from .phrases import Cover, cover
 from .pieces import Match, TokenText
 
 
@@ -17,6 +18,12 @@ class Binding:
     tokens: Mapping[str, tuple[int, ...]]  # each concept's text keys
     words: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # one entry for each occurrence
     missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # its phrases that bound nothing
+    phrases: Mapping[str, Cover] = field(default_factory=dict)  # where these are wider than its words
+
+    def cover(self, concept: str) -> Cover:
+        """What planned mode steers on."""
+        own = Cover(self.tokens[concept], tuple(dict.fromkeys(self.words.get(concept, ()))))
+        return self.phrases.get(concept, own)
 
     def describe(self, concept: str | None = None) -> str:
         """What one concept, or each of them, is steered on."""
@@ -53,7 +60,8 @@ def bind(spec: Spec, pieces: Sequence[str], prompt: str | None = None, limit: in
         words[name] = tuple(match.text for match in matches)
     if faults:
         raise TSGError("\n".join(faults))
-    return Binding(tokens, words, {name: phrases for name, phrases in missing.items() if phrases})
+    covers = cover(pieces[:limit], tokens, [name for name in tokens if not spec.concept(name).chosen])
+    return Binding(tokens, words, {name: phrases for name, phrases in missing.items() if phrases}, covers)
 
 
 def _bind_concept(

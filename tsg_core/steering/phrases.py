@@ -1,0 +1,131 @@
+"""Widens a concept's words to its phrase: from "cat" to "a ginger cat walks in".
+
+A text encoder spreads a word's meaning over its neighbours, so hiding the word alone does not hide the thing.
+The rules read English without a parser. Where they are in doubt they take fewer words, since hiding what the
+scene needs is the worse mistake.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+_MOST_WORDS = 4  # on each side
+_WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*|\S")
+_ARTICLES = re.compile("a|an|the|one|two|three|four|several|some|many|another|its|his|her|their")
+_JOINERS = re.compile("and|or|but|then|while|as|when|until|before|after|because|so")
+_PARTICLES = re.compile("in|out|on|off|up|down|by|past|over|around|away|back")
+_LINKS = re.compile(
+    "of|at|to|into|onto|from|with|without|for|through|across|along|towards?|under|above|below|behind|beside|"
+    "between|near|next|inside|outside|against|among|beneath|during|like|that|which|who|whose|where|it|he|she|"
+    "they|him|them"
+)
+_VERB = re.compile(r"is|are|was|were|has|have|.*[^su'’]s")  # or a plural, which is as good a reason to stop
+
+
+@dataclass(frozen=True)
+class Cover:
+    """What planned mode raises and lowers for one concept."""
+
+    tokens: tuple[int, ...]
+    texts: tuple[str, ...]  # each stretch, as the prompt spells it
+
+
+@dataclass(frozen=True)
+class _Word:
+    text: str
+    tokens: frozenset[int]
+    owners: frozenset[str]  # the concepts bound to it
+
+    def is_a(self, *kinds: re.Pattern[str]) -> bool:
+        return any(kind.fullmatch(self.text.casefold()) for kind in kinds)
+
+    @property
+    def ends_clause(self) -> bool:
+        return not self.owners and (not self.text[0].isalnum() or self.is_a(_JOINERS))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it may describe the thing beside it, and starts nothing new."""
+        return not (self.owners or self.ends_clause or self.is_a(_ARTICLES, _PARTICLES, _LINKS))
+
+
+def _words(pieces: Sequence[str], bound: Mapping[str, Collection[int]]) -> Iterator[_Word]:
+    texts = [" . " if re.fullmatch("<.+>", piece) else piece.replace("▁", " ") for piece in pieces]
+    origins = [token for token, text in enumerate(texts) for _ in text]
+    for match in _WORD.finditer("".join(texts)):
+        tokens = set(origins[match.start() : match.end()])
+        owners = frozenset(name for name, own in bound.items() if not tokens.isdisjoint(own))
+        if (first := min(tokens)) and texts[first - 1] == " ":  # T5 spells "a" as a space and a letter
+            tokens.add(first - 1)
+        yield _Word(match[0], frozenset(tokens), owners)
+
+
+def _mentions(words: Sequence[_Word], name: str) -> Iterator[range]:
+    for owned, run in groupby(range(len(words)), lambda place: name in words[place].owners):
+        if owned:
+            places = list(run)
+            yield range(places[0], places[-1] + 1)
+
+
+def _article(words: Sequence[_Word], mention: range) -> int | None:
+    """Where the noun phrase starts, if the mention lies in one: "a ginger cat", but not "a man sits"."""
+    head = words[mention.start]
+    acts = head.is_a(_VERB) or (head.text.endswith(("ing", "ed")) and len(head.text) > 5)
+    for place in range(mention.start, max(mention.start - _MOST_WORDS, 0) - 1, -1):
+        word = words[place]
+        if word.is_a(_ARTICLES) and word.owners <= head.owners:
+            return place
+        if place < mention.start and (acts or not word.is_plain or word.is_a(_VERB)):
+            break
+    return None
+
+
+def _predicate_end(words: Sequence[_Word], stop: int) -> int:
+    """Past what the thing does, and short of where or to what: "walks in", but "walks" into the kitchen."""
+    most = min(stop + _MOST_WORDS, len(words))
+    while stop < most and words[stop].is_plain:
+        stop += 1
+    if stop < len(words) and words[stop].is_a(_PARTICLES) and not words[stop].owners:
+        return stop + (stop + 1 == len(words) or words[stop + 1].ends_clause)
+    return stop
+
+
+def _phrase(sentence: Sequence[_Word], mention: range, shared: bool) -> range:
+    start = _article(sentence, mention)
+    if start is None:
+        return mention
+    before = sentence[max(start - 2, 0) : start]
+    subject = not before or before[-1].ends_clause
+    # In "a cat and a dog play", both play.
+    second = len(before) == 2 and before[0].owners and before[1].text in ("and", "or")
+    alone = subject and not second and not shared
+    return range(start, _predicate_end(sentence, mention.stop) if alone else mention.stop)
+
+
+def _sentences(words: Iterator[_Word]) -> Iterator[list[_Word]]:
+    for is_stop, run in groupby(words, lambda word: word.text in ".!?;" and not word.owners):
+        if not is_stop:
+            yield list(run)
+
+
+def cover(
+    pieces: Sequence[str], bound: Mapping[str, Collection[int]], widen: Collection[str]
+) -> dict[str, Cover]:
+    """The phrases of the concepts in `widen` that have any. `bound` holds every concept's own tokens."""
+    taken: dict[str, list[Sequence[_Word]]] = {name: [] for name in widen}
+    for sentence in _sentences(_words(pieces, bound)):
+        mentions = [(name, mention) for name in bound for mention in _mentions(sentence, name)]
+        # A concept with no noun phrase of its own borrows another's: "a red light turns green".
+        shared = any(_article(sentence, mention) is None for _, mention in mentions)
+        for name, mention in mentions:
+            if name in taken:
+                phrase = _phrase(sentence, mention, shared)
+                taken[name].append(sentence[phrase.start : phrase.stop])
+    covers = {}
+    for name, phrases in taken.items():
+        added = {token for words in phrases for word in words if not word.owners for token in word.tokens}
+        if added:
+            texts = (" ".join(word.text for word in words) for words in phrases)
+            covers[name] = Cover(tuple(sorted(added.union(bound[name]))), tuple(dict.fromkeys(texts)))
+    return covers
