@@ -1,13 +1,19 @@
 """Reads text files however an editor saved them, and writes files whole or not at all."""
 
 import codecs
+import hashlib
+import json
 import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from .errors import TSGError
 
 MAX_TEXT_BYTES = 16 << 20
+LEDGER = ".tsg-written.json"  # in each folder: the SHA-256 of every file that a command left there
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -49,15 +55,24 @@ def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 
 def write_whole(path: str | Path, data: str | bytes) -> None:
-    """Replace a file in one step, so that a killed process never leaves half of it."""
-    path = Path(path)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    """Replace a file in one step, so that a killed process never leaves half of it. Links are followed."""
+    path, content = Path(path), data.encode("utf-8") if isinstance(data, str) else data
+    target = Path(os.path.realpath(path))
+    partial = target.parent / f".{target.name[:40]}.{os.getpid()}.partial"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(data.encode("utf-8") if isinstance(data, str) else data)
-        partial.replace(path)
+        if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout
+            path.write_bytes(content)
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(content)
+        with suppress(OSError):
+            shutil.copymode(target, partial)
+        partial.replace(target)
     except OSError as error:
         raise TSGError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
 
 
 def require_writable(folder: Path) -> None:
@@ -67,3 +82,54 @@ def require_writable(folder: Path) -> None:
         TemporaryFile(dir=folder).close()
     except OSError as error:
         raise TSGError(f"Cannot write in {folder}: {error.strerror}. Choose another --out.") from error
+
+
+def file_hash(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+
+
+@contextmanager
+def writing(
+    paths: Iterable[str | Path], overwrite: bool = False, earlier: Callable[[Path], bool] | None = None
+) -> Iterator[None]:
+    """Around work that writes these files. It first refuses any that exists and is not as tsg left it.
+
+    `earlier` recognises tsg's own files by their content, in a folder whose ledger does not list them.
+    """
+    targets = {Path(path): Path(os.path.realpath(path)) for path in paths}
+    for path, target in targets.items():
+        if path.is_dir():
+            raise TSGError(f"{path} is a folder. Name a file.")
+        if not overwrite and path.is_file() and path.stat().st_size and not _is_ours(target, earlier):
+            raise TSGError(
+                f"{path} exists, and tsg did not write it or it has been edited since. Write somewhere "
+                "else, or replace it with --overwrite."
+            )
+    before = {target: _identity(target) for target in targets.values()}
+    try:
+        yield
+    finally:
+        written = [target for target in before if _identity(target) not in (None, before[target])]
+        for folder in {target.parent for target in written}:
+            files = _ledger(folder) | {
+                path.name: file_hash(path) for path in written if path.parent == folder
+            }
+            write_whole(folder / LEDGER, json.dumps({"version": 1, "files": files}, indent=1) + "\n")
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """It changes when the file is written."""
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.is_file() else None
+
+
+def _is_ours(path: Path, earlier: Callable[[Path], bool] | None) -> bool:
+    listed = _ledger(path.parent).get(path.name)
+    return listed == file_hash(path) if listed else earlier is not None and earlier(path)
+
+
+def _ledger(folder: Path) -> dict[str, str | None]:
+    """A missing or damaged ledger lists nothing."""
+    try:
+        return dict(json.loads((folder / LEDGER).read_bytes())["files"])
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return {}

@@ -124,7 +124,9 @@ def test_a_two_object_frame_is_right_only_with_the_static_object():
     )
 
 
-@pytest.mark.parametrize("seed", ['"5,001"', "5.001", "5 001", "5001.0", "５００１", "'5001"])
+@pytest.mark.parametrize(
+    "seed", ['"5,001"', "5.001", "5 001", "5001.0", "５００１", "'5001", "5.001E+03", '"5,00100e3"']
+)
 def test_seeds_as_spreadsheets_write_them(seed, read):
     assert read(OWN.replace("5001", seed))[0].seed == 5001
 
@@ -151,12 +153,30 @@ def test_seeds_as_spreadsheets_write_them(seed, read):
         (OWN.replace("walk", "NUL"), "cannot be a file name"),
         (OWN.replace("F cat", "F["), "line 2: in the spec, line 2"),
         (OWN.replace("5001", "5.1E+18"), "not a whole number"),
+        (OWN.replace("5001", "5.00E+03"), "may have rounded it"),
+        (OWN.replace("5001", "5.0015E+03"), "not a whole number"),
         (OWN.replace("dog,", "café dog,").encode("cp1252"), "line 2.*Save it as UTF-8"),
     ],
 )
 def test_a_fault_is_named_with_its_line(text, message, read):
     with pytest.raises(TSGError, match=message):
         read(text)
+
+
+def test_tempocontrols_folder_gives_the_papers_two_files_and_names_the_rest(tmp_path, capsys):
+    actions = f"prompt,temp_object,static_object,control_signal1,mov_sec\nA fox digs.,digs,fox,{mask(5)},1\n"
+    files = {
+        "one_object": ONE,
+        "two_objects": TWO,
+        "one_object_without_temporal_cues": ONE,
+        "action": actions,
+    }
+    for name, text in files.items():
+        (tmp_path / f"{name}.csv").write_text(text, encoding="utf-8")
+    assert [case.id for case in read_cases([tmp_path])] == ["one-object-001", "two-objects-001"]
+    assert "Left out action.csv, one_object_without_temporal_cues.csv" in capsys.readouterr().err
+    with pytest.raises(TSGError, match="action prompts"):
+        read_cases([tmp_path / "action.csv"])
 
 
 def test_paths_that_hold_no_cases(tmp_path):

@@ -13,10 +13,13 @@ from support.browser import PATIENCE_MS, find_browser, launch_browser
 
 from tsg_core.bench.arms import experiment_arms
 from tsg_core.bench.cases import Case
+from tsg_core.bench.reports.summary import cost_rows
 from tsg_core.bench.runs.folder import RunFolder
+from tsg_core.bench.runs.outcomes import Run
 from tsg_core.bench.runs.plan import Plan
 from tsg_core.bench.runs.records import MAKING, Failure, Made, Record, Verdict
 from tsg_core.cli import main
+from tsg_core.files import LEDGER
 from tsg_core.steering.settings import Settings
 
 FROZEN = Path(__file__).parents[1] / "fixtures" / "v1" / "bench_run"
@@ -66,6 +69,34 @@ def test_failed_clips_stay_in_the_totals_and_pending_cases_are_left_out_whole(tm
     assert "Clips pending: 1" in page and "Clips that failed: 1" in page
     assert main(["bench", "report", str(tmp_path)]) == 0
     assert re.search(r"6 of 8 clips done, 1 failed, 1 pending(.|\n)*TSG +66.7%", capsys.readouterr().out)
+
+
+def test_costs_are_given_for_each_of_tempocontrols_splits(tmp_path):
+    folder = invent(tmp_path, "00", "11", "one-object")
+    plan = folder.plan()
+    cases = {**plan.cases, "c1": replace(plan.cases["c1"], category="two-objects")}
+    run = replace(Run.read(folder), plan=replace(plan, benchmark="tempocontrol", cases=cases))
+    seconds = {row["category"]: row["seconds"] for row in cost_rows(run) if row["arm"] == "tsg"}
+    assert seconds == {"": 3, "one-object": 2, "two-objects": 4}
+
+
+@pytest.mark.parametrize("name", ["index.html", "scores.csv", "report.json", "both.png"])
+@pytest.mark.parametrize("inside", [False, True])
+def test_a_report_never_overwrites_someone_elses_file(name, inside, tmp_path):
+    out = shutil.copytree(FROZEN, tmp_path / "run") if inside else tmp_path
+    (out / name).write_bytes(b"mine")
+    status, data = bench("report", out if inside else FROZEN, "--out", out)
+    assert status == 2 and name in data["error"] and "--overwrite" in data["error"]
+    assert (out / name).read_bytes() == b"mine" and not (out / "clips.csv").exists()
+
+
+def test_a_report_replaces_itself_even_without_its_ledger_but_not_an_edit(tmp_path):
+    assert bench("report", FROZEN, "--out", tmp_path)[0] == 0
+    (tmp_path / LEDGER).unlink()
+    assert bench("report", FROZEN, "--out", tmp_path)[0] == 0
+    (tmp_path / "clips.csv").write_bytes((tmp_path / "clips.csv").read_bytes() + b"my note")
+    assert bench("report", FROZEN, "--out", tmp_path)[0] == 2
+    assert bench("report", FROZEN, "--out", tmp_path, "--overwrite")[0] == 0
 
 
 def test_a_run_with_nothing_done_still_has_a_page(tmp_path):

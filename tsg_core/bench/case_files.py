@@ -1,9 +1,11 @@
 """Cases from the user's CSV files: TempoControl's, or their own prompts and specs."""
 
 import re
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from pathlib import Path
 
 from ..errors import SpecError, TSGError
@@ -11,7 +13,7 @@ from ..logic.spec import Spec
 from ..steering.binding import bind
 from . import tempocontrol
 from .cases import FIRST_SEED, Case
-from .tables import Row, read_table, tidy_name
+from .tables import Row, column_key, read_table, tidy_name
 
 _OWN_COLUMNS = ("prompt", "spec")
 
@@ -42,13 +44,26 @@ def read_cases(paths: Sequence[Path], length: int = 81, fps: int = 16) -> list[C
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
     seen = set()
     for path in map(Path.expanduser, paths):
-        files = sorted(filter(_is_table, path.iterdir())) if path.is_dir() else [path]
+        files = _tables_in(path) if path.is_dir() else [path]
         if not files:
             raise TSGError(f"{path} holds no .csv file. Give the folder that does, or the files themselves.")
         for file in files:
             if file.resolve() not in seen:
                 seen.add(file.resolve())
                 yield file
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    """Every table, except in TempoControl's folder, which also holds sets that the paper does not use."""
+    tables = sorted(filter(_is_table, folder.iterdir()))
+    published = [path for path in tables if column_key(path.stem) in map(column_key, tempocontrol.FILES)]
+    if published and (others := [path.name for path in tables if path not in published]):
+        print(
+            f"tsg: Left out {', '.join(others)}: the paper uses only TempoControl's one-object and "
+            "two-object files. To add another, name it after --cases.",
+            file=sys.stderr,
+        )
+    return published or tables
 
 
 def _is_table(path: Path) -> bool:
@@ -65,6 +80,14 @@ def _own_case(row: Row, number: int) -> Case:
 
 def _seed(text: str) -> int:
     plain = unicodedata.normalize("NFKC", text)
+    if scientific := re.fullmatch(r"\d(?:[.,](\d{1,19}))?[Ee]\+?(\d{1,2})", plain):
+        if len(scientific[1] or "") < int(scientific[2]):
+            raise TSGError(
+                f"The seed {text!r} is not a whole number written in full: a spreadsheet may have rounded "
+                "it. Format the column as text, and write all its digits: 5001."
+            )
+        if (value := Decimal(plain.replace(",", "."))) == int(value):
+            return int(value)
     # A seed is whole, so a mark before three digits can only be grouping thousands.
     whole = re.fullmatch(r"'?\+?(\d{1,3}(?:[ ,.'’_]\d{3}){1,6}|\d{1,19})(?:[.,]0{1,2})?", plain)
     if whole is None:

@@ -113,6 +113,10 @@ def _escape(value: object) -> object:
 
 
 def write_table(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
+    write_whole(path, table_bytes(rows))
+
+
+def table_bytes(rows: Iterable[Mapping[str, object]]) -> bytes:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     escaped = [{column: _escape(value) for column, value in row.items()} for row in rows]
     buffer = io.StringIO()
@@ -120,4 +124,4 @@ def write_table(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
     writer.writeheader()
     writer.writerows(escaped)
     # Without the byte-order mark Excel reads UTF-8 as the local code page.
-    write_whole(path, buffer.getvalue().encode("utf-8-sig"))
+    return buffer.getvalue().encode("utf-8-sig")

@@ -11,6 +11,7 @@ from .tables import Row, tidy_name
 
 COLUMNS = ("prompt", "temp_object", "control_signal1")
 SEED = 42
+FILES = ("one_object", "two_objects")  # the two that the paper uses, of those in the published folder
 CREDIT = "The prompts are TempoControl's, by Schiber, Lindenbaum and Schwartz."
 
 # The published one-object masks switch on at bin 5, 9, 13 or 17, the first latent frames of the second,
@@ -24,6 +25,11 @@ def category(row: Row) -> str:
 
 def case_from(row: Row, number: int, length: int, fps: int) -> Case:
     """The `number`th case of its category, for a clip of `length` video frames."""
+    if row.has("mov_sec"):
+        raise TSGError(
+            "These are TempoControl's action prompts, which an object detector cannot score. Give "
+            "one_object.csv and two_objects.csv."
+        )
     entering = tidy_name(row.require("temp_object"))
     masks = {entering: _mask(row, "control_signal1")}
     if category(row) == "one-object":

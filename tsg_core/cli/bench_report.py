@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..errors import TSGError
+from .outputs import add_overwrite_argument
 from .result import Result
 
 
@@ -12,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="default: the run's folder, if there is one run"
     )
+    add_overwrite_argument(parser)
 
 
 def run(args: argparse.Namespace) -> Result:
@@ -20,5 +22,5 @@ def run(args: argparse.Namespace) -> Result:
     from ..bench.reports.report import digest, write_report
 
     out = (args.out or args.runs[0]).expanduser()
-    report = write_report([path.expanduser() for path in args.runs], out)
+    report = write_report([path.expanduser() for path in args.runs], out, args.overwrite)
     return Result(digest(report, out), report)

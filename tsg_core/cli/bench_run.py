@@ -25,6 +25,7 @@ from ..pipelines.presets import PRESETS
 from ..steering.settings import Settings
 from .bench_cases import add_case_arguments
 from .generate import add_model_arguments, add_steering_arguments, preset_from, settings_from
+from .outputs import add_overwrite_argument
 from .result import Result
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--retries", type=int, default=2, help="more tries for a clip that fails (default: 2)"
     )
     parser.add_argument("--no-quality", action="store_true", help="skip MUSIQ although pyiqa is installed")
+    add_overwrite_argument(parser)
     add_case_arguments(parser)
     add_model_arguments(parser)
     add_steering_arguments(parser)
@@ -191,7 +193,7 @@ def run(args: argparse.Namespace) -> Result:
         counts = _work(args, folder, plan, model, judge)
     except KeyboardInterrupt:
         return Result("Stopped. The same command resumes the run.", {"stopped": True}, 130)
-    report = write_report([folder.path], folder.path)
+    report = write_report([folder.path], folder.path, args.overwrite)
     overview, text = report["runs"][0], digest(report, folder.path)
     if _shard(args.shard).count > 1 and overview["pending"]:
         text = f"This shard has ended. Clips of the run still pending: {overview['pending']}."

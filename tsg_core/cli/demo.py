@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from .outputs import add_overwrite_argument
 from .result import Result
 from .spec_file import read_spec_text
 from .tiny_model import add_model_arguments, model_from
@@ -14,12 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, default=Path("out"), help="the folder to write to (default: out)")
     parser.add_argument("--spec", type=Path, help=f"a spec file over the model's colours (default: {SPEC})")
     parser.add_argument("--prompt", help="by default, the spec's colours in alphabetical order")
+    add_overwrite_argument(parser)
     add_model_arguments(parser)
     parser.set_defaults(seed=3)
 
 
 def run(args: argparse.Namespace) -> Result:
-    from ..files import write_whole
+    from ..files import write_whole, writing
     from ..steering.settings import Settings
     from ..testbed.cases import Case, prompt_for
     from ..testbed.demo import PICTURE, Take, write_demo
@@ -33,8 +35,15 @@ def run(args: argparse.Namespace) -> Result:
         Take.judge(method, case, model.sample(case.prompt, noise([args.seed]), run)[0])
         for method, run in (("CFG", None), ("TSG", steering))
     ]
-    write_demo(args.out, case, takes, args.seed)
-    write_whole(args.out / "spec.tsg", spec.rstrip("\n") + "\n")
+    copy = args.out / "spec.tsg"
+    # Editing that copy and passing it back is the natural next step, so the input is never written.
+    copies = [] if args.spec and copy.exists() and copy.samefile(args.spec) else [copy]
+    with writing(
+        [*copies, args.out / PICTURE, *(args.out / take.file_name for take in takes)], args.overwrite
+    ):
+        write_demo(args.out, case, takes, args.seed)
+        for path in copies:
+            write_whole(path, spec.rstrip("\n") + "\n")
     lines = [steering.summary(), *(f"{args.out / take.file_name}: {take.verdict}" for take in takes)]
     data = {
         take.method.lower(): {

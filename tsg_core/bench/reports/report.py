@@ -1,6 +1,7 @@
 """Writes the report of one or more runs: JSON, CSV, plots and a page with the paired clips."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,20 +13,26 @@ from urllib.parse import quote
 import jinja2
 
 from ...errors import TSGError
-from ...files import write_whole
+from ...files import write_whole, writing
 from ..cases import category_title
-from ..runs.folder import RunFolder, locked, write_versioned
+from ..runs.folder import RunFolder, locked, versioned
 from ..runs.outcomes import Outcome, Run
-from ..tables import write_table
+from ..tables import table_bytes
 from . import summary
 from .plots import plot
 from .summary import ALL, METRICS, Row, headline_metrics, select
 
 PAGE = "index.html"
 _TABLES = {"scores": summary.score_rows, "costs": summary.cost_rows, "clips": summary.clip_rows}
+_OPENINGS = re.compile(
+    rb"<!doctype html>.*<title>TSG benchmark: "
+    rb'|\{\s*"version": \d+,\s*"runs": '
+    rb"|\xef\xbb\xbf(run,experiment,arm,|run,case,category,|\r\n$)",
+    re.DOTALL,
+)
 
 
-def write_report(folders: Sequence[Path], out: Path) -> dict[str, Any]:
+def write_report(folders: Sequence[Path], out: Path, overwrite: bool = False) -> dict[str, Any]:
     """Returns what report.json holds. Shards that end together write in turn, and the last sees all."""
     sources = [RunFolder(path) for path in dict.fromkeys(path.resolve() for path in folders)]
     benchmarks = sorted({source.plan().benchmark for source in sources})
@@ -33,20 +40,29 @@ def write_report(folders: Sequence[Path], out: Path) -> dict[str, Any]:
         raise TSGError(f"These runs use different benchmarks ({', '.join(benchmarks)}). Report them apart.")
     if RunFolder(out).begun and sources != [RunFolder(out.resolve())]:
         raise TSGError(f"{out} is a run's folder and has its own report. Choose another --out.")
-    RunFolder(out).require_free()
     with locked(out):
         runs = _named([Run.read(source) for source in sources])
         report = {"runs": [summary.overview(run) for run in runs]}
         report |= {name: [row for run in runs for row in rows(run)] for name, rows in _TABLES.items()}
-        for name in _TABLES:
-            write_table(out / f"{name}.csv", report[name])
-        write_versioned(out / "report.json", report)
-        plots = {metric: plot(report["scores"], metric) for metric in headline_metrics(benchmarks[0])}
-        for metric, picture in plots.items():
-            if picture:
-                write_whole(out / f"{metric}.png", picture)
-        write_whole(out / PAGE, _page(report, runs, [metric for metric in plots if plots[metric]], out))
+        drawn = {metric: plot(report["scores"], metric) for metric in headline_metrics(benchmarks[0])}
+        plots = {metric: picture for metric, picture in drawn.items() if picture}
+        files: dict[str, str | bytes] = {f"{metric}.png": picture for metric, picture in plots.items()}
+        files |= {f"{name}.csv": table_bytes(report[name]) for name in _TABLES}
+        files |= {"report.json": versioned(report), PAGE: _page(report, runs, list(plots), out)}
+        with writing([out / name for name in files], overwrite, earlier=_is_a_reports):
+            for name, content in files.items():
+                write_whole(out / name, content)
     return report
+
+
+def _is_a_reports(path: Path) -> bool:
+    """Whether a file begins as a report's does. Runs that were copied, or are older, have no ledger."""
+    with path.open("rb") as file:
+        opening = file.read(1000)
+    if path.suffix == ".png":  # anyone may use Matplotlib, so a plot counts only beside its figures
+        figures = path.with_name("report.json")
+        return b"Matplotlib" in opening and figures.is_file() and _is_a_reports(figures)
+    return bool(_OPENINGS.match(opening))
 
 
 def _named(runs: Sequence[Run]) -> list[Run]:

@@ -123,12 +123,14 @@ def _costs(clips: Sequence[Outcome]) -> Row:
 def cost_rows(run: Run) -> Iterator[Row]:
     """Appendix E.5: the mean and sample deviation of latency, and the largest peak of memory."""
     for name, experiment in run.plan.experiments.items():
-        settled = run.settled(name)
-        costs = {arm: _costs([run.outcomes[case][arm] for case in settled]) for arm in experiment.arms}
-        baseline = costs[experiment.arms[0]]["seconds"]
-        for arm, cost in costs.items():
-            ratio = cost["seconds"] / baseline if baseline and cost["seconds"] else None
-            yield _key(run, name, arm) | cost | {"time_ratio": ratio}
+        # The paper's table 2 gives TempoControl's two splits apart.
+        splits = _groups(run, name) if run.plan.benchmark == "tempocontrol" else {}
+        for category, group in ({ALL: run.settled(name)} | splits).items():
+            costs = {arm: _costs([run.outcomes[case][arm] for case in group]) for arm in experiment.arms}
+            baseline = costs[experiment.arms[0]]["seconds"]
+            for arm, cost in costs.items():
+                ratio = cost["seconds"] / baseline if baseline and cost["seconds"] else None
+                yield _key(run, name, arm) | cost | {"time_ratio": ratio, "category": category}
 
 
 def clip_rows(run: Run) -> Iterator[Row]:

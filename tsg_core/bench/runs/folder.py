@@ -4,7 +4,6 @@ run.json
 cases/<case>/noise.safetensors, <arm>.mp4, <arm>.json
 """
 
-import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from typing import Any
 from filelock import FileLock
 
 from ...errors import TSGError
-from ...files import read_text, write_whole
+from ...files import file_hash, read_text, write_whole
 from .plan import Plan, Task
 from .records import Record
 
@@ -24,12 +23,12 @@ _MAX_PLAN_BYTES = 1 << 28
 _MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
 
-def file_hash(path: Path) -> str | None:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+def versioned(data: dict[str, Any]) -> str:
+    return json.dumps({"version": VERSION, **data}, indent=1) + "\n"
 
 
 def write_versioned(path: Path, data: dict[str, Any]) -> None:
-    write_whole(path, json.dumps({"version": VERSION, **data}, indent=1) + "\n")
+    write_whole(path, versioned(data))
 
 
 def _require_known(path: Path, version: object) -> None:
@@ -89,8 +88,8 @@ class RunFolder:
             write_versioned(self._plan_file, asdict(whole))
 
     def require_free(self) -> None:
-        """A report is written over its earlier self, but never over other files."""
-        ours = any(any(self.path.glob(name)) for name in ("run.json", "scores.csv", "cases/*/noise.*"))
+        """A run takes a folder of its own."""
+        ours = any(any(self.path.glob(name)) for name in ("run.json", "cases/*/noise.safetensors"))
         if not ours and any(self.path.glob("[!.]*")):
             raise TSGError(f"{self.path} holds other files. Choose a new or empty folder for --out.")
 

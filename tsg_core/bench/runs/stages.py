@@ -8,9 +8,10 @@ from typing import Protocol
 import torch
 
 from ...errors import TSGError
+from ...files import file_hash
 from ...media.write import write_video
 from ...pipelines.generation import Clip, Noise
-from .folder import RunFolder, file_hash
+from .folder import RunFolder
 from .judges import Judge
 from .models import Model, Sampler
 from .noise import load_noise, noise_hash, save_noise
