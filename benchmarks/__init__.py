@@ -1,0 +1,1 @@
+"""Benchmarks that need ComfyUI's own classes, which `tsg bench` never imports."""

@@ -1,0 +1,103 @@
+"""ComfyUI's LTX-2.3 network, with both connectors, at a size that one core can train."""
+
+from random import Random
+from typing import Any
+
+import torch
+from comfy.ldm.lightricks.av_model import LTXAVModel
+from torch import Tensor, nn
+
+from . import world
+
+FPS = 32  # 13 latent frames are 97 video frames, so a clip lasts the testbed's 3 s
+AUDIO_FRAMES = 76
+FOLD = 4
+SHIFT = 5.0
+VIDEO_WIDTH, AUDIO_WIDTH = 64, 24
+KEYS, FIRST_KEYS, SAMPLED_KEYS = 1024, 16, 12
+AUDIO_CHANNELS = len(world.SOUNDS) * world.SOUND_CHANNELS
+CONFIG = {
+    "num_layers": 3,
+    "in_channels": 3 * FOLD**2,
+    "num_attention_heads": 4,
+    "attention_head_dim": 16,
+    "cross_attention_dim": VIDEO_WIDTH,
+    "caption_channels": VIDEO_WIDTH,
+    "audio_in_channels": AUDIO_CHANNELS,
+    "audio_num_attention_heads": 2,
+    "audio_attention_head_dim": 12,
+    "audio_cross_attention_dim": AUDIO_WIDTH,
+    "connector_num_layers": 1,
+    "connector_num_attention_heads": 4,
+    "connector_attention_head_dim": 16,
+    "audio_connector_num_attention_heads": 2,
+    "audio_connector_attention_head_dim": 12,
+    "rope_type": "split",
+    "causal_temporal_positioning": True,
+    "use_middle_indices_grid": True,
+    "cross_attention_adaln": True,
+    "caption_proj_before_connector": True,
+    "caption_projection_first_linear": False,
+    # This gate reads the largest sigma in the batch, which would differ between training and sampling.
+    "av_ca_timestep_scale_multiplier": 0.0,
+}
+
+
+def narrow_audio(network: Any) -> None:
+    """The class fixes its audio latent at 8 x 16 values, more than this width can denoise."""
+    network.num_audio_channels, network.audio_frequency_bins = AUDIO_CHANNELS, 1
+
+
+def frame_of_audio() -> Tensor:
+    """The frame of the world, 4 to a second, that each audio frame, 25 to a second, is nearest to."""
+    return (torch.arange(AUDIO_FRAMES) * 4 / 25).round().long()
+
+
+class Trainee(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.words = nn.Embedding(len(world.VOCABULARY), VIDEO_WIDTH + AUDIO_WIDTH)
+        self.network = LTXAVModel(**CONFIG, operations=nn)
+        narrow_audio(self.network)
+        for name, parameter in self.network.named_parameters():
+            if "scale_shift_table" in name:
+                nn.init.normal_(parameter, std=0.1)
+            elif name.endswith("learnable_registers"):
+                parameter.data = torch.randn(parameter.shape[1]) + 0.3 * torch.randn(parameter.shape)
+            elif "attn2" in name and "_norm" in name:
+                nn.init.constant_(parameter, 1.5)  # A word must outweigh a thousand registers.
+
+    def loss(self, rng: Random, batch: int, progress: float) -> Tensor:
+        scenes = [world.random_scene(rng, sound=True) for _ in range(batch)]
+        sigma = world.shifted(torch.rand(batch), SHIFT)
+        video = world.fold(torch.stack([scene.clip for scene in scenes]), FOLD)
+        heard = torch.stack([scene.heard for scene in scenes])[..., frame_of_audio(), None]
+        audio = heard.repeat_interleave(world.SOUND_CHANNELS, 1) * 2.0 - 1
+        inputs, targets = zip(world.noised(video, sigma), world.noised(audio, sigma), strict=True)
+        text, mask = self._connected([scene.words for scene in scenes], min(1.0, 2 * progress))
+        outputs = self.network(list(inputs), sigma, text, mask, frame_rate=FPS, transformer_options={})
+        video_loss, audio_loss = map(nn.functional.mse_loss, outputs, targets)
+        return video_loss + 0.3 * audio_loss
+
+    def _connected(self, captions: list[list[str]], share: float) -> tuple[Tensor, Tensor]:
+        """The connectors' output on a sample of their 1,024 keys, and a mask that weights the sample.
+
+        All the keys would cost 30 times the rest of the model. Each sampled register stands for the
+        many that were left out, and that weight grows with `share`, so that the words are found first.
+        """
+        places = torch.cat([torch.arange(FIRST_KEYS), torch.randint(FIRST_KEYS, KEYS, (SAMPLED_KEYS,))])
+        weight = torch.tensor((KEYS - FIRST_KEYS) / SAMPLED_KEYS).log()
+        mask = ((places >= FIRST_KEYS) * share * weight).view(1, 1, 1, -1)
+        tokens = torch.zeros(len(captions), len(places), dtype=torch.long)
+        for row, caption in zip(tokens, captions, strict=True):
+            row[: 1 + len(caption)] = torch.tensor(list(map(world.VOCABULARY.index, [world.START, *caption])))
+        connectors = self.network.video_embeddings_connector, self.network.audio_embeddings_connector
+        outputs = []
+        for connector, x in zip(connectors, self.words(tokens).split(VIDEO_WIDTH, -1), strict=True):
+            registers = connector.learnable_registers[places % connector.num_learnable_registers]
+            x = torch.where(tokens[..., None] > 0, x, registers)
+            rope = connector.precompute_freqs_cis(places.float()[None, None], out_dtype=x.dtype)
+            for block in connector.transformer_1d_blocks:
+                x = block(x, attention_mask=mask, pe=rope)
+            outputs.append(nn.functional.rms_norm(x, x.shape[-1:], eps=1e-6))
+        return torch.cat(outputs, -1), mask

@@ -1,0 +1,104 @@
+"""ComfyUI's MiniMax H3 network, with its token refiner, at a size that one core can train."""
+
+from collections import defaultdict
+from random import Random
+from typing import Any
+
+import torch
+from comfy.ldm.minimax import model as h3
+from torch import Tensor, nn
+
+from . import world
+
+FRAMES = 12  # 39 video frames; the model has no length of 13 latent frames
+AUDIO_FRAMES = 2  # of silence; at their real rate they would outnumber the video's tokens
+FOLD = 2
+SHIFT, AUDIO_SHIFT = 12.0, 3.0
+TRAINING_SHIFT = 5.0
+CONFIG = {
+    "hidden_size": 64,
+    "ffn_hidden_size": 128,
+    "num_layers": 3,
+    "token_refiner_num_layers": 1,
+    "num_attention_heads": 4,
+    "attention_head_dim": 24,
+    "rope_inv_freq_len": 3,
+    "latents_dim": 3 * FOLD**2,
+    "audio_latents_dim": 2,
+    "text_dim": 32,
+    "timestep_input_dim": 32,
+    "time_embed_hidden_size": 64,
+    "time_embed_dim": 32,
+}
+_VIDEO, _TEXT, _AUDIO = range(3)  # the network's tags
+
+
+class Trainee(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.words = nn.Embedding(len(world.VOCABULARY), CONFIG["text_dim"])
+        self.network = h3.MiniMaxH3Model(**CONFIG, operations=nn)
+        self.network.rope.inv_freq.copy_(torch.tensor([0.3, 0.09, 0.02]))
+        self._waiting: dict[int, list[world.Scene]] = defaultdict(list)
+
+    def loss(self, rng: Random, batch: int, progress: float) -> Tensor:
+        scenes = self._equally_long(rng, batch)
+        tokens = torch.tensor([list(map(world.VOCABULARY.index, scene.words)) or [0] for scene in scenes])
+        sigma = world.shifted(torch.rand(batch), TRAINING_SHIFT)
+        video = world.fold(torch.stack([scene.clip[:, :FRAMES] for scene in scenes]), FOLD)
+        audio = torch.zeros(batch, CONFIG["audio_latents_dim"], 2, AUDIO_FRAMES)
+        audio_sigma = h3.time_shift_sigma(sigma, SHIFT, AUDIO_SHIFT)
+        inputs, targets = zip(world.noised(video, sigma), world.noised(audio, audio_sigma), strict=True)
+        outputs = self.forward(*inputs, self.words(tokens), sigma)
+        video_loss, audio_loss = map(nn.functional.mse_loss, outputs, targets)
+        return video_loss + 0.05 * audio_loss
+
+    def _equally_long(self, rng: Random, batch: int) -> list[world.Scene]:
+        """The model has no padding, so a batch's captions must have one length."""
+        while True:
+            scene = world.random_scene(rng, sound=False)
+            self._waiting[len(scene.words)].append(scene)
+            if len(self._waiting[len(scene.words)]) == batch:
+                return self._waiting.pop(len(scene.words))
+
+    def forward(self, video: Tensor, audio: Tensor, text: Tensor, sigma: Tensor) -> tuple[Tensor, Tensor]:
+        """The network's own forward pass, which takes one clip, for many: their rows lie end to end."""
+        net, clips = self.network, len(video)
+        layout = h3.PackedLayout(text.shape[1], *video.shape[2:], AUDIO_FRAMES)
+        parts = [
+            net.token_refiner(net.condition_proj(text.flatten(0, 1)), _within_clips(clips)),
+            net.audio_patch_proj(audio.permute(0, 2, 3, 1)),
+            net.video_patch_proj(h3.patchify_video(video)),
+        ]
+        x = torch.cat([part.reshape(clips, -1, net.hidden_size) for part in parts], 1).flatten(0, 1)
+        sizes = [stop - start for start, stop, _ in layout.segments]
+        tags = torch.tensor([_TEXT, _AUDIO, _VIDEO]).repeat_interleave(torch.tensor(sizes))
+        times = net.time_embedder(1 - torch.cat([sigma, h3.time_shift_sigma(sigma, SHIFT, AUDIO_SHIFT)]))
+        time_rows = torch.arange(clips)[:, None] + clips * (tags == _AUDIO)
+        options = _within_clips(clips, net.rope_freqs(layout.position_ids, x.device))
+        for block in net.blocks:
+            x = block(x, times, [(0, len(x), (3 * time_rows + tags).flatten())], None, options)
+        everything = (0, len(x), time_rows.flatten())
+        seen, heard = (y.unflatten(0, (clips, -1)) for y in net.final_layer(x, times, everything, everything))
+        frames, height, width = video.shape[2:]
+        seen = h3.unpatchify_video(seen[:, tags == _VIDEO], frames, height // 2, width // 2, video.shape[1])
+        return -seen, -heard[:, tags == _AUDIO].unflatten(1, (2, -1)).permute(0, 3, 1, 2)
+
+
+def _within_clips(clips: int, angles: Tensor | None = None) -> dict[str, Any]:
+    """Options under which each clip attends to itself. Rotating here keeps the gradient."""
+
+    def attend(kernel: Any, q: Tensor, k: Tensor, v: Tensor, *_: Any, **__: Any) -> Tensor:
+        q, k, v = (x[0].unflatten(1, (clips, -1)).transpose(0, 1) for x in (q, k, v))
+        if angles is not None:
+            q, k = _rotated(q, angles), _rotated(k, angles)
+        return nn.functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2).flatten(0, 1)[None]
+
+    return {"optimized_attention_override": attend}
+
+
+def _rotated(x: Tensor, angles: Tensor) -> Tensor:
+    half = angles.shape[-1] // 2
+    a, b, rest = x.split([half, half, x.shape[-1] - 2 * half], -1)
+    cos, sin = angles[:, :half].cos(), angles[:, :half].sin()
+    return torch.cat([a * cos - b * sin, a * sin + b * cos, rest], -1)

@@ -1,0 +1,60 @@
+"""The testbed's world with a soundtrack: a bell and a drum, which are heard and never seen."""
+
+import re
+from dataclasses import dataclass
+from random import Random
+
+import torch
+from torch import Tensor
+
+from tsg_core.testbed import data, words, world
+
+SOUNDS = ("bell", "drum")
+START = "<bos>"
+VOCABULARY = (*words.VOCABULARY, START, *SOUNDS)
+SOUND_CHANNELS = 4  # of the audio latent, for each sound
+SOUND_COUNTS = (0, 0, 1, 1, 2)
+
+
+@dataclass(frozen=True)
+class Scene:
+    words: list[str]
+    clip: Tensor  # [3, 13, 8, 8]
+    heard: Tensor  # bool [sounds, 13]
+
+
+def known_words(prompt: str) -> list[str]:
+    return [word for word in re.findall(r"\w+", prompt.casefold()) if word in VOCABULARY]
+
+
+def random_scene(rng: Random, sound: bool) -> Scene:
+    """Each named sound plays once, at a time that has nothing to do with the picture."""
+    scene = data.random_scene(rng)
+    caption = known_words(scene.caption)
+    heard = torch.zeros(len(SOUNDS), world.FRAMES, dtype=torch.bool)
+    for name in rng.sample(SOUNDS, rng.choice(SOUND_COUNTS) if sound else 0):
+        length = rng.randint(2, 7)
+        first = rng.randint(0, world.FRAMES - length)
+        heard[SOUNDS.index(name), first : first + length] = True
+        if scene.caption:
+            caption.insert(rng.randint(0, len(caption)), name)
+    return Scene(caption, scene.render(), heard)
+
+
+def fold(clips: Tensor, factor: int) -> Tensor:
+    """Pixels [clips, 3, frames, 8, 8] to a latent with `factor` times fewer rows and columns."""
+    return torch.nn.functional.pixel_unshuffle(clips.transpose(1, 2), factor).transpose(1, 2)
+
+
+def unfold(latents: Tensor, factor: int) -> Tensor:
+    return torch.nn.functional.pixel_shuffle(latents.transpose(1, 2), factor).transpose(1, 2)
+
+
+def noised(clean: Tensor, sigma: Tensor) -> tuple[Tensor, Tensor]:
+    """Flow matching's input and target, with one sigma for each clip."""
+    noise = torch.randn(clean.shape)
+    return torch.lerp(clean, noise, sigma.view(-1, *[1] * (clean.ndim - 1))), noise - clean
+
+
+def shifted(level: Tensor, shift: float) -> Tensor:
+    return shift * level / (1 + (shift - 1) * level)
