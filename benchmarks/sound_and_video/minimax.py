@@ -92,7 +92,9 @@ def _within_clips(clips: int, angles: Tensor | None = None) -> dict[str, Any]:
         q, k, v = (x[0].unflatten(1, (clips, -1)).transpose(0, 1) for x in (q, k, v))
         if angles is not None:
             q, k = _rotated(q, angles), _rotated(k, angles)
-        return nn.functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2).flatten(0, 1)[None]
+        return (
+            nn.functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2).flatten(0, 1)[None]
+        )
 
     return {"optimized_attention_override": attend}
 

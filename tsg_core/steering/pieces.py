@@ -4,13 +4,13 @@ import codecs
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 _UNKNOWN = "<unk>"
-_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
-_SPECIAL = re.compile(r"</?s>|<pad>|<extra_id_\d+>")
+_BYTES = re.compile(r"(?:<0x[0-9A-Fa-f]{2}>)+")  # a byte-level tokenizer's pieces have several
+_SPECIAL = re.compile(r"</?s>|<pad>|<[be]os>|<extra_id_\d+>")
 # Thai, Lao, Myanmar, Khmer, kana and Han put no space between words; Korean joins particles to them.
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af]"
@@ -77,18 +77,19 @@ def _characters(pieces: Sequence[str], prompt: str | None) -> Iterator[tuple[str
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     pending: list[int] = []
     for index, piece in enumerate(pieces):
-        pending.append(index)
-        if byte := _BYTE.fullmatch(piece):
-            text = decoder.decode(bytes.fromhex(byte[1]))
-            if not text:
-                continue
+        parts: Iterable[str]
+        if _BYTES.fullmatch(piece):
+            parts = (decoder.decode(bytes.fromhex(byte)) for byte in piece[3:-1].split("><0x"))
         else:
             decoder.reset()
-            pending = [index]
-            text = next(unknown) if piece == _UNKNOWN else " " if _SPECIAL.fullmatch(piece) else piece
-        for character in unicodedata.normalize("NFKC", text.replace("▁", " ")):
-            yield character, tuple(pending)
-        pending = []
+            pending = []
+            parts = [next(unknown) if piece == _UNKNOWN else " " if _SPECIAL.fullmatch(piece) else piece]
+        for text in parts:
+            pending.append(index)
+            if text:
+                for character in unicodedata.normalize("NFKC", text.replace("▁", " ")):
+                    yield character, tuple(pending)
+                pending = []
 
 
 class TokenText:
