@@ -1,13 +1,16 @@
 """ComfyUI's LTX-2.3 network, with both connectors, at a size that one core can train."""
 
+from pathlib import Path
 from random import Random
 from typing import Any
 
+import comfy.supported_models
+import node_helpers
 import torch
 from comfy.ldm.lightricks.av_model import LTXAVModel
 from torch import Tensor, nn
 
-from . import world
+from . import loading, world
 
 FPS = 32  # 13 latent frames are 97 video frames, so a clip lasts the testbed's 3 s
 AUDIO_FRAMES = 76
@@ -41,6 +44,33 @@ CONFIG = {
     # This gate reads the largest sigma in the batch, which would differ between training and sampling.
     "av_ca_timestep_scale_multiplier": 0.0,
 }
+STEPS, BATCH = 2000, 16
+TIMING = {"length": 97, "fps": FPS, "model": "ltx"}
+SHAPES = (3 * FOLD**2, 13, 2, 2), (AUDIO_CHANNELS, AUDIO_FRAMES, 1)
+MOST_CLIPS = 8
+DISTILLED = (1.0, 0.99375, 0.9875, 0.98125, 0.975, 0.909375, 0.725, 0.421875, 0.0)
+RECIPES = {
+    "template": world.Recipe(1.0, "euler", [DISTILLED, (0.85, 0.725, 0.4219, 0.0)]),
+    "cfg": world.Recipe(4.0, "euler", [world.shifted(torch.linspace(1, 0, 21), SHIFT).tolist()]),
+}
+
+
+def load(file: Path) -> tuple[Any, Any]:
+    weights, table = loading.read(file)
+    model = loading.patcher(comfy.supported_models.LTXAV({"image_model": "ltxav", **CONFIG}), weights)
+    narrow_audio(model.model.diffusion_model)
+    return model, loading.word_encoder(table, KEYS, unprocessed_ltxav_embeds=True)
+
+
+def conditioned(*prompts: Any) -> list[Any]:
+    return [node_helpers.conditioning_set_values(prompt, {"frame_rate": FPS}) for prompt in prompts]
+
+
+def label_sound(audio: Tensor) -> dict[str, Tensor]:
+    """Whether each sound is mostly on around each frame: bool [clips, 13]."""
+    levels = audio[..., 0].unflatten(1, (len(world.SOUNDS), -1)).mean(2)
+    heard = levels @ nn.functional.one_hot(frame_of_audio()).float() > 0
+    return dict(zip(world.SOUNDS, heard.unbind(1), strict=True))
 
 
 def narrow_audio(network: Any) -> None:

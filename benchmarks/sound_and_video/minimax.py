@@ -1,14 +1,16 @@
 """ComfyUI's MiniMax H3 network, with its token refiner, at a size that one core can train."""
 
 from collections import defaultdict
+from pathlib import Path
 from random import Random
 from typing import Any
 
+import comfy.supported_models
 import torch
 from comfy.ldm.minimax import model as h3
 from torch import Tensor, nn
 
-from . import world
+from . import loading, world
 
 FRAMES = 12  # 39 video frames; the model has no length of 13 latent frames
 AUDIO_FRAMES = 2  # of silence; at their real rate they would outnumber the video's tokens
@@ -31,6 +33,30 @@ CONFIG = {
     "time_embed_dim": 32,
 }
 _VIDEO, _TEXT, _AUDIO = range(3)  # the network's tags
+STEPS, BATCH = 2400, 32
+TIMING = {"length": 39, "fps": 24.0, "model": "minimax-h3"}
+SHAPES = (3 * FOLD**2, FRAMES, 4, 4), (CONFIG["audio_latents_dim"], 2, AUDIO_FRAMES)
+MOST_CLIPS = 1
+SIGMAS = world.shifted(torch.linspace(1, 0, 21), SHIFT).tolist()
+RECIPES = {
+    "template": world.Recipe(1.0, "res_multistep", [SIGMAS]),
+    "cfg": world.Recipe(4.0, "res_multistep", [SIGMAS]),
+}
+
+
+def load(file: Path) -> tuple[Any, Any]:
+    weights, table = loading.read(file)
+    config = comfy.supported_models.MiniMaxH3({"image_model": "minimax_h3", **CONFIG})
+    return loading.patcher(config, weights), loading.word_encoder(table)
+
+
+def conditioned(*prompts: Any) -> list[Any]:
+    return list(prompts)
+
+
+def label_sound(audio: Tensor) -> dict[str, Tensor]:
+    """It was trained on silence."""
+    return {}
 
 
 class Trainee(nn.Module):

@@ -1,6 +1,7 @@
 """The testbed's world with a soundtrack: a bell and a drum, which are heard and never seen."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -21,6 +22,15 @@ class Scene:
     words: list[str]
     clip: Tensor  # [3, 13, 8, 8]
     heard: Tensor  # bool [sounds, 13]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A way to sample."""
+
+    cfg: float
+    sampler: str
+    stages: Sequence[Sequence[float]]  # each sampler's sigmas
 
 
 def known_words(prompt: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Seeded training of a tiny model. The same seed gives the same weights on the same hardware."""
 
-import copy
 from collections.abc import Callable
 from functools import cache
 from random import Random
@@ -44,30 +43,43 @@ def train(
         transformer = CLASSES[architecture](**config)
         words = nn.Identity() if encoder else nn.Embedding(len(VOCABULARY), TEXT_WIDTH, padding_idx=PAD)
     model = nn.ModuleList([transformer, words]).to(device)
-    average = copy.deepcopy(model).requires_grad_(False)
-    optimizers = _optimizers(model)
     objective = flow_loss if architecture == "wan" else VelocityLoss()
     rng, generator = Random(seed), torch.Generator().manual_seed(seed % 2**64)
-    for step in range(steps):
+
+    def loss(step: int) -> Tensor:
         scenes = [random_scene(rng, caption) for _ in range(batch)]
         clips, text, noise, level = (part.to(device) for part in _batch(scenes, read, generator))
-        loss = objective(transformer, clips, words(text), noise, level)
+        return objective(transformer, clips, words(text), noise, level)
+
+    fit(model, loss, steps, on_step)
+    record = {"seed": seed, "steps": steps, "batch": batch, "device": torch.device(device).type}
+    weights, table = (part.state_dict() for part in model.cpu())
+    if encoder:
+        return Checkpoint(architecture, config, weights, torch.empty(0), record, t5.NAME)
+    return Checkpoint(architecture, config, weights, table["weight"], record)
+
+
+def fit(
+    model: nn.Module, loss_at: Callable[[int], Tensor], steps: int, on_step: Callable[[float], None]
+) -> None:
+    """Lower the loss, and leave the moving average of the weights in the model."""
+    weights: list[Tensor] = list(model.parameters())
+    average = [weight.detach().clone() for weight in weights]
+    optimizers = _optimizers(model)
+    for step in range(steps):
+        loss = loss_at(step)
         model.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        nn.utils.clip_grad_norm_(weights, 1.0)
         for optimizer in optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = _learning_rate(step, steps)
             optimizer.step()
         with torch.no_grad():
-            share = max(1 - AVERAGE_DECAY, 1 / (step + 1))
-            torch._foreach_lerp_(list(average.parameters()), list(model.parameters()), share)
+            torch._foreach_lerp_(average, weights, max(1 - AVERAGE_DECAY, 1 / (step + 1)))
         on_step(loss.item())
-    record = {"seed": seed, "steps": steps, "batch": batch, "device": torch.device(device).type}
-    weights, table = (part.state_dict() for part in average.cpu())
-    if encoder:
-        return Checkpoint(architecture, config, weights, torch.empty(0), record, t5.NAME)
-    return Checkpoint(architecture, config, weights, table["weight"], record)
+    with torch.no_grad():
+        torch._foreach_copy_(weights, average)
 
 
 def _batch(
