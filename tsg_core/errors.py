@@ -2,17 +2,33 @@
 
 import importlib
 from types import ModuleType
+from typing import NamedTuple
 
 
 class TSGError(ValueError):
     """Bad input or a setup that cannot work. The command prints it and exits with 2."""
 
 
+class Fix(NamedTuple):
+    """A change to a spec's text that mends a fault. Each edit is a start, an end and what to put between."""
+
+    label: str
+    edits: tuple[tuple[int, int, str], ...]
+
+    def apply(self, text: str) -> str:
+        for start, end, replacement in sorted(self.edits, reverse=True):
+            text = text[:start] + replacement + text[end:]
+        return text
+
+
 class SpecError(TSGError):
     """A fault in a spec, at a line and column counted from 1."""
 
-    def __init__(self, message: str, line: int = 1, column: int = 1, length: int = 1) -> None:
-        super().__init__(message, line, column, length)
+    def __init__(
+        self, message: str, line: int = 1, column: int = 1, length: int = 1, fixes: tuple[Fix, ...] = ()
+    ) -> None:
+        super().__init__(message, line, column, length, fixes)
+        self.fixes = fixes
         self.message = message
         self.line = line
         self.column = column

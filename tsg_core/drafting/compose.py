@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ..logic.formula import Bound, Interval
 from ..logic.lexer import quote
-from ..logic.plain import share
+from ..logic.meanings import share
 from ..logic.printer import format_bound, format_interval, format_name
 from .storyboard import Fault, Stage, Storyboard
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from numbers import Integral, Real
 
 from ..errors import SpecError
 from .formula import Bound, Interval
 from .limits import MAX_FRAMES, MAX_SECONDS
+
+DEFAULT_FPS = 16
 
 
 def exact(value: float | Fraction, what: str) -> Fraction:
@@ -21,6 +23,13 @@ def exact(value: float | Fraction, what: str) -> Fraction:
     return value if isinstance(value, Fraction) else Fraction(float(value)).limit_denominator(MAX_SECONDS)
 
 
+def _nearest(position: Fraction) -> int:
+    return math.floor(position + Fraction(1, 2))
+
+
+_SNAPS: dict[str, Callable[[Fraction], int]] = {"down": math.floor, "nearest": _nearest, "up": math.ceil}
+
+
 @dataclass(frozen=True)
 class Clock:
     """Uneven frames are exact for windows read at the first frame, and within a frame for nested ones."""
@@ -28,22 +37,23 @@ class Clock:
     frames: int
     seconds: Fraction
     uneven: tuple[Fraction, ...] = ()  # each frame's time, unless they are evenly spaced
+    fps: Fraction = field(default=Fraction(DEFAULT_FPS), compare=False)  # the video's, for `frames 17-49`
 
     @classmethod
-    def of(cls, frames: int, seconds: float | Fraction) -> Clock:
+    def of(cls, frames: int, seconds: float | Fraction, fps: float | Fraction = DEFAULT_FPS) -> Clock:
         if not isinstance(frames, Integral) or frames < 2:
             raise SpecError("A timeline needs a whole number of frames, at least 2. Use a longer clip.")
         if frames > MAX_FRAMES:
             raise SpecError(f"The limit is {MAX_FRAMES:,} frames. Use fewer.")
-        return cls(int(frames), exact(seconds, "The clip's length in seconds"))
+        return cls(int(frames), exact(seconds, "The clip's length in seconds"), (), exact(fps, "The frame rate"))
 
     @classmethod
-    def at(cls, times: Sequence[Fraction]) -> Clock:
+    def at(cls, times: Sequence[Fraction], fps: float | Fraction = DEFAULT_FPS) -> Clock:
         """Frames at these rising times, the first of which is 0."""
-        even = cls.of(len(times), times[-1])
+        even = cls.of(len(times), times[-1], fps)
         if all(time == even.time(frame) for frame, time in enumerate(times)):
             return even
-        return cls(even.frames, even.seconds, tuple(times))
+        return replace(even, uneven=tuple(times))
 
     @property
     def last(self) -> int:
@@ -54,9 +64,29 @@ class Clock:
             return self.uneven[frame]
         return self.seconds * frame / self.last
 
+    def resolve(self, bound: Bound) -> Bound:
+        """The same time on this clip, as plain seconds or a plain share."""
+        return bound if bound.is_simple else Bound(self._seconds(bound), True, span=bound.span)
+
+    def _seconds(self, bound: Bound) -> Fraction:
+        time = bound.value if bound.in_seconds else bound.value * self.seconds
+        if bound.in_frames:
+            time = bound.value / self.fps
+            if time <= self.seconds + 1 / self.fps:  # whoever counts from 1 calls the last of 81 frames 81
+                time = min(time, self.seconds)
+        if bound.from_end:
+            time = max(self.seconds - time, Fraction(0))
+        if bound.snap and time <= self.seconds:
+            time = self.time(_SNAPS[bound.snap](self._place(time)))
+        if any(self._seconds(later) == time for later in bound.yields_to):
+            time = self.time(math.ceil(self._place(time)) - 1)
+        return time
+
     def position(self, bound: Bound) -> Fraction:
         """The bound in frames, unrounded."""
-        time = bound.value if bound.in_seconds else bound.value * self.seconds
+        return self._place(self._seconds(bound))
+
+    def _place(self, time: Fraction) -> Fraction:
         if not self.uneven or not 0 <= time < self.seconds:
             return time * self.last / self.seconds
         frame = bisect.bisect_right(self.uneven, time) - 1
@@ -66,7 +96,7 @@ class Clock:
         """The first and last offset inside the interval (Eq. 4). With none inside, the first is larger."""
         low, high = self.position(interval.low), self.position(interval.high)
         if interval.nearest:
-            nearest = math.floor(low + Fraction(1, 2))
+            nearest = _nearest(low)
             return nearest, min(nearest, self.last)
         first = math.floor(low) + 1 if interval.low_open else math.ceil(low)
         last = math.ceil(high) - 1 if interval.high_open else math.floor(high)

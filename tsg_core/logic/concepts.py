@@ -1,7 +1,7 @@
 """Concepts, and the `let` lines that declare them."""
 
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .cursor import Cursor
 from .formula import Span
@@ -24,6 +24,7 @@ class Concept:
     phrases: tuple[Phrase, ...]  # what to steer on in the prompt
     description: str  # what the checker looks for
     span: Span = field(compare=False, repr=False)  # its name, in its declaration or else its first use
+    sentence: bool = False  # a timed sentence, which is added to a prompt that lacks it
     chosen: bool = field(default=False, compare=False)  # the user picked its words, so none are added
 
 
@@ -80,6 +81,24 @@ class Vocabulary:
         name = _text(cursor, token)
         words = _own_words(name)
         return self._add(cursor, Concept(name, (Phrase(words),), words, token.span)).name
+
+    def use_sentence(self, cursor: Cursor, token: Token) -> str:
+        """The name of a timed sentence's concept. A closing full stop does not make it another sentence."""
+        name = _text(cursor, token)
+        bare = name.rstrip(".。")
+        twins = (_own_words(each).casefold() for each in (name, bare, f"{bare}.", f"{bare}。"))
+        known = next((self._concepts[key] for key in twins if key in self._concepts), None)
+        concept = known or self._add(cursor, Concept(name, (Phrase(name),), name, token.span))
+        self._concepts[_own_words(concept.name).casefold()] = replace(concept, sentence=True)
+        return concept.name
+
+    def __len__(self) -> int:
+        return len(self._concepts)
+
+    def keep(self, count: int) -> None:
+        """Forgets all but the first concepts, after a reading of a line that came to nothing."""
+        while len(self._concepts) > count:
+            self._concepts.popitem()
 
     def declare(self, cursor: Cursor) -> None:
         cursor.take()

@@ -1,63 +1,40 @@
-"""Groups tokens into statements and steps through one."""
+"""Steps through the tokens of one statement."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from ..errors import SpecError
+from ..errors import Fix, SpecError
 from .formula import Span
 from .lexer import Token
 from .source import Source, shorten
 
-_OPERATORS = {"!", "&", "|", "->", "X", "G", "F", "U", "hold", ",", "="}
-_TIME_MARKS = {"number", "%"}
+_AS_WORDS = {"&": "and", "U": "until", "string": '"', "unclosed": '"', "sentence": '"'}
 
 
-def _matched_brackets(tokens: Sequence[Token]) -> set[int]:
-    """Brackets that pair up. Only these join lines, so that one unclosed bracket spoils only its own."""
-    matched, opened = set(), []
-    for index, token in enumerate(tokens):
-        if token.kind in ("(", "["):
-            opened.append(index)
-        elif token.kind in (")", "]") and opened:
-            matched |= {opened.pop(), index}
-    return matched
+def spelling(token: Token) -> str:
+    """A token as the plain-word grammar sees it: in lower case, with `&` as `and`, and quoted text hidden."""
+    return _AS_WORDS.get(token.kind) or token.text.lower()
 
 
-def _continues(statement: Sequence[Token]) -> bool:
-    last = statement[-1]
-    if last.kind in (")", "]"):  # an operator's interval, if a time comes just before
-        return any(token.kind in _TIME_MARKS for token in statement[-3:-1])
-    joining_word = last.kind == "word" and last.text.lower() in ("then", "as") and len(statement) > 1
-    return joining_word or last.kind in _OPERATORS
+class Phrases:
+    """Runs of words, given with ` | ` between them."""
 
-
-def statements(tokens: Sequence[Token]) -> Iterator[list[Token]]:
-    """A statement ends with its line, unless a bracket is open or an operator trails."""
-    matched = _matched_brackets(tokens)
-    statement: list[Token] = []
-    depth = 0
-    for index, token in enumerate(tokens):
-        if index in matched:
-            depth += 1 if token.kind in ("(", "[") else -1
-        if token.kind not in ("newline", "comment"):
-            statement.append(token)
-        elif statement and not depth and not _continues(statement):
-            yield statement
-            statement = []
-    if statement:
-        yield statement
+    def __init__(self, phrases: str) -> None:
+        self.by_first_word: dict[str, list[list[str]]] = {}
+        for words in sorted((phrase.split() for phrase in phrases.split("|")), key=len, reverse=True):
+            self.by_first_word.setdefault(words[0], []).append(words)
 
 
 class Cursor:
     def __init__(self, source: Source, tokens: Sequence[Token]) -> None:
         self.source = source
-        self._tokens = tokens
-        self._index = 0
+        self.tokens = tokens
+        self.index = 0
         end = tokens[-1].span.end
         self._end = Token("end", "", Span(end, end))
 
     def peek(self, ahead: int = 0) -> Token:
-        index = self._index + ahead
-        return self._tokens[index] if 0 <= index < len(self._tokens) else self._end
+        index = self.index + ahead
+        return self.tokens[index] if 0 <= index < len(self.tokens) else self._end
 
     def word(self, ahead: int = 0) -> str:
         """The lower-case word there, or an empty string."""
@@ -66,7 +43,7 @@ class Cursor:
 
     def take(self) -> Token:
         token = self.peek()
-        self._index += 1
+        self.index += 1
         return token
 
     def accept(self, *kinds: str) -> Token | None:
@@ -75,12 +52,20 @@ class Cursor:
     def accept_word(self, *words: str) -> Token | None:
         return self.take() if self.word() in words else None
 
+    def accept_phrase(self, phrases: Phrases) -> str:
+        """Takes the longest of the phrases that stands here, and returns it or an empty string."""
+        for words in phrases.by_first_word.get(spelling(self.peek()), ()):
+            if all(spelling(self.peek(ahead)) == word for ahead, word in enumerate(words)):
+                self.index += len(words)
+                return " ".join(words)
+        return ""
+
     def since(self, first: Token) -> Span:
         """From `first` to the last token taken."""
         return Span(first.span.start, self.peek(-1).span.end)
 
-    def error(self, span: Span, message: str) -> SpecError:
-        return self.source.error(span, message)
+    def error(self, span: Span, message: str, *fixes: Fix) -> SpecError:
+        return self.source.error(span, message, *fixes)
 
     def expected(self, what: str, fix: str) -> SpecError:
         token = self.peek()

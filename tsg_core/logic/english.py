@@ -23,7 +23,10 @@ from .formula import (
     Until,
     is_state,
 )
+from .forms import FORMS
+from .meanings import Plain
 from .parser import Requirement
+from .printer import format_bound
 
 _PARTS = {
     (Fraction(0), Fraction(1, 2)): "the first half",
@@ -44,6 +47,9 @@ def listed(items: Sequence[str], word: str = "and") -> str:
 
 
 def amount(bound: Bound, clock: Clock | None) -> str:
+    bound = clock.resolve(bound) if clock else bound
+    if bound.in_frames or bound.from_end:
+        return format_bound(bound)
     if bound.in_seconds:
         return in_seconds(bound.value)
     return in_seconds(bound.value * clock.seconds) if clock else f"{float(bound.value):.0%} of the clip"
@@ -52,8 +58,8 @@ def amount(bound: Bound, clock: Clock | None) -> str:
 def when(interval: Interval, clock: Clock | None, sometime: bool = False) -> str:
     """A window counted from the start of the clip: `from 1.0 s to 3.0 s`, or `between 1.0 s and 3.0 s`."""
     low, high = amount(interval.low, clock), amount(interval.high, clock)
-    from_start, to_end = interval.low.value == 0 and not interval.low_open, interval.high == END
-    shares = not (interval.low.in_seconds or interval.high.in_seconds)
+    from_start, to_end = interval.low.is_start and not interval.low_open, interval.high == END
+    shares = all(bound.is_simple and not bound.in_seconds for bound in (interval.low, interval.high))
     if interval.nearest and clock:
         return f"at {in_seconds(clock.time(clock.offsets(interval)[0]))}"
     if interval.low == interval.high:
@@ -157,8 +163,25 @@ def read_back(requirement: Requirement, clock: Clock | None = None) -> str:
         name, appears, interval = found
         start, verb, end = ("absent", "appears", "stays") if appears else ("present", "leaves", "stays away")
         return f"{name} is {start} at first, {verb} {when(interval, clock, sometime=True)}, and {end}."
-    if requirement.plain and requirement.plain.form == "then":
-        subjects = requirement.plain.subjects
-        phases = [s.name if isinstance(s, Atom) else f"({describe(s, clock, nested=True)})" for s in subjects]
-        return f"{', then '.join(phases)}: each alone for at least 0.5 s of its equal share of the clip."
+    if requirement.plain and requirement.plain.form not in ("appears", "leaves"):
+        return _plain(requirement.plain, requirement.formula, clock)
     return f"{describe(requirement.formula, clock)}."
+
+
+def _plain(plain: Plain, formula: Formula, clock: Clock | None) -> str:
+    """Fills in the form's own sentence."""
+    names = [s.name if isinstance(s, Atom) else f"({describe(s, clock, nested=True)})" for s in plain.subjects]
+    spans = [when(interval, clock) for interval in plain.intervals]
+    written = formula.operands[0] if plain.only and isinstance(formula, And) else formula
+    form = FORMS[plain.form]
+    text = form.reads.format(
+        formula=describe(written, clock) if "{formula}" in form.reads else "",
+        names=names,
+        sequence=", then ".join(names),
+        schedule=", then ".join(f"{name} {span}" for name, span in zip(names, spans, strict=False)),
+        span=spans[0],
+        moments=[when(interval, clock, sometime=True) for interval in plain.intervals],
+        times={1: "once", 2: "twice"}.get(plain.count, f"{plain.count} times"),
+        or_more="" if plain.only else " or more",
+    )
+    return f"{text}, and at no other time." if plain.only else f"{text}."

@@ -20,6 +20,7 @@ from .formula import (
     Until,
 )
 from .limits import MAX_NESTING
+from .names import long_name
 from .times import parse_interval, parse_time, starts_interval
 
 # These follow a formula in a plain-word line. Anywhere else they are ordinary names.
@@ -32,7 +33,8 @@ _TEMPORAL: dict[str, type[Next | Always | Eventually]] = {"X": Next, "G": Always
 
 
 class FormulaParser:
-    def __init__(self, cursor: Cursor, vocabulary: Vocabulary) -> None:
+    def __init__(self, cursor: Cursor, vocabulary: Vocabulary, long_names: bool = False) -> None:
+        self._long_names = long_names
         self._cursor = cursor
         self._vocabulary = vocabulary
         self._depth = 0
@@ -77,6 +79,8 @@ class FormulaParser:
             return after not in _OPERAND_STARTS and after != "["
         if word in ("leaves", "leave"):  # also a noun
             return cursor.word(ahead + 1) != "at"
+        if self._long_names and cursor.peek(ahead).kind == "number":  # no 3d printer
+            return True
         return word not in PLAIN_WORDS and cursor.peek(ahead).kind in _OPERAND_STARTS
 
     def _operator(self) -> str:
@@ -112,6 +116,8 @@ class FormulaParser:
 
     def _primary(self) -> Formula:
         cursor = self._cursor
+        if self._long_names and (token := long_name(cursor)):
+            return Atom(self._vocabulary.use(cursor, token), span=token.span)
         if token := cursor.accept("true", "false"):
             return Constant(token.kind == "true", span=token.span)
         if token := cursor.accept("word", "string"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Span(NamedTuple):
@@ -22,10 +22,29 @@ class _Written:
 
 @dataclass(frozen=True)
 class Bound(_Written):
-    """A time: seconds, or else a share of the clip."""
+    """A time: seconds, video frames, or else a share of the clip. See `Clock.resolve` for the rest."""
 
     value: Fraction
     in_seconds: bool = False
+    in_frames: bool = False
+    from_end: bool = False
+    snap: Literal["down", "nearest", "up"] | None = None  # to a frame of the grid
+    yields_to: tuple[Bound, ...] = ()  # where it meets one of these, it stops a frame short
+    digits: Span | None = field(default=None, compare=False, repr=False)  # the number, without its unit
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether `value` and `in_seconds` say it all."""
+        return not (self.in_frames or self.from_end or self.snap or self.yields_to)
+
+    @property
+    def is_start(self) -> bool:
+        return self.value == 0 and not self.from_end
+
+    def compares_with(self, other: Bound) -> bool:
+        """Whether the two values can be compared without knowing the clip."""
+        same_unit = (self.in_seconds, self.in_frames) == (other.in_seconds, other.in_frames)
+        return not (self.from_end or other.from_end) and (same_unit or self.is_start or other.is_start)
 
 
 START = Bound(Fraction(0))
@@ -40,6 +59,7 @@ class Interval(_Written):
     low_open: bool = False
     high_open: bool = False
     nearest: bool = False  # `at`: the one frame closest to `low`
+    implied: bool = field(default=False, compare=False)  # not written by the user, so it may hold no frame
 
 
 WHOLE = Interval()

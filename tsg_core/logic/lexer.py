@@ -30,20 +30,24 @@ _TWINS = {
     **dict.fromkeys("“”„‟«»「」『』″", '"'),
     **dict.fromkeys("‘’‚‛`´", "'"),
     **dict.fromkeys("‐‑‒–—−", "-"),
-    **dict(zip("【】、،。٫⁄∕", "[],,..//", strict=True)),
+    **dict(zip("【】、،。٫⁄∕〜", "[],,..//~", strict=True)),
 }
 _VULGAR = "¼-¾⅐-⅞"
 _TOKEN = re.compile(
     rf"""(?P<space>[ ]+) | (?P<newline>\n) | (?P<comment>\#[^\n]*)
     | (?P<string>"(?:\\.|[^"\\\n])*" | '(?:\\.|'(?=\w)|[^'\\\n])*') | (?P<unclosed>["'][^\n]*)
     | (?P<number>\+?(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)? | [{_VULGAR}])
+    | (?P<word>(?<=[0-9])(?:毫?秒钟?|帧|초|s(?=-)) | (?<=[0-9秒])[到至](?=[0-9]))  # what follows may touch it
     | (?P<symbol>{"|".join(map(re.escape, _SYMBOLS))})""",
     re.VERBOSE,
 )
 
 
 class Token(NamedTuple):
-    """`kind` is an operator's plain spelling, or word, number, string, unclosed, comment, newline, stray."""
+    """`kind` is an operator's plain spelling, or word, number, string, unclosed, comment, newline, stray.
+
+    The free text of a timed sentence becomes one token later, of the kind sentence.
+    """
 
     kind: str
     text: str

@@ -43,18 +43,31 @@ def _format_number(value: Fraction) -> str:
 
 
 def format_bound(bound: Bound) -> str:
+    if bound.from_end:
+        length = f"{_format_number(bound.value)} frames" if bound.in_frames else f"{_format_number(bound.value)}s"
+        return f"{length} before the end"
+    if bound.in_frames:
+        return f"frame {_format_number(bound.value)}"
     if bound.in_seconds:
         return f"{_format_number(bound.value)}s"
     return str(bound.value) if bound.value.denominator < 5 else _format_number(bound.value)
 
 
 def format_interval(interval: Interval, clock: Clock | None = None) -> str:
-    """With a clock, `at` is written as the frame that it takes."""
-    low, high = interval.low, interval.high
+    """With a clock, `at` is written as the frame that it takes, and the like for other times."""
+    low, high = (clock.resolve(bound) if clock else bound for bound in (interval.low, interval.high))
     if interval.nearest and clock:
         low = high = clock.bound(clock.offsets(interval)[0], low.in_seconds)
     opening, closing = "(" if interval.low_open else "[", ")" if interval.high_open else "]"
     return f"{opening}{format_bound(low)}, {format_bound(high)}{closing}"
+
+
+def _says_nothing(formula: Formula, clock: Clock | None) -> bool:
+    """Whether this is an implied absence with no frame to be absent in."""
+    if not (clock and isinstance(formula, Always) and formula.interval.implied):
+        return False
+    first, last = clock.offsets(formula.interval)
+    return first > last
 
 
 def format_formula(formula: Formula, clock: Clock | None = None) -> str:
@@ -74,12 +87,13 @@ def format_formula(formula: Formula, clock: Clock | None = None) -> str:
             return f"!{part(operand, _TIGHTEST)}"
         case And(operands) | Or(operands):
             operator = " & " if isinstance(formula, And) else " | "
-            return operator.join(part(operand, _BINDING[type(formula)] + 1) for operand in operands)
+            shown = [operand for operand in operands if not _says_nothing(operand, clock)] or operands
+            return operator.join(part(operand, _BINDING[type(formula)] + 1) for operand in shown)
         case Implies(left, right):
             return f"{part(left, 1)} -> {part(right, 0)}"
         case Until(interval, left, right):
             return f"{part(left, _TIGHTEST)} U{window(interval)} {part(right, _BINDING[Until])}"
         case Hold(interval, operand, duration) if duration != HALF_SECOND:
-            return f"hold{window(interval)} for {format_bound(duration)} ({part(operand, 0)})"
+            return f"hold{window(interval)} for {format_bound(clock.resolve(duration) if clock else duration)} ({part(operand, 0)})"
         case _:
             return f"{_LETTERS[type(formula)]}{window(formula.interval)} {part(formula.operand, _TIGHTEST)}"

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 
-from ..errors import SpecError
+from ..errors import Fix, SpecError
 from .formula import Span
 
 LINE_BREAKS = "\r\n\x0b\x0c\x85\u2028\u2029"
@@ -25,8 +25,8 @@ class Source:
         line = max(bisect_right(self._starts, offset), 1)
         return line, max(offset - self._starts[line - 1], 0) + 1
 
-    def error(self, span: Span, message: str) -> SpecError:
-        return SpecError(message, *self.place(span.start), length=max(span.end - span.start, 1))
+    def error(self, span: Span, message: str, *fixes: Fix) -> SpecError:
+        return SpecError(message, *self.place(span.start), max(span.end - span.start, 1), fixes)
 
     def span_of(self, error: SpecError) -> Span:
         start = self._starts[error.line - 1] + error.column - 1
@@ -37,3 +37,8 @@ def shorten(text: str, limit: int = 60) -> str:
     """Users' text, made fit to quote in a one-line message."""
     text = "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def rewrite(span: Span, text: str, label: str | None = None) -> Fix:
+    """A fix that puts `text` in place of the span."""
+    return Fix(label or f"Write `{shorten(text, 80)}`", ((*span, text),))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from ..errors import SpecError
-from .clock import Clock
+from .clock import DEFAULT_FPS, Clock
 from .grid import Grid
 from .parsed import ParsedSpec
 from .parser import Parsed, parse
@@ -29,6 +29,9 @@ class Spec(ParsedSpec):
         """The lines that parsed, for an editor that reports the others itself."""
         return cls(parsed.source.text, parsed.requirements, parsed.vocabulary, parsed.source)
 
-    def on_grid(self, frames: int, seconds: float | Fraction) -> Grid:
-        """The spec on evenly spaced frames, of which the first and last are `seconds` apart."""
-        return Grid(self, Clock.of(frames, seconds))
+    def on_grid(self, frames: int, seconds: float | Fraction, fps: float | Fraction = DEFAULT_FPS) -> Grid:
+        """The spec on evenly spaced frames, of which the first and last are `seconds` apart.
+
+        `fps` is the video's rate, and matters only to times written in video frames.
+        """
+        return Grid(self, Clock.of(frames, seconds, fps))

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from ..errors import TSGError
 from .formula import Bound, Interval
-from .plain import share
+from .meanings import share
 from .printer import format_interval, format_name
 
 

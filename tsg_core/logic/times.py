@@ -1,18 +1,34 @@
-"""Parses times and intervals."""
+"""Parses single times, and the intervals that follow operators."""
 
 import unicodedata
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from .cursor import Cursor
-from .formula import END, START, WHOLE, Bound, Interval
+from ..errors import Fix
+from .cursor import Cursor, Phrases, spelling
+from .formula import END, WHOLE, Bound, Interval, Span
 from .limits import MAX_DIGITS, MAX_SECONDS
 
-_SECONDS = {
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds", "秒"), Fraction(1)),
-    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds", "毫秒"), Fraction(1, 1000)),
-    **dict.fromkeys(("min", "mins", "minute", "minutes"), Fraction(60)),
+_SECOND = Bound(Fraction(1), in_seconds=True)
+UNITS = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds", "秒", "秒钟", "초"), _SECOND),
+    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds", "毫秒"), Bound(Fraction(1, 1000), True)),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), Bound(Fraction(60), True)),
+    **dict.fromkeys(("frame", "frames", "帧"), Bound(Fraction(1), in_frames=True)),
+    **dict.fromkeys(("%", "percent"), Bound(Fraction(1, 100))),
 }
-_ENDS = {"start": START, "beginning": START, "end": END}
+_UNITS_IN_FRONT = ("frame", "frames", "second", "seconds")
+_COUNTING = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen twenty"""
+NUMBERS = {word: value for value, word in enumerate(_COUNTING.split())} | {"thirty": 30}
+_ENDS = {
+    **dict.fromkeys(("start", "beginning"), Fraction(0)),
+    **dict.fromkeys(("halfway", "midway", "midpoint"), Fraction(1, 2)),
+    "end": Fraction(1),
+}
+_ONE_OR_HALF = Phrases("a | an | half | half a | a half")
+_AND_A_HALF = Phrases("and a half")
+_BEFORE_THE_END = Phrases("before the end | from the end")
 _HOW = "Write seconds (2.5s) or a share of the clip (0.5, 1/3, 30%)."
 
 
@@ -55,46 +71,110 @@ def _amount(cursor: Cursor, decimal_comma: bool) -> Fraction:
     return value
 
 
-def _bound(cursor: Cursor, decimal_comma: bool) -> tuple[Bound, bool]:
-    """A time, and whether it was a bare number."""
+def _spelled(cursor: Cursor) -> Fraction | None:
+    """A number in words. `a` and `half` count only before a unit."""
+    start = cursor.index
+    if cursor.word() in NUMBERS:
+        value = Fraction(NUMBERS[cursor.take().text.lower()])
+        return value + Fraction(1, 2) if cursor.accept_phrase(_AND_A_HALF) else value
+    if (words := cursor.accept_phrase(_ONE_OR_HALF)) and cursor.word() in UNITS:
+        return Fraction(1, 2) if "half" in words else Fraction(1)
+    cursor.index = start
+    return None
+
+
+def _minutes_and_seconds(cursor: Cursor, value: Fraction, decimal_comma: bool) -> Fraction:
+    value = 60 * value + _number(cursor, decimal_comma)
+    colon, digits = cursor.peek(), cursor.peek(1)
+    if colon.kind == ":" and digits.kind == "number" and digits.span.start == colon.span.end:  # 0:00:02
+        cursor.take()
+        return 60 * value + _number(cursor, decimal_comma)
+    return value
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A time as it was written. In a range, a number without a unit may still take the other end's."""
+
+    number: Fraction
+    unit: Bound | None
+    span: Span
+    digits: Span | None = None  # None for `the end`
+    from_end: bool = False
+
+    def bound(self, cursor: Cursor) -> Bound:
+        unit = self.unit or END
+        value = self.number * unit.value
+        written = cursor.source[self.span]
+        if (unit.in_seconds or unit.in_frames) and value > MAX_SECONDS:
+            raise cursor.error(self.span, f"This is past the limit of {MAX_SECONDS:,} seconds. {_HOW}")
+        if not (unit.in_seconds or unit.in_frames) and value > 1:
+            cause = f"{written} is a share of the clip, and cannot be above 1."
+            if self.unit:
+                raise cursor.error(self.span, f"{cause} The clip ends at 100%.")
+            seconds = with_unit(written)
+            raise cursor.error(self.span, f"{cause} For seconds, write {seconds}.")
+        return replace(unit, value=value, from_end=self.from_end, span=self.span, digits=self.digits)
+
+
+def with_unit(number: str) -> str:
+    """The number, as seconds."""
+    return f"{number} seconds" if number[-1].isalpha() else f"{number.rstrip('.')}s"
+
+
+def starts_time(cursor: Cursor) -> bool:
+    word = cursor.word(1 if cursor.word() == "the" else 0)
+    if cursor.peek().kind == "number" or word in _ENDS or cursor.word() in NUMBERS:
+        return True
+    if cursor.word() in ("a", "an", "half"):
+        return any(cursor.word(ahead) in UNITS for ahead in (1, 2))
+    return cursor.word() in _UNITS_IN_FRONT and cursor.peek(1).kind == "number"
+
+
+def parse_amount(cursor: Cursor, decimal_comma: bool = True) -> Amount:
     first = cursor.peek()
     if cursor.word(1 if cursor.word() == "the" else 0) in _ENDS:
         cursor.accept_word("the")
-        return Bound(_ENDS[cursor.take().text.lower()].value, span=cursor.since(first)), False
-    value = _amount(cursor, decimal_comma)
-    if cursor.accept(":"):
-        return Bound(60 * value + _number(cursor, decimal_comma), True, span=cursor.since(first)), False
-    if unit := cursor.accept_word(*_SECONDS):
-        return Bound(value * _SECONDS[unit.text.lower()], True, span=cursor.since(first)), False
-    if cursor.accept("%") or cursor.accept_word("percent"):
-        return Bound(value / 100, span=cursor.since(first)), False
-    touching = cursor.peek().span.start == cursor.peek(-1).span.end
-    if cursor.word() in ("frame", "frames") or (touching and cursor.word()):
-        raise cursor.expected("a unit of time", f"{_HOW} For a frame, divide its number by the frame rate.")
-    return Bound(value, span=cursor.since(first)), True
-
-
-def _checked(cursor: Cursor, bound: Bound, bare: bool) -> Bound:
-    assert bound.span is not None
-    written = cursor.source[bound.span]
-    if bound.in_seconds and bound.value > MAX_SECONDS:
-        raise cursor.error(bound.span, f"This is past the limit of {MAX_SECONDS:,} seconds. {_HOW}")
-    if not bound.in_seconds and bound.value > 1:
-        fix = f"For seconds, write {written}s." if bare else "The clip ends at 100%."
-        raise cursor.error(bound.span, f"{written} is a share of the clip, and cannot be above 1. {fix}")
-    return bound
+        return Amount(_ENDS[cursor.take().text.lower()], END, cursor.since(first))
+    in_front = cursor.accept_word(*_UNITS_IN_FRONT) if cursor.peek(1).kind == "number" else None
+    start = cursor.peek()
+    if (number := _spelled(cursor)) is None:
+        number = _amount(cursor, decimal_comma)
+    digits = cursor.since(start)
+    if in_front:
+        return Amount(number, UNITS[in_front.text.lower()], cursor.since(first), digits)
+    unit = None
+    if cursor.peek().kind == ":" and cursor.peek(1).kind in ("number", "-") and start.kind == "number":
+        cursor.take()
+        number, unit = _minutes_and_seconds(cursor, number, decimal_comma), _SECOND
+        digits = cursor.since(start)
+        if cursor.word() == "s" and cursor.peek().span.start == digits.end:
+            cursor.take()
+    elif (word := spelling(cursor.peek())) in UNITS:
+        cursor.take()
+        unit = UNITS[word]
+        if cursor.accept_phrase(_AND_A_HALF):
+            number, digits = number + Fraction(1, 2), cursor.since(start)
+    elif cursor.word() and cursor.word() not in ("到", "至") and cursor.peek().span.start == digits.end:
+        raise cursor.expected("a unit of time", f"{_HOW} For a video frame, write frame 12.")
+    from_end = bool(unit and cursor.accept_phrase(_BEFORE_THE_END))
+    return Amount(number, unit, cursor.since(first), digits, from_end)
 
 
 def parse_time(cursor: Cursor) -> Bound:
     """A time outside brackets, where a comma between digits can only be a decimal one."""
-    return _checked(cursor, *_bound(cursor, decimal_comma=True))
+    return parse_amount(cursor).bound(cursor)
 
 
 def ordered(cursor: Cursor, interval: Interval) -> Interval:
     """Bounds in different units can only be compared on a grid, so those pass."""
     low, high = interval.low, interval.high
-    if interval.span and low.in_seconds == high.in_seconds and low.value > high.value:
-        raise cursor.error(interval.span, "This window ends before it starts. Put the earlier time first.")
+    if interval.span and replace(low, value=high.value) == high and low.value > high.value and not low.from_end:
+        fixes = []
+        if (a := low.digits) and (b := high.digits):
+            fixes = [Fix("Swap the two times", ((*a, cursor.source[b]), (*b, cursor.source[a])))]
+        message = "This window ends before it starts. Put the earlier time first."
+        raise cursor.error(interval.span, message, *fixes)
     return interval
 
 
@@ -121,10 +201,10 @@ def parse_interval(cursor: Cursor) -> Interval:
         return WHOLE
     opening = cursor.take()
     _refuse_decimal_comma(cursor)
-    low = _checked(cursor, *_bound(cursor, decimal_comma=False))
+    low = parse_amount(cursor, decimal_comma=False).bound(cursor)
     if not (cursor.accept(",", ";", "..", "-") or cursor.accept_word("to")):
         raise cursor.expected("a comma", "An interval has two bounds, as in [1s, 2.5s].")
-    high = _checked(cursor, *_bound(cursor, decimal_comma=False))
+    high = parse_amount(cursor, decimal_comma=False).bound(cursor)
     if not (closing := cursor.accept("]", ")")):
         raise cursor.expected("`]` or `)`", "Close the interval, as in [1s, 2.5s].")
     interval = Interval(low, high, opening.kind == "(", closing.kind == ")", span=cursor.since(opening))

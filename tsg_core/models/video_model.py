@@ -63,7 +63,7 @@ class VideoModel:
                 f"A length of {length} is one latent frame, which has no timing. "
                 f"Use at least {self.video_length(2)}."
             )
-        return Clock.at([index / rate for index in indices])
+        return Clock.at([index / rate for index in indices], rate)
 
 
 def check_size(width: int, height: int, multiple: int) -> None:
