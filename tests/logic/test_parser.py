@@ -92,7 +92,7 @@ def test_means_the_same(text, same):
         ('G "red car', 1, 3, "quote is never closed"),
         ("\ufeffG a &", 1, 6, "line ends"),
         ("G a\n& F b", 2, 1, "end of that line"),
-        ("red car throughout", 1, 5, "in quotes"),
+        ("G red car", 1, 7, "in quotes"),
         ("a throughout; b sometime", 1, 13, "line of its own"),
         ("a between 1s", 1, 13, "both times"),
         ("G a $ b", 1, 5, r"`\$`"),

@@ -67,8 +67,8 @@ def test_the_prompt_tells_what_unknown_tokens_stand_for():
 @pytest.mark.parametrize(
     ("words", "pieces", "keywords", "message"),
     [
-        ('"cat"', "▁two ▁cat s ▁sleep", {}, 'Did you mean "cats".*let it = "cats"'),
-        ('"standing person"', "▁a ▁person ▁stands", {}, 'Did you mean.*"person"'),
+        ('"kitten"', "▁a ▁kitt y", {}, 'Did you mean "kitty".*"kitty" in its `let` line'),
+        ('"upright person"', "▁a ▁person ▁stands", {}, 'Did you mean.*"person"'),
         ('"小狗"', "▁ 一只 狗 在 跑", {}, "Did you mean.*狗"),
         ('"cat"', "", {}, "not in the prompt"),
         ('"cat"@3', "▁cat ▁cat", {}, "occurrence 3.*only 2"),

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _grid(spec: Spec, args: argparse.Namespace) -> Grid:
     video = TimedSpec(spec, args.length, args.fps)
     frames = DEFAULT_MODEL.latent_frames(video.length) if args.frames is None else args.frames
-    return spec.on_grid(frames, video.seconds if args.seconds is None else args.seconds)
+    return spec.on_grid(frames, video.seconds if args.seconds is None else args.seconds, args.fps)
 
 
 def _timeline(example: Mapping[str, Sequence[bool]]) -> list[str]:
@@ -63,16 +63,21 @@ def _meaning(grid: Grid) -> tuple[list[str], dict[str, object]]:
     return text, {"lines": lines, "example": example}
 
 
+def _as_json(d: Diagnostic) -> dict[str, object]:
+    fixes = [
+        {"label": fix.label, "edits": [{"start": a, "end": b, "text": text} for a, b, text in fix.edits]}
+        for fix in d.fixes
+    ]
+    return {"severity": d.severity, "message": d.message, "line": d.line, "column": d.column, "fixes": fixes}
+
+
 def run(args: argparse.Namespace) -> Result:
     grid, diagnostics = _examine(args)
     failed = any(diagnostic.severity == "error" for diagnostic in diagnostics)
     text, meaning = _meaning(grid) if grid and not failed else ([], {"lines": [], "example": None})
     faults = [f"{args.spec_file}:{d.line}:{d.column}: {d.severity}: {d.message}" for d in diagnostics]
     data = {
-        "diagnostics": [
-            {"severity": d.severity, "message": d.message, "line": d.line, "column": d.column}
-            for d in diagnostics
-        ],
+        "diagnostics": [_as_json(diagnostic) for diagnostic in diagnostics],
         "satisfiable": _satisfiable(grid) if grid else None,
         **meaning,
     }

@@ -45,7 +45,9 @@ class Clock:
             raise SpecError("A timeline needs a whole number of frames, at least 2. Use a longer clip.")
         if frames > MAX_FRAMES:
             raise SpecError(f"The limit is {MAX_FRAMES:,} frames. Use fewer.")
-        return cls(int(frames), exact(seconds, "The clip's length in seconds"), (), exact(fps, "The frame rate"))
+        return cls(
+            int(frames), exact(seconds, "The clip's length in seconds"), (), exact(fps, "The frame rate")
+        )
 
     @classmethod
     def at(cls, times: Sequence[Fraction], fps: float | Fraction = DEFAULT_FPS) -> Clock:

@@ -24,6 +24,7 @@ class Concept:
     phrases: tuple[Phrase, ...]  # what to steer on in the prompt
     description: str  # what the checker looks for
     span: Span = field(compare=False, repr=False)  # its name, in its declaration or else its first use
+    declared: bool = field(default=False, compare=False)  # it has a `let` line
     sentence: bool = False  # a timed sentence, which is added to a prompt that lacks it
     chosen: bool = field(default=False, compare=False)  # the user picked its words, so none are added
 
@@ -116,7 +117,7 @@ class Vocabulary:
         description = _string(cursor, "a description") if cursor.accept_word("as") else phrases[0].words
         if cursor.peek().kind != "end":
             raise cursor.expected("a comma, `as` or the end of the line", _EXAMPLE)
-        concept = Concept(name, tuple(phrases), description, token.span, chosen)
+        concept = Concept(name, tuple(phrases), description, token.span, chosen=chosen, declared=True)
         if (known := self._add(cursor, concept)) is not concept:
             line, _ = cursor.source.place(known.span.start)
             message = f"{shorten(name)} is already declared on line {line}. Keep one `let`, or rename one."

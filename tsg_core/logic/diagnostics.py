@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..errors import SpecError
+from ..errors import Fix, SpecError
 from .clock import Clock
 from .compiler import demands
 from .english import in_seconds, listed
@@ -15,11 +15,14 @@ from .formula import Bound, Hold, Interval, Next, Span, Temporal
 from .parsed import ParsedSpec
 from .parser import Requirement
 from .printer import format_bound, format_interval
+from .repairs import label_for, parses, try_these
 from .source import Source, shorten
+from .traps import clash_fixes, traps, window_fixes
 
 Severity = Literal["error", "warning"]
 Clash = Callable[[], tuple[Requirement, ...]]  # finds lines that cannot all hold
 _MAX_QUOTED_LINES = 6
+_MAX_WITH_FIXES = 20  # each fix is tried out, which takes time
 
 
 @dataclass(frozen=True)
@@ -29,14 +32,17 @@ class Diagnostic:
     line: int
     column: int
     span: Span
+    fixes: tuple[Fix, ...] = ()
 
     @classmethod
-    def at(cls, source: Source, span: Span, message: str, severity: Severity = "error") -> Diagnostic:
-        return cls(severity, message, *source.place(span.start), span)
+    def at(
+        cls, source: Source, span: Span, message: str, severity: Severity = "error", *fixes: Fix
+    ) -> Diagnostic:
+        return cls(severity, message, *source.place(span.start), span, fixes)
 
     @classmethod
     def of(cls, source: Source, error: SpecError) -> Diagnostic:
-        return cls("error", error.message, error.line, error.column, source.span_of(error))
+        return cls("error", error.message, error.line, error.column, source.span_of(error), error.fixes)
 
 
 def _past_end(clock: Clock, bound: Bound) -> str:
@@ -49,14 +55,16 @@ def _past_end(clock: Clock, bound: Bound) -> str:
 
 def _no_frame(clock: Clock, interval: Interval) -> str:
     low, high = clock.position(interval.low), clock.position(interval.high)
+    if low > high and not any(b.is_simple and not b.in_seconds for b in (interval.low, interval.high)):
+        return "This window ends before it starts. Put the earlier time first."
     if low > high:
         return (
             f"This window starts at {in_seconds(clock.seconds * low / clock.last)}, after its end. A number "
             "without a unit is a share of the clip: add `s` for seconds, or put the earlier time first."
         )
     nearest = Interval(
-        clock.bound(math.floor(low), interval.low.in_seconds),
-        clock.bound(math.ceil(high), interval.high.in_seconds),
+        clock.bound(math.floor(low), clock.resolve(interval.low).in_seconds),
+        clock.bound(math.ceil(high), clock.resolve(interval.high).in_seconds),
     )
     return (
         f"No frame falls in this window: frames here are {in_seconds(clock.time(1))} apart. "
@@ -91,8 +99,11 @@ def _window_fault(clock: Clock, node: Temporal, earliest: int) -> str | None:
 
 def _window_faults(source: Source, clock: Clock, requirement: Requirement) -> Iterator[Diagnostic]:
     for node, frames in demands(clock, requirement.formula):
-        if isinstance(node, Temporal) and frames and (fault := _window_fault(clock, node, frames.start)):
-            yield Diagnostic.at(source, node.interval.span or node.span or requirement.span, fault)
+        if not isinstance(node, Temporal) or not frames or node.interval.implied:
+            continue
+        if fault := _window_fault(clock, node, frames.start):
+            span = node.interval.span or node.span or requirement.span
+            yield Diagnostic.at(source, span, fault, "error", *window_fixes(source, clock, node))
 
 
 def _clash_message(lines: tuple[Requirement, ...]) -> str:
@@ -110,7 +121,24 @@ def _clashes(source: Source, clash: Clash) -> list[Diagnostic]:
     except SpecError as error:
         return [Diagnostic.of(source, error)]
     message = _clash_message(lines) if lines else ""
-    return [Diagnostic.at(source, line.span, message) for line in lines]
+    fixes = tuple(clash_fixes(source, lines))
+    return [Diagnostic.at(source, line.span, message, "error", *fixes) for line in lines]
+
+
+def _with_working_fixes(spec: ParsedSpec, diagnostic: Diagnostic) -> Diagnostic:
+    """Keeps the fixes whose lines parse, and spells those lines out for whoever has no editor."""
+    tried = [(fix, _lines_after(spec, fix)) for fix in diagnostic.fixes]
+    working = {fix._replace(label=fix.label or label_for(text)): text for fix, text in tried if parses(text)}
+    return replace(diagnostic, message=diagnostic.message + try_these(working.values()), fixes=tuple(working))
+
+
+def _lines_after(spec: ParsedSpec, fix: Fix) -> str:
+    """The lines that a fix touches, as they are once it is made."""
+    edited = []
+    for start, end in (line.span for line in spec.requirements):
+        edits = tuple((a - start, b - start, text) for a, b, text in fix.edits if start <= a <= end)
+        edited += [Fix("", edits).apply(spec.text[start:end])] if edits else []
+    return "\n".join(edited).strip()
 
 
 def diagnose(spec: ParsedSpec, clock: Clock, clash: Clash) -> list[Diagnostic]:
@@ -130,4 +158,10 @@ def diagnose(spec: ParsedSpec, clock: Clock, clash: Clash) -> list[Diagnostic]:
         if name not in spec.concepts:
             message = f"{shorten(name)} is in no requirement, so it has no effect. Use it or remove it."
             found.append(Diagnostic.at(spec.source, concept.span, message, "warning"))
-    return sorted(dict.fromkeys(found), key=lambda diagnostic: diagnostic.span)
+    if not any(diagnostic.severity == "error" for diagnostic in found):
+        found += [
+            Diagnostic.at(spec.source, t.span, t.message, "warning", *t.fixes) for t in traps(spec, clock)
+        ]
+    found = sorted(dict.fromkeys(found), key=lambda diagnostic: diagnostic.span)
+    mended = [_with_working_fixes(spec, each) for each in found[:_MAX_WITH_FIXES]]
+    return mended + [replace(each, fixes=()) for each in found[_MAX_WITH_FIXES:]]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from .clock import Clock
+from .forms import FORMS
 from .formula import (
     END,
     WHOLE,
@@ -23,7 +24,6 @@ from .formula import (
     Until,
     is_state,
 )
-from .forms import FORMS
 from .meanings import Plain
 from .parser import Requirement
 from .printer import format_bound
@@ -170,7 +170,9 @@ def read_back(requirement: Requirement, clock: Clock | None = None) -> str:
 
 def _plain(plain: Plain, formula: Formula, clock: Clock | None) -> str:
     """Fills in the form's own sentence."""
-    names = [s.name if isinstance(s, Atom) else f"({describe(s, clock, nested=True)})" for s in plain.subjects]
+    names = [
+        s.name if isinstance(s, Atom) else f"({describe(s, clock, nested=True)})" for s in plain.subjects
+    ]
     spans = [when(interval, clock) for interval in plain.intervals]
     written = formula.operands[0] if plain.only and isinstance(formula, And) else formula
     form = FORMS[plain.form]

@@ -151,6 +151,6 @@ class FormulaParser:
         if self._cursor.word() in PLAIN_WORDS:
             return "A plain-word line says one thing, outside any brackets. Give it a line of its own."
         return (
-            'Put a name of several words in quotes ("red car"), join concepts with & or |, '
-            "or say when: dog throughout, cat appears at 2s."
+            "Say when, as in `red car 1-3s` or `cat appears at 2s`. In a formula, put a name of several "
+            "words in quotes."
         )

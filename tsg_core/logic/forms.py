@@ -11,25 +11,21 @@ from dataclasses import dataclass
 from . import meanings
 from .meanings import Meaning
 
-_MOVES = """walk run come fly drive step move roll swim jump hop ride fade float drift rush wander slide
-    pull sail stroll crawl gallop zoom pop burst sneak"""
-_MOVE = "|".join(f"{verb}|{verb}s" for verb in _MOVES.split()) + "|flies|rushes|go|goes|came|went"
-_PICTURE = "(the|this)? (frame|scene|shot|picture|view|screen|sight|video|clip)"
 _WORDS = {
+    "PICTURE": "(the|this)? (frame|scene|shot|picture|view|screen|sight|video|clip)",
     "BE": "is|are|stays|stay|remains|remain|(should|must|will) (be|stay|remain)",
-    "SHOWN": f"visible|present|seen|shown|showing|there|onscreen|on-screen|(on|in) {_PICTURE}",
-    "HIDDEN": f"absent|gone|hidden|missing|invisible|offscreen|off-screen|(off|out of) {_PICTURE}",
+    "SHOWN": "visible|present|seen|shown|showing|there|onscreen|on-screen|(on|in) PICTURE",
+    "HIDDEN": "absent|gone|hidden|missing|invisible|offscreen|off-screen|(off|out of) PICTURE",
     "MANNER": "suddenly|slowly|quickly|gradually|finally|eventually|first|only|just|should|must|will",
-    "APPEAR": "appears|appear|shows up|show up",
-    "ENTER": f"MANNER? (APPEAR|enters|enter|entered|appeared|arrives|arrive|arrived|emerges|emerge|turns up"
-    f"|turn up|pops up|pop up|(becomes|become) visible|({_MOVE}) (in|into {_PICTURE})) ((in|on|into)? {_PICTURE})?",
-    "LEAVE": "MANNER? (leaves|leave|exits|exit|exited|disappears|disappear|disappeared|vanishes|vanish|vanished"
-    f"|departs|depart|({_MOVE}) (away|out|off)) ((of|from)? {_PICTURE})?",
+    "APPEAR": "appears|appear",
+    "ENTER": "MANNER? (APPEAR|enters|enter|arrives|arrive|(walks|walk|comes|come) (in|into PICTURE))"
+    " ((in|on|into)? PICTURE)?",
+    "LEAVE": "MANNER? (leaves|leave|exits|exit|disappears|disappear|vanishes|vanish) (from? PICTURE)?",
     "RETURN": "returns|return|reappears|reappear|(comes|come|is|are) back|ENTER again",
     "SEEN": "BE SHOWN?|SHOWN|APPEAR|shows",
-    "UNSEEN": "BE? (never|not|isn't|aren't|(does|do|should|must) (not|never)|doesn't|don't) be? (SHOWN|APPEAR)?"
-    "|BE? HIDDEN",
-    "SOMETIME": "sometime|sometimes|some time|at some (point|time|moment)|at any (point|time)|somewhere|eventually",
+    "UNSEEN": "BE? NOT be? (SHOWN|APPEAR)?|BE? HIDDEN",
+    "NOT": "never|not|isn't|aren't|(does|do|should|must) (not|never)|doesn't|don't",
+    "SOMETIME": "sometime|sometimes|some time|at (some|any) (point|time|moment)|somewhere|eventually",
     "ONLY": "only|just|exactly",
     "MOMENT": "SOMETIME? (<at>|<span>|<in>|<by>|<edge>)?",
     "STRETCH": "<at>|<span>|<all>|<edge>",
@@ -120,7 +116,12 @@ _TABLE = (
         meanings.sometime,
         "{formula}",
         ("sometime", "sometime between", "by"),
-        ("P SEEN? ONLY? SOMETIME (STRETCH|<in>|<by>)?", "P SEEN? ONLY? <by>", "N SOMETIME (STRETCH|<in>)?", "eventually A"),
+        (
+            "P SEEN? ONLY? SOMETIME (STRETCH|<in>|<by>)?",
+            "P SEEN? ONLY? <by>",
+            "N SOMETIME (STRETCH|<in>)?",
+            "eventually A",
+        ),
     ),
     Form(
         "hold",
@@ -151,7 +152,10 @@ _TABLE = (
         meanings.during,
         "{names[0]} is seen, and never without {names[1]}",
         ("only during",),
-        ("P SEEN? only SEEN? (during|while|when|with|in|if) (there (is|are))? B SEEN?", "P SEEN? never without B"),
+        (
+            "P SEEN? only SEEN? (during|while|when|with|in|if) (there (is|are))? B SEEN?",
+            "P SEEN? never without B",
+        ),
     ),
     Form(
         "order",

@@ -171,11 +171,15 @@ class Grid:
     def diagnostics(self) -> list[Diagnostic]:
         return diagnose(self.spec, self.clock, self.clash)
 
+    def warnings(self) -> list[str]:
+        """What the spec says and its writer may not have meant, each with its line and its fix."""
+        return [f"Spec, line {d.line}: {d.message}" for d in self.diagnostics() if d.severity == "warning"]
+
     def require_usable(self) -> None:
         """Raises SpecError unless sampling toward this spec makes sense."""
         for diagnostic in self.diagnostics():
             if diagnostic.severity == "error":
-                raise self.spec.source.error(diagnostic.span, diagnostic.message)
+                raise self.spec.source.error(diagnostic.span, diagnostic.message, *diagnostic.fixes)
 
 
 def equivalent(first: Grid, second: Grid) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..errors import SpecError
 from .concepts import Vocabulary
-from .cursor import Cursor
+from .cursor import Cursor, spelling
 from .expressions import FormulaParser
 from .forms import FORMS
 from .formula import Formula, Span
@@ -38,6 +38,10 @@ def _as_formula(cursor: Cursor, vocabulary: Vocabulary) -> Plain | Formula:
     formula = parser.formula()
     plain = after_formula(cursor, parser, formula)
     if cursor.peek().kind != "end":
+        if spelling(cursor.peek(-1)) in ("at", "before", "after", "from", "between", "to"):
+            raise cursor.expected(
+                "a time", "Write seconds (2.5s), a range (2-4s) or a part (the first half)."
+            )
         raise cursor.expected("the end of the line", parser.leftover_fix())
     return plain or formula
 

@@ -19,7 +19,12 @@ def _is_plural(word: str) -> bool:
 def _is_verb(words: Sequence[str], index: int, singular: bool, at_a_moment: bool) -> bool:
     """Whether the word is a verb, judged from the lists, its ending and its neighbours."""
     word, previous, following = words[index], words[index - 1], "".join(words[index + 1 : index + 2])
-    if previous in DESCRIBING or previous in PARTICLES or previous.endswith(("ing", "'s")) or previous.isdigit():
+    if (
+        previous in DESCRIBING
+        or previous in PARTICLES
+        or previous.endswith(("ing", "'s"))
+        or previous.isdigit()
+    ):
         return False
     ends_a_clause = not following or following in PARTICLES or following in ARTICLES
     if word.endswith("ed"):
@@ -29,14 +34,18 @@ def _is_verb(words: Sequence[str], index: int, singular: bool, at_a_moment: bool
         return word in VERBS and is_plural_subject and ends_a_clause and previous != "sports"
     if word in PLURAL_NOUNS:
         return (singular and ends_a_clause) or following in ("up", "off", "down", "out", "away", *ARTICLES)
-    return not VERBS.isdisjoint(stems(word)) or (ends_a_clause and (singular or at_a_moment or bool(following)))
+    return not VERBS.isdisjoint(stems(word)) or (
+        ends_a_clause and (singular or at_a_moment or bool(following))
+    )
 
 
 def find_verb(words: Sequence[str], at_a_moment: bool = False) -> int | None:
     """Where the first verb is among lower-case words, if they seem to hold one."""
     singular = words[0] in ("a", "an", "one", "he", "she", "it")
     start = 2 if words[0] in ARTICLES else 1
-    found = (i for i in range(start, len(words)) if _is_verb(words, i, singular and "of" not in words, at_a_moment))
+    found = (
+        i for i in range(start, len(words)) if _is_verb(words, i, singular and "of" not in words, at_a_moment)
+    )
     return next(found, None)
 
 
@@ -44,7 +53,9 @@ def _check(cursor: Cursor, tokens: Sequence[Token]) -> None:
     words = [token.text.lower() for token in tokens]
     for token, word in zip(tokens, words, strict=True):
         if word in NEVER_IN_NAMES or (token is tokens[-1] and word in NEVER_LAST):
-            raise cursor.error(token.span, f"`{token.text}` cannot be read here. If it is part of a name, quote it.")
+            raise cursor.error(
+                token.span, f"`{token.text}` cannot be read here. If it is part of a name, quote it."
+            )
     at_a_moment = cursor.source.text[tokens[-1].span.end :][:4].lower() in (" at ", " by ")
     if (index := find_verb(words, at_a_moment)) is not None:
         message = f"`{shorten(tokens[index].text)}` looks like a verb, and its timing is not guessed at."

@@ -59,17 +59,23 @@ def parse(text: str) -> Parsed:
             if _turn(statement) == 0:
                 vocabulary.declare(Cursor(source, statement))
             elif _turn(statement) == 2:
-                requirements.append(line := requirement(source, statement, read_line(source, statement, vocabulary)))
+                requirements.append(
+                    line := requirement(source, statement, read_line(source, statement, vocabulary))
+                )
                 room -= len(line.source) * _repeats(line.plain)
             elif len(sentences) < MAX_SENTENCES:
                 sentences.append((statement, parse_sentence(Cursor(source, statement), vocabulary)))
             else:
-                raise source.error(statement[0].span, f"The limit is {MAX_SENTENCES} timed sentences. Use fewer.")
+                raise source.error(
+                    statement[0].span, f"The limit is {MAX_SENTENCES} timed sentences. Use fewer."
+                )
         except SpecError as error:
             helped = with_fixes(source, statement, error) if len(errors) < _ERRORS_WITH_FIXES else error
             errors.append(helped.with_traceback(None))
         if room < 0:
-            return _too_long("The spec is too long once each line is counted for each of its phases or visits")
+            return _too_long(
+                "The spec is too long once each line is counted for each of its phases or visits"
+            )
         if len(errors) == MAX_ERRORS:
             break
     for (statement, _), plain in zip(sentences, settled([plain for _, plain in sentences]), strict=True):

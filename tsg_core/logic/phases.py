@@ -21,18 +21,24 @@ def _own_end(when: When | None, start: Bound) -> Bound | None:
         return None if when.interval.high == END else when.interval.high
     if not when.duration.compares_with(start):
         return None
-    return when.duration if start.is_start else replace(when.duration, value=start.value + when.duration.value, digits=None)
+    return (
+        when.duration
+        if start.is_start
+        else replace(when.duration, value=start.value + when.duration.value, digits=None)
+    )
 
 
 def phase_spans(source: Source, whens: Sequence[When | None], places: Sequence[Span]) -> tuple[Interval, ...]:
-    """A phase starts where the one before it ends, and ends where the next starts, unless it says otherwise."""
+    """Unless it says otherwise, a phase lasts from the end of the one before to the start of the next."""
     spans: list[Interval] = []
     for index, when in enumerate(whens):
         is_last = index + 1 == len(whens)
         low = _own_start(when) or (spans[-1].high if spans else START)
         following = END if is_last else _own_start(whens[index + 1])
         if (high := _own_end(when, low) or following) is None:
-            message = "Nothing says when this phase ends. Add a time such as `until 3s`, or give no phase one."
+            message = (
+                "Nothing says when this phase ends. Add a time such as `until 3s`, or give no phase one."
+            )
             raise source.error(places[index], message)
         is_open = not is_last or bool(when and when.interval.high_open)
         spans.append(Interval(low, high, high_open=is_open, span=when.interval.span if when else None))

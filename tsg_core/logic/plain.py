@@ -81,7 +81,9 @@ class Line:
 
     def split(self, joiner: str) -> list[Sequence[Word]]:
         """The parts between joiners. Once there is a joiner, a comma is one too."""
-        cuts = list(re.finditer(rf"(?<= )(?:({_pattern(joiner).pattern})|{_pattern('THEN').pattern}|, )", self.text))
+        cuts = list(
+            re.finditer(rf"(?<= )(?:({_pattern(joiner).pattern})|{_pattern('THEN').pattern}|, )", self.text)
+        )
         if not any(cut[1] for cut in cuts):
             return []
         edges = [0, *(edge for cut in cuts for edge in cut.span()), len(self.text)]
@@ -130,11 +132,17 @@ class _Reader:
         whens = [part.words[-1].when for part in parts]
         if any(whens) != (form.name == "spans"):
             return None
-        places = [Span(part.words[0].tokens[0].span.start, part.words[-1].tokens[-1].span.end) for part in parts]
+        places = [
+            Span(part.words[0].tokens[0].span.start, part.words[-1].tokens[-1].span.end) for part in parts
+        ]
         if len(parts) > MAX_PHASES:
             raise self._source.error(places[MAX_PHASES], _TOO_MANY_PHASES)
-        subjects = tuple(self._subject(part.group(match, "a")) for part, match in zip(parts, found, strict=True))
-        return Plain(form.name, subjects, phase_spans(self._source, whens, places) if any(whens) else (WHOLE,))
+        subjects = tuple(
+            self._subject(part.group(match, "a")) for part, match in zip(parts, found, strict=True)
+        )
+        return Plain(
+            form.name, subjects, phase_spans(self._source, whens, places) if any(whens) else (WHOLE,)
+        )
 
     def read(self, line: Line) -> Plain | None:
         for form in FORMS.values():
@@ -143,7 +151,9 @@ class _Reader:
             for wording in form.wordings:
                 if found := _pattern(wording).fullmatch(line.text):
                     groups = (line.group(found, name) for name in "abc")
-                    return _fitted(form, line, found, tuple(self._subject(words) for words in groups if words))
+                    return _fitted(
+                        form, line, found, tuple(self._subject(words) for words in groups if words)
+                    )
         return None
 
 
@@ -164,11 +174,14 @@ def after_formula(cursor: Cursor, parser: FormulaParser, subject: Formula) -> Pl
     if cursor.word() == "then":
         return _phases(cursor, parser, subject)
     start, rest = cursor.index, cursor.tokens[cursor.index :]
-    if not rest or not all(token.kind == "number" or spelling(token) in _FIRST_RELEASE_WORDS for token in rest):
+    if cursor.peek().kind != "U" and cursor.word() not in PLAIN_WORDS:
         return None
-    opens_a_time = rest[0].kind == "U" or cursor.word() in PLAIN_WORDS
+    newer = (i for i, t in enumerate(rest) if t.kind != "number" and spelling(t) not in _FIRST_RELEASE_WORDS)
+    if (known := next(newer, None)) is not None:
+        cursor.index += known  # the place to blame, unless the line has a newer reading
+        return None
     line = Line([Word("_", ()), *words_of(cursor, shares=True)])
-    for form in (FORMS[name] for name in ("appears", "leaves", "sometime", "throughout") if opens_a_time):
+    for form in (FORMS[name] for name in ("appears", "leaves", "sometime", "throughout")):
         for wording in form.wordings:
             if (found := _pattern(wording).fullmatch(line.text)) and found["a"] == "_ ":
                 return _fitted(form, line, found, (subject,))
@@ -179,7 +192,11 @@ def after_formula(cursor: Cursor, parser: FormulaParser, subject: Formula) -> Pl
 def trimmed(tokens: Sequence[Token]) -> Sequence[Token]:
     """Without a bullet in front, or a full stop behind."""
     start, end = int(is_bullet(tokens[0]) and len(tokens) > 1), len(tokens)
-    while end > start + 1 and tokens[end - 1].kind != "string" and tokens[end - 1].text in (".", "..", "!", ";", ","):
+    while (
+        end > start + 1
+        and tokens[end - 1].kind != "string"
+        and tokens[end - 1].text in (".", "..", "!", ";", ",")
+    ):
         end -= 1
     return tokens[start:end]
 

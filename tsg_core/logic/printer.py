@@ -44,7 +44,9 @@ def _format_number(value: Fraction) -> str:
 
 def format_bound(bound: Bound) -> str:
     if bound.from_end:
-        length = f"{_format_number(bound.value)} frames" if bound.in_frames else f"{_format_number(bound.value)}s"
+        length = (
+            f"{_format_number(bound.value)} frames" if bound.in_frames else f"{_format_number(bound.value)}s"
+        )
         return f"{length} before the end"
     if bound.in_frames:
         return f"frame {_format_number(bound.value)}"
@@ -94,6 +96,7 @@ def format_formula(formula: Formula, clock: Clock | None = None) -> str:
         case Until(interval, left, right):
             return f"{part(left, _TIGHTEST)} U{window(interval)} {part(right, _BINDING[Until])}"
         case Hold(interval, operand, duration) if duration != HALF_SECOND:
-            return f"hold{window(interval)} for {format_bound(clock.resolve(duration) if clock else duration)} ({part(operand, 0)})"
+            length = format_bound(clock.resolve(duration) if clock else duration)
+            return f"hold{window(interval)} for {length} ({part(operand, 0)})"
         case _:
             return f"{_LETTERS[type(formula)]}{window(formula.interval)} {part(formula.operand, _TIGHTEST)}"

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from ..errors import Fix, SpecError
@@ -16,14 +16,21 @@ from .meanings import Plain
 from .names import ARTICLES, find_verb
 from .plain import Word, trimmed, words_of
 from .sentences import parse_sentence
-from .source import Source, rewrite
+from .source import Source, shorten
 from .statements import TEMPORAL, statements, with_sentences
 from .times import UNITS, with_unit
 from .wordlists import NEVER_IN_NAMES, NEVER_LAST
 
 _MAX_FIXES = 3
-_MISSPELT = """throughout sometime appears disappears leaves enters exits arrives vanishes between before after
-    until during followed seconds frames always never twice only then"""
+_MISSPELT = """throughout sometime appears disappears leaves enters exits arrives vanishes between before
+    after until during followed seconds frames always never twice only then"""
+# The last word or the verb of `shows up`, `runs away` and the like, which are offered as these first.
+_CHANGES = {
+    **dict.fromkeys(("in", "up", "emerges", "starts", "begins", "joins", "lands"), "appears"),
+    **dict.fromkeys(
+        ("away", "off", "out", "departs", "stops", "ends", "fades", "escapes", "flees"), "leaves"
+    ),
+}
 _JOINERS = ("then", "and", "or", "before", "after", "until", "followed", "by", "no", "not", "never")
 
 
@@ -44,6 +51,24 @@ def _read(text: str) -> list[Plain | None] | None:
     except SpecError:
         return None
     return found or None
+
+
+def parses(text: str) -> bool:
+    return _read(text) is not None
+
+
+def label_for(text: str) -> str:
+    return (
+        "Write "
+        + " and ".join(f"`{shorten(line)}`" for line in text.splitlines()[:2])
+        + " …" * (text.count("\n") > 1)
+    )
+
+
+def try_these(texts: Iterable[str]) -> str:
+    """The end of a message that shows the fixes in full, except for very long ones."""
+    shown = [" and ".join(f"`{line}`" for line in text.splitlines()) for text in texts if len(text) < 200]
+    return f" Try {' or '.join(shown)}." if shown else ""
 
 
 class _Draft:
@@ -74,7 +99,11 @@ class _Draft:
         bare = []
         for index, token in enumerate(self._tokens):
             before, after = spelling(cursor.peek(index - 1)), cursor.peek(index + 1)
-            is_joined = before in ("/", ":", "frame", "frames", "@") or spelling(after) in (*UNITS, "/", "times")
+            is_joined = before in ("/", ":", "frame", "frames", "@") or spelling(after) in (
+                *UNITS,
+                "/",
+                "times",
+            )
             is_minutes = after.kind == ":" and cursor.peek(index + 2).kind == "number"
             if token.kind == "number" and not (is_joined or is_minutes):
                 bare.append((token.span, with_unit(self._source[token.span])))
@@ -105,12 +134,18 @@ class _Draft:
             parts = [self._of(list(run)).strip(" ,") for is_mark, run in runs if not is_mark]
             if len(parts) > 1 and not starts and not any(token.kind == "number" for token in self._tokens):
                 edges = [f"{round(100 * index / len(parts))}" for index in range(len(parts) + 1)]
-                yield "\n".join(f"{a}-{b}%: {part}" for a, b, part in zip(edges, edges[1:], parts, strict=False))
+                yield "\n".join(
+                    f"{a}-{b}%: {part}" for a, b, part in zip(edges, edges[1:], parts, strict=False)
+                )
 
     def quoted_names(self, words: Sequence[Word]) -> str:
-        runs = groupby(words, lambda word: word.tokens[0].kind == "word" and not word.when and word.text not in _JOINERS)
+        runs = groupby(
+            words, lambda word: word.tokens[0].kind == "word" and not word.when and word.text not in _JOINERS
+        )
         names = [[token for word in run for token in word.tokens] for is_name, run in runs if is_name]
-        return self._edited([(Span(name[0].span.start, name[-1].span.end), self._quoted(name)) for name in names])
+        return self._edited(
+            [(Span(name[0].span.start, name[-1].span.end), self._quoted(name)) for name in names]
+        )
 
     def nearest_forms(self, words: Sequence[Word]) -> Iterator[str]:
         """The subject and the first time, in each form that can take them."""
@@ -137,6 +172,8 @@ class _Draft:
                 yield from (f"{self._quoted(said)} {word}" for word in ("throughout", "sometime"))
             return
         time, kind = self._of(timed.tokens), timed.when.kind
+        if (change := _CHANGES.get(spelt[-1]) or _CHANGES.get(spelt[verb or 0])) and stop < len(said):
+            yield f"{name} {change} {time}"
         if verb and in_one_piece:
             low = timed.when.interval.low.span
             span = f"from {self._source[low]}" if kind == "at" and low else time
@@ -182,7 +219,5 @@ def with_fixes(source: Source, statement: Sequence[Token], error: SpecError) -> 
         if working := [text for text in dict.fromkeys(group) if _read(text)][:_MAX_FIXES]:
             break
     whole = Span(statement[0].span.start, statement[-1].span.end)
-    fixes = tuple(rewrite(whole, text, "Write one line for each part" if "\n" in text else None) for text in working)
-    shown = [" and ".join(f"`{line}`" for line in text.split("\n")) for text in working if len(text) < 200]
-    message = f"{error.message} Try {' or '.join(shown)}." if shown else error.message
-    return SpecError(message, error.line, error.column, error.length, fixes)
+    fixes = tuple(Fix(label_for(text), ((*whole, text),)) for text in working)
+    return SpecError(error.message + try_these(working), error.line, error.column, error.length, fixes)

@@ -53,7 +53,9 @@ def settled(plains: Sequence[Plain]) -> list[Plain]:
             interval = result[place].interval
             gaps = gap(reached, interval)
             reached = interval if _ends_later(interval, reached) else reached
-            result[place] = replace(result[place], gaps=gaps + (gap(reached, None) if place == places[-1] else ()))
+            result[place] = replace(
+                result[place], gaps=gaps + (gap(reached, None) if place == places[-1] else ())
+            )
     return result
 
 

@@ -37,8 +37,3 @@ def shorten(text: str, limit: int = 60) -> str:
     """Users' text, made fit to quote in a one-line message."""
     text = "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))
     return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
-def rewrite(span: Span, text: str, label: str | None = None) -> Fix:
-    """A fix that puts `text` in place of the span."""
-    return Fix(label or f"Write `{shorten(text, 80)}`", ((*span, text),))

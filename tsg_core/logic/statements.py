@@ -58,7 +58,9 @@ def sentence_time(cursor: Cursor) -> When | None:
     if not found or found.kind not in ("span", "all", "in", "edge", "whole"):
         return None
     # Without a colon, `start -> end` and `always dog` are formulas.
-    no_formula = any(t.kind == "number" for t in written) or any(a.kind == b.kind == "word" for a, b in pairwise(written))
+    no_formula = any(t.kind == "number" for t in written) or any(
+        a.kind == b.kind == "word" for a, b in pairwise(written)
+    )
     return found if ":" in marks or (no_formula and found.kind != "whole") else None
 
 

@@ -169,7 +169,12 @@ def parse_time(cursor: Cursor) -> Bound:
 def ordered(cursor: Cursor, interval: Interval) -> Interval:
     """Bounds in different units can only be compared on a grid, so those pass."""
     low, high = interval.low, interval.high
-    if interval.span and replace(low, value=high.value) == high and low.value > high.value and not low.from_end:
+    if (
+        interval.span
+        and replace(low, value=high.value) == high
+        and low.value > high.value
+        and not low.from_end
+    ):
         fixes = []
         if (a := low.digits) and (b := high.digits):
             fixes = [Fix("Swap the two times", ((*a, cursor.source[b]), (*b, cursor.source[a])))]

@@ -15,12 +15,18 @@ from .times import NUMBERS, UNITS, Amount, ordered, parse_amount, starts_time
 Kind = Literal["at", "span", "all", "in", "by", "edge", "whole", "long", "count"]
 
 _CLIPS = ("clip", "video", "shot", "scene", "film", "animation", "time", "duration", "length", "way")
-_ALL_OF_IT = [f"{the}{size} {clip}" for the in ("", "the ") for size in ("whole", "entire", "full") for clip in _CLIPS]
+_ALL_OF_IT = [
+    f"{the}{size} {clip}" for the in ("", "the ") for size in ("whole", "entire", "full") for clip in _CLIPS
+]
 _WHOLE = Phrases(
-    "always | throughout | constantly | continuously | at all times | all the time | all along | all the way | "
-    "all the way through | the whole way through | in every frame | every frame | in all frames | "
-    "from start to finish | start to finish | from beginning to end | "
-    + " | ".join(f"{lead} {words}" for lead in ("", "for", "in", "during", "throughout", "through") for words in _ALL_OF_IT)
+    "always | throughout | constantly | continuously | at all times | all the time | all along | "
+    "all the way | all the way through | the whole way through | in every frame | every frame | "
+    "in all frames | from start to finish | start to finish | from beginning to end | "
+    + " | ".join(
+        f"{lead} {words}"
+        for lead in ("", "for", "in", "during", "throughout", "through")
+        for words in _ALL_OF_IT
+    )
     + "".join(f" | throughout the {clip}" for clip in _CLIPS)
 )
 _LEADS = {
@@ -126,7 +132,9 @@ def _edge(cursor: Cursor, role: str) -> When | None:
         return None
     at_start = words.endswith(_STARTS)
     if role == "near":
-        return When("in", _share(Fraction(0), Fraction(1, 3)) if at_start else _share(Fraction(2, 3), END.value))
+        return When(
+            "in", _share(Fraction(0), Fraction(1, 3)) if at_start else _share(Fraction(2, 3), END.value)
+        )
     return _held_at(at_start)
 
 
@@ -166,7 +174,9 @@ def _one_unit(low: Amount, high: Amount) -> tuple[Amount, Amount]:
 
 def _range(cursor: Cursor, role: str, low: Amount, shares: bool) -> Interval | None:
     start = cursor.index
-    joined = cursor.accept_phrase(_TO) or (role in ("from", "between", "after") and cursor.accept_phrase(_AND))
+    joined = cursor.accept_phrase(_TO) or (
+        role in ("from", "between", "after") and cursor.accept_phrase(_AND)
+    )
     if role == "[" and not joined:
         joined = bool(cursor.accept(",", ";"))
     if joined and starts_time(cursor):

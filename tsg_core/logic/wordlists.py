@@ -7,53 +7,54 @@ def _words(text: str) -> frozenset[str]:
 
 # A name that held one of these would swallow part of the timing.
 NEVER_IN_NAMES = _words("""
-    after again always appear appears are before briefly can did disappear disappears during enters eventually
-    ever except followed if is isn't just later meanwhile must never no only onward onwards rarely
+    after again always appear appears are arrives before briefly can did disappear disappears during enters
+    eventually ever except followed if is isn't just later meanwhile must never no only onward onwards rarely
     seconds secs should since sometime sometimes soon suddenly then thrice throughout till times twice unless
-    was were when whenever while
+    vanishes was were when whenever while
 """)
 NEVER_LAST = _words("""
-    a about absent almost an around at between but by early each every exactly first for from gone halfway hidden
-    last late mostly near nearly of often once outside s sec second than the to visible within without
+    a about absent almost an around at between but by each early every exactly first for from gone halfway
+    hidden last late mostly near nearly of often once outside s sec second than the to visible within without
 """)
 PARTICLES = _words("""
-    about above across along apart around at away back behind below beside by down for from in inside into near
-    of off on onto open out outside over past shut through to toward towards under up with
+    about above across along apart around at away back behind below beside by down for from in inside into
+    near of off on onto open out outside over past shut through to toward towards under up with
 """)
 # After one of these, a word that ends in s is a plural.
 DESCRIBING = _words("""
-    a an the some many several few two three four five six seven eight nine ten his her their its my our more
-    red orange yellow green blue purple pink brown black white grey gray golden gold silver dark bright pale
-    big small large little tiny huge giant tall short long old young new wild heavy soft hot cold wet dry fresh
-    autumn winter spring summer fallen frozen broken wooden metal paper glass neon colorful colourful loud
+    a an autumn big black blue bright broken brown cold colorful colourful dark dry eight fallen few five four
+    fresh frozen giant glass gold golden gray green grey heavy her his hot huge its large little long loud
+    many metal more my neon new nine old orange our pale paper pink purple red seven several short silver six
+    small soft some spring summer tall ten the their three tiny two wet white wild winter wooden yellow young
 """)
 # These are verbs too, but in a prompt they are more often things.
 PLURAL_NOUNS = _words("""
-    balloons bars beams bears birds blocks boats books boots bubbles buildings candles cars cats clouds dogs doors
-    drops ducks eyes fireworks flames flowers glasses hands horses houses lamps lanterns lights lines marks
-    mountains petals plants rays rings rocks shadows shoes signs sparks stairs stars steps stones tracks trails
-    trains trees waves wheels windows wings wipers
+    balloons bars beams bears birds blocks boats books boots bubbles buildings candles cars cats clouds dogs
+    doors drops ducks eyes fireworks flames flowers glasses hands horses houses lamps lanterns lights lines
+    marks mountains petals plants rays rings rocks shadows shoes signs sparks stairs stars steps stones tracks
+    trails trains trees waves wheels windows wings wipers
 """)
 VERBS = _words("""
     appear approach arrive attack bark become begin bend bite blink bloom blow boil bounce bow break breathe
-    brighten burn burst catch change charge chase cheer clap climb close collapse come cook cough crash crawl cross
-    crumble cry cut dance darken dash depart descend die dig dim disappear dissolve dive do draw drift drink drive
-    drop eat emerge end enter erupt escape exit explode fade fall fight fill finish flash flee flicker flip float
-    flow fly follow freeze frown gallop get give glide glow go grab grow hatch have hide hit hop hover howl hug
-    ignite join jump kick kiss knead kneel knock land laugh lean leap leave lie lift look make meet melt meow
-    morph move nod open pass pause pick play pop pounce pour pull push put race raise reach read reappear remain
-    return reveal ride rise roar roll run rush sail say scream set shake shatter shine shoot shout show shrink
-    shut sing sink sit sleep slide slip smile sneeze soar speak speed spin splash sprint stand start stay stop
-    stretch strike swim swing switch take talk throw transform turn twirl unfold vanish wait wake walk wander
-    watch wave wilt wink write yawn zoom
+    brighten burn burst catch change charge chase cheer clap climb close collapse come cook cough crash crawl
+    cross crumble cry cut dance darken dash depart descend die dig dim disappear dissolve dive do draw drift
+    drink drive drop eat emerge end enter erupt escape exit explode fade fall fight fill finish flash flee
+    flicker flip float flow fly follow freeze frown gallop get give glide glow go grab grow hatch have hide
+    hit hop hover howl hug ignite join jump kick kiss knead kneel knock land laugh lean leap leave lie lift
+    look make meet melt meow morph move nod open pass pause pick play pop pounce pour pull push put race raise
+    reach read reappear remain return reveal ride rise roar roll run rush sail say scream set shake shatter
+    shine shoot shout show shrink shut sing sink sit sleep slide slip smile sneeze soar speak speed spin
+    splash sprint stand start stay stop stretch strike swim swing switch take talk throw transform turn twirl
+    unfold vanish wait wake walk wander watch wave wilt wink write yawn zoom
 """)
 _IRREGULAR = """
     man men, woman women, child children, person people, foot feet, tooth teeth, goose geese, mouse mice,
     leaf leaves, wolf wolves, knife knives, loaf loaves, shelf shelves, scarf scarves, calf calves, elf elves,
-    go goes went gone, run ran, sit sat, stand stood, fall fell fallen, fly flew flown, swim swam, eat ate eaten,
-    drink drank, ride rode, rise risen, sing sang, sleep slept, break broke broken, throw threw thrown,
-    catch caught, grow grew grown, blow blew, drive drove, freeze froze frozen, sink sank, spin spun, come came,
-    hold held, hide hid hidden, shake shook, speak spoke, take took, write wrote, draw drew, lie lying, die dying
+    go goes went gone, run ran, sit sat, stand stood, fall fell fallen, fly flew flown, swim swam,
+    eat ate eaten, drink drank, ride rode, rise risen, sing sang, sleep slept, break broke broken,
+    throw threw thrown, catch caught, grow grew grown, blow blew, drive drove, freeze froze frozen, sink sank,
+    spin spun, come came, hold held, hide hid hidden, shake shook, speak spoke, take took, write wrote,
+    draw drew, lie lying, die dying
 """
 _BASES = {word: group.split()[0] for group in _IRREGULAR.split(",") for word in group.split()}
 _NOT_INFLECTED = _words("""

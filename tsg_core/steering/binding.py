@@ -1,9 +1,15 @@
 """Map each concept of a spec to its tokens in the prompt (the sets P_c of Algorithm 3)."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..errors import TSGError
+from ..logic.concepts import Concept, Phrase
+from ..logic.formula import Span
+from ..logic.lexer import quote
+from ..logic.printer import format_name
+from ..logic.prompt import find_sentences, overlaps, prompt_with_sentences
+from ..logic.source import shorten
 from ..logic.spec import Spec
 from .phrases import Cover, cover
 from .pieces import Match, TokenText
@@ -19,6 +25,13 @@ class Binding:
     words: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # one entry for each occurrence
     missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # its phrases that bound nothing
     phrases: Mapping[str, Cover] = field(default_factory=dict)  # where these are wider than its words
+    forms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # other word forms, taken in its place
+
+    def forms_taken(self) -> list[str]:
+        """A sentence for each concept that the prompt has only in another form."""
+        return [
+            f"The prompt lacks {name}, so {_quoted(words)} is steered." for name, words in self.forms.items()
+        ]
 
     def cover(self, concept: str) -> Cover:
         """What planned mode steers on."""
@@ -35,8 +48,18 @@ class Binding:
             for word in dict.fromkeys(words)
         ]
         text = f"{concept} = {', '.join(counted) or f'tokens {list(self.tokens[concept])}'}"
+        if concept in self.forms:
+            text += " (another form of the word)"
         missing = self.missing.get(concept)
         return f"{text} but not {_quoted(missing)}, which the model does not see" if missing else text
+
+
+def bind_text(
+    spec: Spec, prompt: str, tokenize: Callable[[str], Sequence[str]], limit: int | None = None
+) -> tuple[str, Binding]:
+    """The text to encode, which is the prompt with the timed sentences that it lacks, and its binding."""
+    text = prompt_with_sentences(spec, prompt)
+    return text, bind(spec, tokenize(text), text, limit)
 
 
 def bind(spec: Spec, pieces: Sequence[str], prompt: str | None = None, limit: int | None = None) -> Binding:
@@ -47,12 +70,11 @@ def bind(spec: Spec, pieces: Sequence[str], prompt: str | None = None, limit: in
     """
     if not spec.concepts:
         raise TSGError("The spec names no concept, so there is nothing to steer. Add one: dog throughout")
-    text = TokenText(pieces, prompt)
+    search = _Search(spec, TokenText(pieces, prompt))
     tokens, words, missing, faults = {}, {}, {}, []
     for name in spec.concepts:
-        phrases = [(phrase.words, phrase.occurrence) for phrase in spec.concept(name).phrases]
         try:
-            matches, missing[name] = _bind_concept(name, phrases, text, limit)
+            matches, missing[name] = search.bind(spec.concept(name), limit)
         except TSGError as fault:
             faults.append(str(fault))
             continue
@@ -60,47 +82,111 @@ def bind(spec: Spec, pieces: Sequence[str], prompt: str | None = None, limit: in
         words[name] = tuple(match.text for match in matches)
     if faults:
         raise TSGError("\n".join(faults))
-    covers = cover(pieces[:limit], tokens, [name for name in tokens if not spec.concept(name).chosen])
-    return Binding(tokens, words, {name: phrases for name, phrases in missing.items() if phrases}, covers)
+    require_room(spec, tokens, limit)
+    narrow = [name for name in tokens if not (spec.concept(name).chosen or spec.concept(name).sentence)]
+    return Binding(
+        tokens,
+        words,
+        {name: phrases for name, phrases in missing.items() if phrases},
+        cover(pieces[:limit], tokens, narrow) | _whole_sentences(spec, pieces[:limit], tokens, words),
+        {name: tuple(dict.fromkeys(words[name])) for name in tokens if name in search.inflected},
+    )
 
 
-def _bind_concept(
-    name: str, phrases: Sequence[tuple[str, int | None]], text: TokenText, limit: int | None
-) -> tuple[list[Match], tuple[str, ...]]:
-    """The usable matches in prompt order, and the phrases that have none."""
-    found: set[Match] = set()
-    usable: set[Match] = set()
-    missing = []
-    for words, occurrence in phrases:
-        matches = _occurrences(name, words, occurrence, text)
-        readable = [match for match in matches if not text.unknown.issuperset(match.tokens)]
-        seen = [match for match in readable if limit is None or match.tokens[-1] < limit]
-        found.update(matches)
-        usable.update(seen)
-        if not seen:
-            missing.append(words)
-    if not usable:
-        raise TSGError(_why_unbound(name, missing, found, text, limit))
-    return sorted(usable, key=lambda match: match.tokens), tuple(missing)
+def require_room(spec: Spec, tokens: Mapping[str, Sequence[int]], limit: int | None) -> None:
+    """Refuses timed sentences that reach past the tokens that the model reads."""
+    ends = {name: max(own) + 1 for name, own in tokens.items() if spec.concept(name).sentence}
+    if limit is not None and (cut := [name for name, end in ends.items() if end > limit]):
+        reach, first = max(ends.values()), shorten(min(cut, key=ends.__getitem__))
+        raise TSGError(
+            f"With its timed sentences the prompt reaches token {reach}, and the model's limit is {limit}, "
+            f'so "{first}" would be cut off. Shorten the prompt or the sentences by {reach - limit} tokens.'
+        )
 
 
-def _occurrences(name: str, words: str, occurrence: int | None, text: TokenText) -> list[Match]:
-    matches = text.find(words)
-    if occurrence is None or not matches:
-        return matches
-    if occurrence > len(matches):
+def _whole_sentences(
+    spec: Spec,
+    pieces: Sequence[str],
+    tokens: Mapping[str, tuple[int, ...]],
+    words: Mapping[str, Sequence[str]],
+) -> dict[str, Cover]:
+    """An encoder also leaves a sentence's meaning on the lone spaces in it, and on its full stop."""
+    covers = {}
+    for name, own in tokens.items():
+        if spec.concept(name).sentence and not spec.concept(name).chosen:
+            spaces = {at - 1 for at in own if at and pieces[at - 1] == "▁"}
+            stops = {at + 1 for at in own if "".join(pieces[at + 1 : at + 2]) in (".", "。", "<0x2E>")}
+            covers[name] = Cover(tuple(sorted({*own, *spaces, *stops})), tuple(dict.fromkeys(words[name])))
+    return covers
+
+
+class _Search:
+    """Shares a prompt out among the concepts of a spec."""
+
+    def __init__(self, spec: Spec, text: TokenText) -> None:
+        self._text = text
+        self._sentences = find_sentences(spec, text)
+        self._in_sentences = [span for spans in self._sentences.values() for span in spans]
+        phrases = {phrase.words for name in spec.concepts for phrase in spec.concept(name).phrases}
+        self._exact = {words: text.find(words) for words in phrases}
+        self.inflected: set[str] = set()  # the concepts that took another form of their words
+
+    def _spans(self, concept: Concept, phrase: Phrase) -> list[Span]:
+        own = self._sentences.get(concept.name)
+        if own is not None and not concept.chosen:
+            return own
+        spans = self._exact[phrase.words]
+        if not any(self._exact[each.words] for each in concept.phrases):
+            # In `candle then candles`, neither may take the other's word.
+            taken = {span for found in self._exact.values() for span in found}
+            spans = [span for span in self._text.find_forms(phrase.words) if span not in taken]
+            self.inflected.add(concept.name)
+        if spans and phrase.occurrence:
+            return [_occurrence(concept.name, phrase.words, phrase.occurrence, spans)]
+        if own:
+            return [span for span in spans if overlaps(span, own)] or spans
+        # A timed sentence's words are held to its time, so other concepts keep out where they can.
+        return [span for span in spans if not overlaps(span, self._in_sentences)] or spans
+
+    def bind(self, concept: Concept, limit: int | None) -> tuple[list[Match], tuple[str, ...]]:
+        """The usable matches in prompt order, and the phrases that have none."""
+        found: set[Match] = set()
+        usable: set[Match] = set()
+        missing = []
+        for phrase in concept.phrases:
+            matches = [self._text.match(span) for span in self._spans(concept, phrase)]
+            readable = [match for match in matches if _is_readable(match, self._text, concept)]
+            seen = [m for m in readable if limit is None or concept.sentence or m.tokens[-1] < limit]
+            found.update(matches)
+            usable.update(seen)
+            if not seen:
+                missing.append(phrase.words)
+        if not usable:
+            raise TSGError(_why_unbound(concept, missing, found, self._text, limit))
+        return sorted(usable, key=lambda match: match.tokens), tuple(missing)
+
+
+def _is_readable(match: Match, text: TokenText, concept: Concept) -> bool:
+    """Whether the encoder knows any of its words. A sentence's commas do not count."""
+    return any(
+        token in text.worded if concept.sentence else token not in text.unknown for token in match.tokens
+    )
+
+
+def _occurrence(name: str, words: str, occurrence: int, spans: Sequence[Span]) -> Span:
+    if occurrence > len(spans):
         raise TSGError(
             f'The concept {name} asks for occurrence {occurrence} of "{words}", but the prompt has only '
-            f"{len(matches)}. Choose a lower number, or leave it out to steer on all of them."
+            f"{len(spans)}. Choose a lower number, or leave it out to steer on all of them."
         )
-    return [matches[occurrence - 1]]
+    return spans[occurrence - 1]
 
 
 def _why_unbound(
-    name: str, phrases: Sequence[str], found: set[Match], text: TokenText, limit: int | None
+    concept: Concept, phrases: Sequence[str], found: set[Match], text: TokenText, limit: int | None
 ) -> str:
-    wanted = _quoted(phrases, " or ")
-    cut_off = [match.tokens[-1] + 1 for match in found if not text.unknown.issuperset(match.tokens)]
+    name, wanted = concept.name, _quoted(phrases, " or ")
+    cut_off = [match.tokens[-1] + 1 for match in found if _is_readable(match, text, concept)]
     if cut_off:
         return (
             f"The concept {name} is cut off: {wanted} reaches token {min(cut_off)} of the prompt, and the "
@@ -111,10 +197,18 @@ def _why_unbound(
             f"The concept {name} cannot be steered: this text encoder has no tokens for {wanted}. "
             "Write the prompt and the concept in a language that it knows, such as English."
         )
+    if concept.sentence and not concept.chosen:
+        return (
+            f"The timed sentence {wanted} is not in the text that is encoded. Add it to the prompt word for "
+            "word, and remove from it any syntax that the encoder reads, such as embedding:name."
+        )
     near = [word for phrase in phrases for word in text.near(phrase)]
     hint = f" Did you mean {_quoted(near, ' or ')}?" if near else ""
-    declared = name if name.isidentifier() else "name"
+    words = quote(near[0] if near else "words of the prompt")
+    declare = f"write {words} in its `let` line"
+    if not concept.declared:
+        declare = f"name the words to steer on in the spec: let {format_name(name)} = {words}"
     return (
         f"The concept {name} is not in the prompt: it has no whole word {wanted}.{hint} Add it to the "
-        f'prompt, or name the words to steer on in the spec: let {declared} = "{near[0] if near else "..."}"'
+        f"prompt, or {declare}"
     )

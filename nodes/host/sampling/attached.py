@@ -8,7 +8,7 @@ import comfy.sd
 
 from ....tsg_core.errors import TSGError
 from ....tsg_core.models import TimedSpec
-from .text import encode_tokens
+from .text import encode_tokens, with_sentences
 
 _ONLY_THE_POSITIVE = "Connect TSG Attach Spec only to the node that encodes the positive prompt."
 
@@ -30,6 +30,7 @@ class TimedCLIP(comfy.sd.CLIP):  # type: ignore[misc]
         return TimedCLIP(self._plain(*args, **keywords), self._spec)
 
     def tokenize(self, text: str, *args: Any, **keywords: Any) -> dict[str, Any]:
+        text = with_sentences(self._spec, text)
         tokens = _PromptTokens(super().tokenize(text, *args, **keywords))
         tokens.prompt = text
         return tokens

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
+from ....tsg_core.logic.grid import Grid
+from ....tsg_core.logic.prompt import prompt_with_sentences
+from ....tsg_core.logic.sentences import split_prompt
 from ....tsg_core.models import TimedSpec
-from ....tsg_core.steering.binding import Binding, bind
+from ....tsg_core.steering.binding import Binding, bind, require_room
+from ..notices import tell
 from .enhancer import rewritten_hint
 from .tokens import NO_WORD, Tokens, first_key, pieces
 
@@ -27,7 +32,13 @@ def encode(clip: Any, prompt: str, spec: TimedSpec) -> list[Any]:
     """What CLIPTextEncode gives, with a BoundPrompt under KEY."""
     if clip is None:
         raise TSGError("The clip input is empty. Load the model's text encoder with Load CLIP.")
-    return encode_tokens(clip, clip.tokenize(prompt), prompt, spec)
+    text = with_sentences(spec, prompt)
+    return encode_tokens(clip, clip.tokenize(text), text, spec)
+
+
+def with_sentences(spec: TimedSpec, prompt: str) -> str:
+    """The prompt and the timed sentences that it lacks, with their brackets kept from becoming weights."""
+    return prompt_with_sentences(spec.spec, prompt, lambda text: re.sub(r"[()]", r"\\\g<0>", text))
 
 
 def encode_tokens(
@@ -35,15 +46,32 @@ def encode_tokens(
 ) -> list[Any]:
     """The same for tokens that end with the prompt. Further arguments go to the encoder."""
     # Both checks come first, which spares the wait for the encoder.
-    spec.grid().require_usable()
+    grid = spec.grid()
+    grid.require_usable()
     own = clip.tokenize(prompt)
     spelt = pieces(clip, own)
     binding = _bind(clip, spec, spelt, prompt)
+    # ComfyUI cuts no prompt short, but the model has only learnt from so many tokens, the end token included.
+    require_room(spec.spec, binding.tokens, spec.model.text_tokens and spec.model.text_tokens - 1)
+    _report(grid, binding, prompt)
     conditioning = clip.encode_from_tokens_scheduled(tokens, *args, **keywords)
     if before := first_key(clip, own, tokens, conditioning):
         binding = _bind(clip, spec, [NO_WORD] * before + spelt, prompt)
     bound = BoundPrompt(spec, binding, tuple(embedding for embedding, _ in conditioning))
     return [[embedding, {**extras, KEY: bound}] for embedding, extras in conditioning]
+
+
+def _report(grid: Grid, binding: Binding, prompt: str) -> None:
+    """Shows on the executing node what the user did not type, and what they may not have meant."""
+    if any(grid.spec.concept(name).sentence for name in binding.tokens):
+        tell(None, f"Encoded: {prompt}")
+    elif split_prompt(prompt)[0]:
+        advice = "The prompt has timed lines, which steer nothing there. Move them to Temporal Spec."
+        tell(None, advice, warn=True)
+    for note in binding.forms_taken():
+        tell(None, note)
+    for warning in grid.warnings():
+        tell(None, warning, warn=True)
 
 
 def _bind(clip: Any, spec: TimedSpec, spelt: list[str], prompt: str) -> Binding:

@@ -1,0 +1,240 @@
+"""Lines that parse but seldom say what was meant, and fixes for faults that only show on a grid.
+
+A fix without a label is named after the line that it gives. `diagnostics` drops any that does not parse.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from ..errors import Fix
+from .clock import Clock
+from .english import amount, in_seconds
+from .formula import (
+    END,
+    And,
+    Atom,
+    Bound,
+    Formula,
+    Hold,
+    Implies,
+    Not,
+    Or,
+    Span,
+    Temporal,
+    children,
+    is_state,
+    walk,
+)
+from .lines import Requirement
+from .meanings import Plain
+from .parsed import ParsedSpec
+from .printer import format_bound, format_formula, format_name
+from .source import Source, shorten
+from .times import with_unit
+from .windows import windows
+
+
+@dataclass(frozen=True)
+class Trap:
+    span: Span
+    message: str
+    fixes: tuple[Fix, ...]
+
+
+def _write(span: Span, text: str) -> Fix:
+    return Fix("", ((*span, text),))
+
+
+def _is_bare(source: Source, bound: Bound) -> bool:
+    """A number such as 0.5 or 1, with no unit. 0 is the same in any unit, and 1/3 is plainly a share."""
+    is_share = bound.is_simple and not bound.in_seconds and bound.value > 0
+    return bool(
+        is_share
+        and bound.span
+        and re.fullmatch(r"[\d.,]+", source[bound.span])
+        and float(source[bound.span].replace(",", ".")) == float(bound.value)
+    )
+
+
+def _in_seconds(source: Source, bounds: Sequence[Bound]) -> Fix:
+    return Fix(
+        "", tuple((*span, with_unit(source[span])) for span in {bound.span for bound in bounds} if span)
+    )
+
+
+def _names(formula: Formula) -> set[str]:
+    return {node.name for node in walk(formula) if isinstance(node, Atom)}
+
+
+def _steps(formula: Formula) -> list[Formula]:
+    """The parts of `a | b | c` or of `a -> b -> c`."""
+    if isinstance(formula, Implies):
+        return [formula.left, *(_steps(formula.right) or [formula.right])]
+    return list(formula.operands) if isinstance(formula, Or) else []
+
+
+def _untimed(line: Requirement) -> Iterator[Trap]:
+    if line.plain or not is_state(line.formula) or not _names(line.formula):
+        return
+    text = line.source.rstrip(".。!！;, ")
+    fixes = [_write(line.span, f"{text} throughout")]
+    if not isinstance(line.formula, Not):
+        fixes.append(_write(line.span, f"{text} sometime"))
+    message = "This line has no word about time, so it speaks of the first frame only."
+    if steps := _steps(line.formula):
+        schedule = _write(line.span, " then ".join(map(format_formula, steps)))
+        if re.search(r"\bor\b|\bimplies\b", text, re.IGNORECASE):
+            fixes.append(schedule)
+        else:
+            sign = "`|` means or" if isinstance(line.formula, Or) else "`->` means implies"
+            message = (
+                f"{sign} here, and the line speaks of the first frame only. One after another is `then`."
+            )
+            fixes.insert(0, schedule)
+    yield Trap(line.span, message, tuple(fixes))
+
+
+def _bare_numbers(source: Source, clock: Clock, line: Requirement) -> Iterator[Trap]:
+    groups = [(interval.low, interval.high) for interval in line.plain.intervals] if line.plain else []
+    for node in walk(line.formula) if not line.plain else ():
+        # Shares are the custom in an operator's window, and so is 1 for its end. Only a mixture is odd.
+        if isinstance(node, Temporal) and node.interval.high.in_seconds:
+            groups.append((node.interval.low, node.interval.high))
+        if isinstance(node, Hold):
+            groups.append((node.duration, node.duration))
+    for group in groups:
+        if bare := [bound for bound in group if _is_bare(source, bound)]:
+            first = bare[0]
+            assert first.span is not None
+            message = (
+                f"{source[first.span]} has no unit, so it is a share of the clip: {amount(first, clock)}."
+            )
+            shares = {(*b.span, f"{float(b.value) * 100:g}%") for b in bare if b.span}
+            fixes = (_in_seconds(source, bare), Fix("", tuple(sorted(shares))))
+            yield Trap(first.span, message, fixes)
+
+
+def _denied(formula: Formula, negated: bool = False) -> Iterator[str]:
+    """The concepts whose presence can count against the formula."""
+    if isinstance(formula, Atom) and negated:
+        yield formula.name
+    for index, child in enumerate(children(formula)):
+        flips = isinstance(formula, Not) or (isinstance(formula, Implies) and index == 0)
+        yield from _denied(child, negated != flips)
+
+
+def _is_timed_presence(plain: Plain, clock: Clock) -> bool:
+    is_part = clock.offsets(plain.interval) != (0, clock.last)
+    is_presence = all(isinstance(node, Atom | And | Or) for node in walk(plain.subject))
+    return plain.form in ("throughout", "hold") and is_part and is_presence
+
+
+def _keeping_out(source: Source, line: Requirement, plain: Plain) -> Iterator[Fix]:
+    """Fixes for a concept that no other line names."""
+    if not (span := plain.interval.span):
+        return
+    name, time = format_formula(plain.subject), source[span]
+    if plain.form == "hold" or not isinstance(plain.subject, Atom):
+        yield _write(Span(span.start, span.start), "only ")
+        return
+    low, high = plain.interval.low, plain.interval.high
+    yield (
+        _write(line.span, f"{name} only {time}")
+        if "throughout" in line.source
+        else _write(span, f"only {time}")
+    )
+    if not low.is_start and (high == END or plain.interval.nearest):
+        yield _write(line.span, f"{name} appears at {format_bound(low)}")
+    elif low.is_start:
+        yield _write(line.span, f"{name} leaves at {format_bound(high)}")
+
+
+def _absences(spec: ParsedSpec, clock: Clock, name: str) -> list[str]:
+    """Lines that deny a concept wherever no line wants it."""
+    wanted = [False] * clock.frames
+    for window in windows(spec, clock):
+        if window.concept == name and window.present:
+            wanted[window.first : window.last + 1] = [True] * (window.last + 1 - window.first)
+    runs = [list(run) for is_wanted, run in groupby(range(clock.frames), wanted.__getitem__) if not is_wanted]
+    ends = [(format_bound(clock.bound(run[0])), format_bound(clock.bound(run[-1]))) for run in runs]
+    return [f"no {format_name(name)} from {low} to {high}" for low, high in ends]
+
+
+def _never_forbidden(spec: ParsedSpec, clock: Clock) -> Iterator[Trap]:
+    settled = {name for line in spec.requirements for name in _denied(line.formula)}
+    mentions = Counter(name for line in spec.requirements for name in _names(line.formula))
+    for line in spec.requirements:
+        if not line.plain or not _is_timed_presence(line.plain, clock):
+            continue
+        names = sorted(_names(line.plain.subject))
+        if not settled.isdisjoint(names):
+            continue
+        settled.update(names)
+        if any(_bare_numbers(spec.source, clock, line)):  # its time is in doubt, and comes first
+            continue
+        fixes = list(_keeping_out(spec.source, line, line.plain))
+        if any(mentions[name] > 1 for name in names):  # `only` would clash with the other lines
+            own = replace(
+                spec, requirements=tuple(r for r in spec.requirements if names[0] in _names(r.formula))
+            )
+            if not (absences := _absences(own, clock, names[0])):
+                continue
+            fixes = [
+                Fix(
+                    "Keep it out at all other times",
+                    ((line.span.start, line.span.start, "\n".join([*absences, ""])),),
+                )
+            ]
+        message = (
+            f"Nothing keeps {shorten(names[0])} out at other times, so a clip that always shows it passes."
+        )
+        yield Trap(line.span, message, tuple(fixes))
+
+
+def traps(spec: ParsedSpec, clock: Clock) -> Iterator[Trap]:
+    for line in spec.requirements:
+        yield from _untimed(line)
+        yield from _bare_numbers(spec.source, clock, line)
+    yield from _never_forbidden(spec, clock)
+
+
+def window_fixes(source: Source, clock: Clock, node: Temporal) -> Iterator[Fix]:
+    """Fixes for a window that reaches past the end, or that a bare number turns around."""
+    interval = node.interval
+    if late := [b for b in (interval.low, interval.high) if clock.position(b) > clock.last]:
+        if late == [interval.high] and (span := interval.high.span):
+            end = format_bound(clock.bound(clock.last))
+            if interval.high.in_frames:
+                span, end = interval.high.digits or span, str(round(clock.seconds * clock.fps))
+            yield Fix(f"End it with the clip, at {in_seconds(clock.seconds)}", ((*span, end),))
+    elif bare := [bound for bound in (interval.low, interval.high) if _is_bare(source, bound)]:
+        yield _in_seconds(source, bare)
+
+
+def _change(source: Source, line: Requirement, verb: str) -> str:
+    span = line.plain.interval.span if line.plain else None
+    return f"{verb} {source[span]}" if span else verb
+
+
+def clash_fixes(source: Source, lines: Sequence[Requirement]) -> Iterator[Fix]:
+    """`cat appears at 1s` and `cat leaves at 4s` each speak of the whole clip, and have to be one line."""
+    plains = [line.plain for line in lines if line.plain and line.plain.form in ("appears", "leaves")]
+    if len(plains) != len(lines) or len({plain.subject for plain in plains}) != 1:
+        return
+    name = format_formula(plains[0].subject)
+    if len(lines) == 1 and plains[0].form == "appears":  # at the very start, before which it cannot be absent
+        yield _write(lines[0].span, f"{name} throughout")
+    if len(lines) != 2 or plains[0].form == plains[1].form:
+        return
+    top, bottom = sorted(lines, key=lambda line: line.span)
+    appears, leaves = lines if plains[0].form == "appears" else reversed(lines)
+    a, b = (plain.interval.low for plain in sorted(plains, key=lambda plain: plain.form))
+    events = _change(source, appears, "appears"), _change(source, leaves, "leaves")
+    if a.compares_with(b) and a.value > b.value:
+        events = _change(source, leaves, "leaves"), _change(source, appears, "returns")
+    line_break = re.match(r"[ \t]*(\r\n?|\n)?", source.text[bottom.span.end :])
+    end = bottom.span.end + (line_break.end() if line_break else 0)
+    yield Fix("", ((*top.span, f"{name} {events[0]} and {events[1]}"), (bottom.span.start, end, "")))
