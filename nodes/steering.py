@@ -7,8 +7,8 @@ from comfy_api.latest import io
 from ..tsg_core.models import TimedSpec
 from ..tsg_core.steering.presets import PAPER, STEERING_PRESETS, preset_help, with_preset
 from ..tsg_core.steering.settings import MODES, Settings
-from .host.notices import tell
-from .host.sampling.wiring import unsteered_samplers
+from .host.notices import tell, watch
+from .host.sampling.wiring import other_frame_rates, unsteered_samplers
 from .spec import SpecSocket
 
 AUTOMATIC = -1
@@ -106,7 +106,16 @@ def _patched(node: Any, model: Any, n_tsg: int, preset: str = PAPER, **settings:
     from .host.sampling.patch import with_tsg
 
     chosen = Settings(n_tsg=None if n_tsg == AUTOMATIC else n_tsg, **settings)
-    return with_tsg(model, with_preset(chosen, preset), node.hidden.unique_id)
+    used = with_preset(chosen, preset)
+    if replaced := [
+        f"{name} {value:g}" for name, value in vars(used).items() if value != getattr(chosen, name)
+    ]:
+        tell(
+            node.hidden.unique_id,
+            f"The preset {preset} uses {', '.join(replaced)} in place of the values shown, which are the "
+            f"defaults. To use those as they are, choose the preset {PAPER}.",
+        )
+    return with_tsg(model, used, node.hidden.unique_id)
 
 
 class TextEncode(io.ComfyNode):  # type: ignore[misc]
@@ -132,16 +141,13 @@ class TextEncode(io.ComfyNode):  # type: ignore[misc]
                     tooltip="The positive conditioning. It steers only with TSG Model Patch or TSG Guider."
                 )
             ],
-            hidden=[io.Hidden.unique_id, io.Hidden.prompt],
+            hidden=[io.Hidden.unique_id],
         )
 
     @classmethod
     def execute(cls, clip: Any, prompt: str, spec: TimedSpec) -> io.NodeOutput:
         from .host.sampling.text import encode
 
-        for sampler in unsteered_samplers(cls.hidden.prompt or {}, cls.hidden.unique_id):
-            warning = f"{sampler} will not be steered: no TSG Model Patch or TSG Guider is wired to it."
-            tell(cls.hidden.unique_id, warning, warn=True)
         return io.NodeOutput(encode(clip, prompt, spec))
 
 
@@ -164,6 +170,7 @@ class Guider(io.ComfyNode):  # type: ignore[misc]
             ],
             outputs=[io.Guider.Output(tooltip="For SamplerCustomAdvanced.")],
             hidden=[io.Hidden.unique_id],
+            not_idempotent=True,  # Its output holds this node's id, to report to.
         )
 
     @classmethod
@@ -184,11 +191,17 @@ class ModelPatch(io.ComfyNode):  # type: ignore[misc]
             inputs=[io.Model.Input("model", tooltip="The video model."), *_settings_inputs()],
             outputs=[io.Model.Output(tooltip="For a sampler whose positive comes from TSG Text Encode.")],
             hidden=[io.Hidden.unique_id],
+            not_idempotent=True,  # Its output holds this node's id, to report to.
         )
 
     @classmethod
     def execute(cls, model: Any, **settings: Any) -> io.NodeOutput:
         return io.NodeOutput(_patched(cls, model, **settings))
+
+
+def on_load() -> None:
+    watch(unsteered_samplers)
+    watch(other_frame_rates)
 
 
 NODES = [TextEncode, Guider, ModelPatch]

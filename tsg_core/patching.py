@@ -1,10 +1,13 @@
 """Temporary changes to another library's objects."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import torch
+from torch.overrides import TorchFunctionMode
+
+Kernel = Callable[..., torch.Tensor]  # (q, k, v, scale=...) on [batch, heads, tokens, dim]
 
 _ABSENT = object()
 
@@ -30,3 +33,20 @@ def uncompiled() -> AbstractContextManager[Any]:
     """Compiled code would not see the steering, and its rounding would leak into the residual."""
     set_stance = getattr(torch.compiler, "set_stance", None)  # before torch 2.6, a missed layer fails the run
     return nullcontext() if set_stance is None else set_stance("force_eager")
+
+
+class Redirect(TorchFunctionMode):
+    """Answers the call to PyTorch's attention that follows `skip` others with `kernel`."""
+
+    def __init__(self, kernel: Kernel, skip: int = 0) -> None:
+        super().__init__()
+        self.kernel, self.skip = kernel, skip
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func is torch.nn.functional.scaled_dot_product_attention:
+            call = dict(zip(("query", "key", "value", "attn_mask"), args, strict=False)) | kwargs
+            self.skip -= 1
+            if self.skip == -1 and call.get("attn_mask") is None:
+                return self.kernel(call["query"], call["key"], call["value"], scale=call.get("scale"))
+        return func(*args, **kwargs)

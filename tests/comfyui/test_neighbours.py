@@ -82,7 +82,7 @@ def test_another_attention_override_keeps_serving_self_attention(rig, tsg_first)
         return model
 
     assert torch.equal(rig.sample(in_order(rig, other, tsg_first)), rig.sample(rig.patch()))
-    assert served == {"self": 10 * 3, "text": 8 * 3}
+    assert served == {"self": 10 * 3, "text": 6 * 3}  # neither conditional pass of the 2 guided steps
 
 
 def test_extra_attention_calls_and_new_arguments_do_not_shift_the_layers(rig):

@@ -7,6 +7,9 @@ import pytest
 import torch
 from support.comfy_graphs import SETTINGS, differs
 
+from tsg_core.steering.schedule import Schedule, estimate_steps_before
+from tsg_core.steering.settings import Settings
+
 pytestmark = pytest.mark.comfyui
 
 
@@ -27,12 +30,11 @@ def first_sigmas(rig, count, steps, scheduler="simple"):
 def test_the_default_is_the_papers_share_at_any_shift(rig, shift):
     model = rig.comfy.one("ModelSamplingSD3", model=rig.model(), shift=shift)
     sampling = model.get_model_object("model_sampling")
-    window = rig.comfy.module("nodes.host.sampling.window")
     for steps in range(1, 61):
         sigmas = rig.sigmas(model, steps).tolist()
-        assert window.guided_window(sigmas, sampling, None, 0).guided_steps == -(-3 * steps // 10)
+        assert Schedule.of(sigmas, sampling.percent_to_sigma, Settings()).guided_steps == -(-3 * steps // 10)
         if steps > 1:
-            assert window.estimate_steps_before(sigmas[steps // 2 :], sampling) == steps // 2
+            assert estimate_steps_before(sigmas[steps // 2 :], sampling.percent_to_sigma) == steps // 2
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,10 @@ import torch
 from tsg_core.errors import TSGError
 from tsg_core.pipelines.attach import add_tsg
 from tsg_core.pipelines.presets import PRESETS
-from tsg_core.pipelines.transformer import steered
+from tsg_core.pipelines.transformer import prepared
 from tsg_core.steering.explicit import ExplicitSteering
 from tsg_core.steering.settings import Settings
+from tsg_core.steering.step import Pass
 
 PROMPT = "a dog runs and a zebra sits"
 SPEC = "dog throughout\nzebra appears between 0.4 and 0.8"
@@ -102,7 +103,7 @@ def test_each_step_gives_the_scheduler_what_algorithm_3_says(stock, name, cfg, m
         ):
             inputs = inputs | {"hidden_states": latents, "timestep": inputs["timestep"][:1]}
             cond, uncond = (model(**inputs | {"encoder_hidden_states": e})[0] for e in (text, negative))
-            with steered(model, ExplicitSteering(tsg.run.grid, tsg.run.binding, settings, 3)):
+            with prepared(model, ExplicitSteering(tsg.run.grid, tsg.run.binding, settings, 3), Pass(True)):
                 residual = model(**inputs | {"encoder_hidden_states": text})[0] - cond
             scale = cfg or scale_at(preset, timestep)
             if index == 3:
@@ -171,7 +172,7 @@ def test_embeddings_are_steered_when_their_text_is_given(stock):
     pipe.text_encoder = None
     with add_tsg(pipe, SPEC, prompt=PROMPT):
         assert torch.equal(call(None, prompt_embeds=text, negative_prompt_embeds=negative), expected)
-        with pytest.raises(TSGError, match="Pass negative_prompt_embeds"):
+        with pytest.raises(TSGError, match="needs a negative prompt"):
             call(None, prompt_embeds=text, guidance_scale=1)
 
 

@@ -8,11 +8,12 @@ from support.checkpoints import LAYERS, TEXT_WIDTH, cogvideox_transformer, wan_t
 
 from tsg_core import Spec
 from tsg_core.errors import TSGError
-from tsg_core.pipelines.transformer import layer_count, recording, steered
+from tsg_core.pipelines.transformer import HINT, layer_count, prepared
 from tsg_core.steering.binding import bind
 from tsg_core.steering.explicit import ExplicitSteering
 from tsg_core.steering.run import Steering
 from tsg_core.steering.settings import Settings
+from tsg_core.steering.step import GuidedStep
 
 FRAMES = 5
 SPEC = Spec.parse("cat appears between 0.4 and 0.6")
@@ -47,9 +48,16 @@ def steering(kind=Steering, rule=None, **settings):
     return kind(SPEC.on_grid(frames=FRAMES, seconds=1), binding, Settings(**settings), LAYERS, rule=rule)
 
 
-def steered_output(model, inputs, run, **options):
-    with steered(model, run, **options):
-        return model(**inputs)[0]
+def steered_output(model, inputs, run):
+    outputs = []
+
+    def forward(how):
+        with prepared(model, run, how):
+            outputs.append(model(**inputs)[0])
+        return outputs[-1]
+
+    GuidedStep(run, 0, HINT).conditional(forward, 1.0)
+    return outputs[-1]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -74,26 +82,15 @@ def test_a_known_bias_equals_an_attention_mask_on_the_text_call(kind):
     torch.testing.assert_close(ours, model(**inputs)[0], atol=5e-6, rtol=0)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_only_the_chosen_rows_are_steered(kind):
-    model, inputs = model_and_inputs(kind)
-    half = steered_output(model, inputs, steering(), rows=slice(1, None))
-    torch.testing.assert_close(half[0], model(**inputs)[0][0], atol=5e-6, rtol=0)
-    torch.testing.assert_close(half[1], steered_output(model, inputs, steering())[1], atol=5e-6, rtol=0)
-
-
 @pytest.mark.parametrize(("kind", "again"), [("wan", {"2.attn2.to_q"}), ("cogvideox", {"2.attn1.to_q"})])
 def test_nothing_before_the_first_bias_is_computed_twice(kind, again):
     model, inputs = model_and_inputs(kind)
-    expected = steered_output(model, inputs, steering(layers="2"))
+    expected = steered_output(model, inputs, steering(layers="2", mode="direct"))
     calls = Counter()
     for name, module in (model.blocks if kind == "wan" else model.transformer_blocks).named_modules():
         if name.endswith("to_q"):
             module.register_forward_hook(lambda *_, name=name: calls.update([name]))
-    run = steering(layers="2")
-    with recording(model, run) as prefix:
-        model(**inputs)
-    assert torch.equal(steered_output(model, inputs, run, prefix=prefix), expected)
+    assert torch.equal(steered_output(model, inputs, steering(layers="2")), expected)
     assert {name for name, count in calls.items() if count > 1} == again
 
 
@@ -105,11 +102,12 @@ def test_fused_projections_are_steered_alike(kind):
     torch.testing.assert_close(steered_output(model, inputs, steering()), expected, atol=1e-5, rtol=0)
 
 
-def test_another_attention_back_end_is_set_aside_for_the_text_call_only():
+def test_other_back_ends_are_set_aside_for_the_text_call_and_where_they_quantise():
     model, inputs = model_and_inputs("wan")
     expected = steered_output(model, inputs, steering())
     for block in model.blocks:
         block.attn2.processor._attention_backend = "flash"  # not installed, so it would fail if called
+        block.attn1.processor._attention_backend = "sage"
     assert torch.equal(steered_output(model, inputs, steering()), expected)
     assert {block.attn2.processor._attention_backend for block in model.blocks} == {"flash"}
 

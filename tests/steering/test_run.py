@@ -1,3 +1,5 @@
+import types
+
 import pytest
 import torch
 from support.steering import attend, error, steering, tensors
@@ -5,7 +7,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from tsg_core import TSGError
 from tsg_core.logic.templates import TEMPLATES
-from tsg_core.steering.fusion import fuse, guidance
+from tsg_core.steering.fusion import guidance
 from tsg_core.steering.prefix import Prefix
 from tsg_core.steering.settings import Settings
 from tsg_core.steering.traces import Traces
@@ -115,12 +117,12 @@ def test_eq_1_matches_cfg_times_rho_for_each_clip():
     cond, uncond, steered = predictions()
     uncond[1] *= 50
     guided = uncond + 5 * (cond - uncond)
-    fused = fuse(guided, cond, uncond, steered, 5.0, 0.7)
+    fused = steering(settings=Settings(rho=0.7)).fuse(guided, cond, uncond, steered, 5.0)
     for clip in range(2):
         residual = steered[clip] - cond[clip]
         weight = 0.7 * (5 * (cond[clip] - uncond[clip])).norm() / residual.norm()
         assert error(fused[clip], guided[clip] + weight * residual) < 1e-6
-    assert torch.equal(fuse(guided, cond, uncond, steered, 5.0, 0.0), guided)
+    assert torch.equal(steering(settings=Settings(rho=0.0)).fuse(guided, cond, uncond, steered, 5.0), guided)
 
 
 @pytest.mark.parametrize("size", [1e-4, 1.0, 1e4])
@@ -152,17 +154,15 @@ def test_a_clip_with_no_bias_keeps_cfg_even_with_bf16_noise():
     assert [torch.equal(*pair) for pair in zip(fused, cond, strict=True)] == [True, False]
 
 
-def forward(prefix, x, calls, rows=None):
-    def attention(x):
-        calls.append("attention")
-        return 2 * x
-
+def forward(prefix, x, calls):
     def block(index, x):
         calls.append(index)
-        return x.add_(prefix.once(lambda: attention(x), rows) if index == prefix.first else 1)
+        return x.add_(attention.forward(x) if index == prefix.first else 1)
 
-    for index in range(4):
-        x = prefix.block(index, lambda index=index, x=x: {"img": block(index, x)}, {"img": x}, rows)["img"]
+    attention = types.SimpleNamespace(forward=lambda x: calls.append("attention") or 2 * x)
+    with prefix.once(attention):
+        for index in range(4):
+            x = prefix.block(index, lambda index=index, x=x: {"img": block(index, x)}, {"img": x})["img"]
     return x
 
 
@@ -170,9 +170,29 @@ def forward(prefix, x, calls, rows=None):
 def test_the_steered_pass_skips_what_the_conditional_pass_computed(first, expected):
     prefix, calls = Prefix(first), []
     with prefix.recording():
-        both = forward(prefix, torch.tensor([1.0, 5.0]), [], rows=slice(1, None))
+        cond = forward(prefix, torch.tensor([5.0]), [])
     with prefix.replaying():
-        assert forward(prefix, torch.tensor([5.0]), calls) == both[1]
+        assert forward(prefix, torch.tensor([5.0]), calls) == cond
     assert calls == expected
     with prefix.replaying():
-        assert forward(prefix, torch.tensor([1.0]), []) == both[0]
+        assert forward(prefix, torch.tensor([1.0]), []) != cond
+
+
+@pytest.mark.parametrize(("layout", "before", "after"), [("cross", 1, 2), ("cross", 0, 1), ("joint", 2, 0)])
+def test_frames_outside_the_spec_are_left_alone(layout, before, after):
+    q, k, v = tensors(layout, frames=7 + before + after)
+    run, text = steering(), 24 if layout == "joint" else 0
+    with run.steered_pass(frames=[None] * before + list(range(7)) + [None] * after):
+        out = run.cross(0, q, k, v) if layout == "cross" else run.joint(0, q, k, v, text)
+    change = (out - torch.nn.functional.scaled_dot_product_attention(q, k, v))[:, :, text:]
+    moved = change.unflatten(2, (-1, 10)).abs().amax(dim=(0, 1, 3, 4)) > 1e-4
+    assert moved.tolist() == [False] * before + [True] * 7 + [False] * after
+
+
+def test_the_papers_method_refuses_part_of_a_clip():
+    run = steering()
+    with (
+        pytest.raises(TSGError, match=r"sees 3 of the spec's 7.*planned"),
+        run.steered_pass(frames=[2, 3, 4]),
+    ):
+        run.cross(0, *tensors("cross", frames=3))

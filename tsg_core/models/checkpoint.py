@@ -63,6 +63,10 @@ class Checkpoint:
     index: dict[str, Any]
 
     @property
+    def classes(self) -> dict[str, str]:
+        return _CLASSES[self.family]
+
+    @property
     def transformers(self) -> list[str]:
         second = self.index.get("transformer_2")
         return (
@@ -96,7 +100,7 @@ class Checkpoint:
             )
         for part in (*self.transformers, "vae", "text_encoder"):
             found = self.config(part).get("_class_name")
-            expected = _CLASSES[self.family].get(part.removesuffix("_2"), found)
+            expected = self.classes.get(part.removesuffix("_2"), found)
             if found != expected:
                 raise TSGError(f"{self.folder / part} holds a {found}, not a {expected}. {_AGAIN}")
             for path in self.weight_files(part):

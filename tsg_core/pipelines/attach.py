@@ -1,8 +1,9 @@
 """Adds TSG to a stock diffusers pipeline, and takes it off again."""
 
 import inspect
+import logging
 import math
-from dataclasses import dataclass
+import re
 from fractions import Fraction
 from functools import wraps
 from typing import Any
@@ -12,79 +13,41 @@ from torch import Tensor
 
 from ..errors import TSGError
 from ..logic.spec import Spec
-from ..models import COGVIDEOX, WAN
-from ..models.video_model import check_size
 from ..steering.binding import Binding
+from ..steering.modes import RuleMaker, steering_for
+from ..steering.outcome import OFF, Outcome, outcome_of, rounding_warning
 from ..steering.run import Steering
 from ..steering.settings import Settings
+from ..steering.step import require_contrast
+from .families import family_of
 from .guidance import guiding, transformers_of
 from .prompts import bind_prompt
 from .transformer import layer_count
 
-_FAMILIES = {"WanPipeline": "wan", "WanImageToVideoPipeline": "wan", "CogVideoXPipeline": "cogvideox"}
-
-
-def _family(pipe: Any) -> str:
-    for base in type(pipe).__mro__:
-        if base.__name__ in _FAMILIES:
-            return _FAMILIES[base.__name__]
-    raise TSGError(f"TSG cannot steer a {type(pipe).__name__}. Use one of {', '.join(_FAMILIES)}.")
-
-
-@dataclass(frozen=True)
-class _Timing:
-    length: int  # video frames
-    frames: int  # frames as the attention sees them
-    native_fps: int
-
-
-def _wan_timing(pipe: Any, call: dict[str, Any]) -> _Timing:
-    patch, stride = transformers_of(pipe)[0].config.patch_size, pipe.vae_scale_factor_temporal
-    check_size(call["width"], call["height"], pipe.vae_scale_factor_spatial * patch[1])
-    length = call["num_frames"] if call["latents"] is None else (call["latents"].shape[2] - 1) * stride + 1
-    WAN.check_length(length)
-    return _Timing(
-        length, ((length - 1) // stride + 1) // patch[0], 24 if pipe.config.expand_timesteps else 16
-    )
-
-
-def _cogvideox_timing(pipe: Any, call: dict[str, Any]) -> _Timing:
-    config, scale = pipe.transformer.config, pipe.vae_scale_factor_spatial
-    stride = pipe.vae_scale_factor_temporal
-    width, height = (
-        call["width"] or config.sample_width * scale,
-        call["height"] or config.sample_height * scale,
-    )
-    check_size(width, height, scale * config.patch_size)
-    length = call["num_frames"] or config.sample_frames
-    COGVIDEOX.check_length(length)
-    if (
-        not config.use_rotary_positional_embeddings
-        and call["max_sequence_length"] != config.max_text_seq_length
-    ):
-        raise TSGError(f"This model needs max_sequence_length={config.max_text_seq_length}. Pass that.")
-    group = config.patch_size_t or 1
-    frames = math.ceil(((length - 1) // stride + 1) / group)
-    if call["latents"] is not None and call["latents"].shape[1] != frames * group:
-        raise TSGError(
-            f"{length} frames need {frames * group} latent frames, but `latents` has "
-            f"{call['latents'].shape[1]}. Pass the num_frames that they were drawn for."
-        )
-    return _Timing(length, frames, 8 if group == 1 else 16)
+_log = logging.getLogger(__name__)
+# How torchao and bitsandbytes name the schemes that quantise activations too.
+_QUANTISED_ACTIVATIONS = re.compile(r"(?:int|float)8dq|dynamic_?activation|\bload_in_8bit\W+true", re.I)
 
 
 class TSG:
     """The handle that `add_tsg` returns. Leaving a `with` block on it calls `remove`."""
 
     def __init__(
-        self, pipe: Any, spec: Spec, settings: Settings, fps: float | None, prompt: str | None
+        self,
+        pipe: Any,
+        spec: Spec,
+        settings: Settings,
+        fps: float | None,
+        prompt: str | None,
+        rule: RuleMaker | None = None,
     ) -> None:
-        self._family = _family(pipe)
+        self._family = family_of(pipe)
         if hasattr(type(pipe), "_tsg"):
             raise TSGError("This pipeline already has TSG. Call remove() on the first handle.")
         if fps is not None and not 0 < fps < math.inf:
             raise TSGError(f"fps must be a positive number, not {fps}.")
         self._pipe, self._spec, self._settings, self._fps, self._prompt = pipe, spec, settings, fps, prompt
+        self._rule = rule
         self._stock = stock = type(pipe)
         self.run: Steering | None = None  # of the latest call
 
@@ -93,7 +56,10 @@ class TSG:
             arguments = inspect.signature(stock.__call__).bind(pipeline, *args, **kwargs)
             arguments.apply_defaults()
             with self._guiding(pipeline, arguments.arguments):
-                return stock.__call__(pipeline, *args, **kwargs)
+                result = stock.__call__(pipeline, *args, **kwargs)
+            if (outcome := self._outcome()).warn:
+                _log.warning("TSG: %s", outcome.summary)
+            return result
 
         # Python looks `__call__` up on the class, so this one instance gets a subclass of the same name.
         members = {"__call__": call, "__module__": stock.__module__, "_tsg": self}
@@ -111,40 +77,29 @@ class TSG:
 
     def summary(self) -> str:
         """The words and frames of each concept, and the steps and layers steered, in the latest call."""
-        if not self._settings.active:
-            return "not steered: rho, eta or n_tsg is 0"
-        return "not run yet" if self.run is None else self.run.summary()
+        return self._outcome().summary
+
+    def _outcome(self) -> Outcome:
+        if not self._settings.active or self.run is None:
+            return Outcome("not run yet" if self._settings.active else OFF)
+        schemes = str([model.config.get("quantization_config") for model in transformers_of(self._pipe)])
+        rounds = self._settings.paired and _QUANTISED_ACTIVATIONS.search(schemes)
+        warnings = [rounding_warning("The quantisation of activations")] if rounds else []
+        return outcome_of(self.run, self.run.steps, warnings)
 
     def _guiding(self, pipe: Any, call: dict[str, Any]) -> Any:
         """Check everything that can be checked before sampling, then set up the call."""
         self.run = None
-        wan = self._family == "wan"
-        timing = _wan_timing(pipe, call) if wan else _cogvideox_timing(pipe, call)
+        timing = self._family.timing(pipe, call)
         seconds = (timing.length - 1) / Fraction(str(self._fps or timing.native_fps))
         grid = self._spec.on_grid(frames=timing.frames, seconds=seconds)
-        grid.require_usable()
-        self._require_contrast(call)
-        self.run = Steering(grid, self._binding(pipe, call), self._settings, layers=self._layers(pipe))
+        self.run = steering_for(
+            grid, self._binding(pipe, call), self._settings, self._layers(pipe), self._rule
+        )
         clips = len(self._prompts(call) if call["prompt_embeds"] is None else call["prompt_embeds"])
         scales = call["guidance_scale"], call.get("guidance_scale_2")
-        return guiding(pipe, self.run, self._settings, *scales, self._negative(pipe, call), clips)
-
-    def _require_contrast(self, call: dict[str, Any]) -> None:
-        if not self._settings.active or self._settings.mode == "direct":
-            return
-        text, negative = call["prompt_embeds"], call["negative_prompt_embeds"]
-        if text is not None and negative is not None:
-            same = torch.equal(text, negative.to(text))
-        else:
-            negative = call["negative_prompt"] or ""
-            same = not {*self._prompts(call)}.isdisjoint(
-                [negative] if isinstance(negative, str) else negative
-            )
-        if same:
-            raise TSGError(
-                "The negative prompt equals the prompt. TSG takes its strength from their difference, so "
-                "nothing would be steered. Use another negative prompt, or the mode direct."
-            )
+        negative = self._negative(pipe, call) if self._settings.active and self._settings.paired else None
+        return guiding(pipe, self.run, self._settings, *scales, negative, clips)
 
     def _layers(self, pipe: Any) -> int:
         first, *others = transformers_of(pipe)
@@ -168,7 +123,7 @@ class TSG:
         embeddings = call["prompt_embeds"]
         limit = call["max_sequence_length"] if embeddings is None else embeddings.shape[1]
         first, *others = (
-            bind_prompt(self._spec, prompt, pipe.tokenizer, self._family, limit)
+            bind_prompt(self._spec, prompt, pipe.tokenizer, self._family.model.name, limit)
             for prompt in self._prompts(call)
         )
         if any(other.tokens != first.tokens for other in others):
@@ -178,19 +133,22 @@ class TSG:
         return first
 
     def _negative(self, pipe: Any, call: dict[str, Any]) -> Tensor | None:
-        if call["guidance_scale"] > 1 or not self._settings.active or self._settings.mode == "direct":
-            return None
+        """The negative prompt's embeddings for Eq. 1, where the pipeline's own loop will not use them."""
         negative: Tensor | None = call["negative_prompt_embeds"]
-        if negative is None and pipe.text_encoder is not None:
+        words, text = call["negative_prompt"] or "", call["prompt_embeds"]
+        if text is not None and negative is not None:
+            same = torch.equal(text, negative.to(text))
+        else:
+            same = not {*self._prompts(call)}.isdisjoint([words] if isinstance(words, str) else words)
+        require_contrast(self._settings, negative is not None or pipe.text_encoder is not None, same)
+        if negative is None and call["guidance_scale"] <= 1:
             with torch.no_grad():
                 negative, _ = pipe.encode_prompt(
-                    call["negative_prompt"] or "",
+                    words,
                     do_classifier_free_guidance=False,
                     num_videos_per_prompt=1,
                     max_sequence_length=call["max_sequence_length"],
                 )
-        if negative is None:
-            raise TSGError("TSG needs a negative pass even at a CFG scale of 1. Pass negative_prompt_embeds.")
         return negative
 
 
@@ -201,10 +159,14 @@ def add_tsg(
     *,
     fps: float | None = None,
     prompt: str | None = None,
+    rule: RuleMaker | None = None,
 ) -> TSG:
     """Steer every call of `pipe` toward `spec` until the handle is removed.
 
     `fps` turns the spec's seconds into frames, and defaults to the model's own rate.
     `prompt` is the text behind `prompt_embeds`, for calls that pass those.
+    `rule` makes, from the grid and the settings, a replacement for the paper's gradient.
     """
-    return TSG(pipe, Spec.parse(spec) if isinstance(spec, str) else spec, settings or Settings(), fps, prompt)
+    return TSG(
+        pipe, Spec.parse(spec) if isinstance(spec, str) else spec, settings or Settings(), fps, prompt, rule
+    )

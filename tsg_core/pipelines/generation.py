@@ -11,9 +11,9 @@ from ..devices import choose_device
 from ..errors import TSGError
 from ..logic.spec import Spec
 from ..models.checkpoint import Checkpoint, open_checkpoint
-from ..models.video_model import check_size
 from ..steering.settings import Settings
 from .attach import add_tsg
+from .families import FAMILIES
 from .loading import load_pipeline, place, scheduler_for
 from .presets import OFFLOADS, Preset
 
@@ -31,6 +31,15 @@ class Clip:
     frames: Tensor  # uint8 [frames, height, width, 3]
     fps: int
     summary: str  # what was steered; empty for plain CFG
+
+
+def _require_finite(values: Tensor, preset: Preset) -> None:
+    """Decoding clamps an infinity to a colour, so the latents are checked too, at each step."""
+    if not values.isfinite().all():
+        raise TSGError(
+            f"The model overflowed in {preset.dtype}, giving NaN or infinity. "
+            "Use --dtype bfloat16 or float32, or a lower rho or CFG."
+        )
 
 
 @dataclass(frozen=True)
@@ -53,20 +62,11 @@ class Generator:
         return cls(pipe, preset, device, checkpoint)
 
     def _latent_shape(self, preset: Preset) -> tuple[int, ...]:
-        config, scale = self.pipe.transformer.config, self.pipe.vae_scale_factor_spatial
-        wan = preset.family == "wan"
-        check_size(preset.width, preset.height, scale * (config.patch_size[1] if wan else config.patch_size))
-        frames = preset.latent_frames
-        if not wan:
-            frames += -frames % (config.patch_size_t or 1)
-        middle = (config.in_channels, frames) if wan else (frames, config.in_channels)
-        return (1, *middle, preset.height // scale, preset.width // scale)
+        return FAMILIES[preset.family].latent_shape(self.pipe, preset)
 
     @property
     def _latent_dtype(self) -> torch.dtype:
-        dtype: torch.dtype = (
-            torch.float32 if self.preset.family == "wan" else getattr(torch, self.preset.dtype)
-        )
+        dtype: torch.dtype = getattr(torch, FAMILIES[self.preset.family].latent_dtype(self.preset))
         return dtype
 
     def noise(self, seed: int, preset: Preset | None = None) -> Noise:
@@ -94,9 +94,7 @@ class Generator:
             "latents": noise.latents.to(self._latent_dtype, copy=True),
             "generator": torch.Generator().set_state(noise.generator_state),
         }
-        if preset.family == "wan":
-            return arguments | {"guidance_scale_2": preset.cfg_low_noise}
-        return arguments | {"use_dynamic_cfg": preset.dynamic_cfg}
+        return arguments | FAMILIES[preset.family].call_options(preset)
 
     def generate(
         self,
@@ -113,9 +111,15 @@ class Generator:
         self.pipe.scheduler = scheduler_for(preset, self.checkpoint.config("scheduler"))
         self.pipe.set_progress_bar_config(disable=not progress, desc="CFG" if spec is None else "TSG")
         settings = settings or Settings(n_tsg=preset.n_tsg)
+
+        def watch(pipe: Any, step: int, timestep: Tensor, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+            _require_finite(tensors["latents"], preset)
+            return tensors
+
         with nullcontext() if spec is None else add_tsg(self.pipe, spec, settings, fps=preset.fps) as tsg:
-            video = self.pipe(prompt, **arguments, output_type="pt").frames[0].cpu()
-        if video.isnan().any():
-            raise TSGError(f"The model gave NaN in {preset.dtype}. Try a wider dtype, or a lower rho or CFG.")
+            video = (
+                self.pipe(prompt, **arguments, output_type="pt", callback_on_step_end=watch).frames[0].cpu()
+            )
+        _require_finite(video, preset)
         frames = video.mul(255).round_().to(torch.uint8).permute(0, 2, 3, 1).contiguous()
         return Clip(frames, preset.fps, "" if tsg is None else tsg.summary())

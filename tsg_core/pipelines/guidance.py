@@ -1,22 +1,28 @@
-"""Adds the steered pass and Eq. 1 to one call of a stock pipeline, whose own loop runs.
+"""Puts the guided step into one call of a stock pipeline, whose own loop runs.
 
 The pipelines name each transformer pass through `cache_context`, and hand the CFG prediction to
 `scheduler.step`. Those two places are all that TSG needs.
 """
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field
-from functools import partial, wraps
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property, partial, wraps
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from ..errors import TSGError
-from ..patching import shadowed, uncompiled
+from ..patching import shadowed
 from ..steering.run import Steering
+from ..steering.schedule import Schedule
 from ..steering.settings import Settings
-from .transformer import recording, steered
+from ..steering.step import GuidedStep, Pass
+from .transformer import HINT, prepared
+
+Inputs = dict[str, Any]
+_BATCHED = ("hidden_states", "encoder_hidden_states", "timestep")
 
 
 def transformers_of(pipe: Any) -> list[Any]:
@@ -24,129 +30,103 @@ def transformers_of(pipe: Any) -> list[Any]:
     return [transformer for transformer in found if transformer is not None]
 
 
-@dataclass
-class _Call:
-    """One pass through a transformer."""
-
-    inputs: dict[str, Any] = field(default_factory=dict)
-    output: Tensor = field(init=False)
-
-    def inputs_of(self, rows: slice | None) -> dict[str, Any]:
-        if rows is None:
-            return self.inputs
-        batched = ("hidden_states", "encoder_hidden_states", "timestep")
-        return self.inputs | {name: self.inputs[name][rows] for name in batched}
-
-
-@contextmanager
-def _watched(transformer: Any) -> Iterator[_Call]:
-    call = _Call()
-
-    def keep(module: Any, args: Any, kwargs: dict[str, Any], output: Any) -> None:
-        call.inputs, call.output = kwargs, output[0]
-
-    with transformer.register_forward_hook(keep, with_kwargs=True):
-        yield call
+def schedule_of(scheduler: Any, settings: Settings) -> Schedule:
+    """Once its timesteps are set."""
+    config = scheduler.config
+    shift = config.get("flow_shift") if config.get("use_flow_sigmas") else getattr(scheduler, "shift", None)
+    if shift is None:
+        last = config.num_train_timesteps - 1
+        return Schedule.of([*scheduler.timesteps.tolist(), 0], lambda share: (1 - share) * last, settings)
+    levels = scheduler.sigmas.tolist()
+    return Schedule.of(levels, lambda share: shift * (1 - share) / (shift - (shift - 1) * share), settings)
 
 
 @dataclass
 class _Guide:
     pipe: Any
     run: Steering
-    settings: Settings
     guidance_scale: float
     guidance_scale_2: float | None
     negative: Tensor | None
     clips: int
-    step: int = 0
-    expert: Any = None  # the transformer that was steered in this step
-    predictions: dict[str, Tensor] = field(default_factory=dict)
+    index: int = 0
+    # Of the current step, once its conditional pass has run.
+    step: GuidedStep | None = None
+    expert: Any = None
+    unconditional: Callable[[], Tensor] | None = None
 
-    @property
-    def guided(self) -> bool:
-        return self.step < self.settings.guided_steps(self.pipe.num_timesteps)
-
-    @property
-    def has_cfg(self) -> bool:
-        return self.guidance_scale > 1
+    @cached_property
+    def guided_steps(self) -> int:
+        return schedule_of(self.pipe.scheduler, self.run.settings).guided_steps
 
     @contextmanager
     def around_pass(self, transformer: Any, stock: Any, name: str, **details: Any) -> Iterator[None]:
-        with ExitStack() as stack:
-            stack.enter_context(stock(name, **details))
-            if self.guided:
-                stack.enter_context(uncompiled())
-                if name != "uncond":
-                    stack.enter_context(self._conditional(transformer, name == "cond_uncond"))
-                elif self.settings.mode != "direct":
-                    stack.enter_context(self._unconditional(transformer))
+        forward = partial(self._forward, transformer, transformer.forward, name)
+        guided = self.index < self.guided_steps
+        with stock(name, **details), shadowed(transformer, "forward", forward) if guided else nullcontext():
             yield
 
-    def _noting_padding(self, transformer: Any) -> AbstractContextManager[Any]:
-        """Wan's padding is told from the embeddings, where no rounding has yet made its rows differ."""
+    def _forward(self, transformer: Any, forward: Any, name: str, /, **inputs: Any) -> tuple[Tensor]:
+        if name == "uncond":
+            return (self._unconditional(forward, inputs),)
+        if name == "cond" or self.guidance_scale <= 1:
+            return (self._conditional(transformer, forward, inputs),)
+        # CogVideoX runs both prompts as one batch. Alone, the positive's two passes have the same arithmetic.
+        negative, positive = (
+            inputs | {key: inputs[key][rows] for key in _BATCHED}
+            for rows in (slice(self.clips), slice(self.clips, None))
+        )
+        cond = self._conditional(transformer, forward, positive)
+        return (torch.cat([self._unconditional(forward, negative), cond]),)
 
-        def note(module: Any, args: Any, kwargs: dict[str, Any]) -> None:
-            self.run.collapse_padding(kwargs["encoder_hidden_states"])
+    def _unconditional(self, forward: Any, inputs: Inputs) -> Tensor:
+        output: Tensor = forward(**inputs)[0]
+        self.unconditional = lambda: output
+        return output
 
-        hook: AbstractContextManager[Any] = transformer.register_forward_pre_hook(note, with_kwargs=True)
-        return hook
+    def _conditional(self, transformer: Any, forward: Any, inputs: Inputs) -> Tensor:
+        def run_pass(how: Pass) -> Any:
+            # The extra pass is a call of its own, so that hooks on the transformer see it.
+            call = transformer if how.steer and how.pair else forward
+            with prepared(transformer, self.run, how), shadowed(transformer, "forward", forward):
+                return call(**inputs)[0]
 
-    @contextmanager
-    def _unconditional(self, transformer: Any) -> Iterator[None]:
-        with _watched(transformer) as call:
-            yield
-        self.predictions["uncond"] = call.output
+        if self.index == 0:  # In the embeddings, no rounding has yet made the padding's rows differ.
+            self.run.collapse_padding(inputs["encoder_hidden_states"])
+        self.step, self.expert = GuidedStep(self.run, self.index, HINT), transformer
+        self.unconditional = partial(self._negative_pass, inputs)
+        return self.step.conditional(run_pass, self._scale(self.guidance_scale))
 
-    @contextmanager
-    def _conditional(self, transformer: Any, batched: bool) -> Iterator[None]:
-        self.expert = transformer
-        # CogVideoX runs both passes as one batch, the conditional half last.
-        rows = slice(self.clips, None) if batched and self.has_cfg else None
-        padding = self._noting_padding(transformer) if self.step == 0 and not batched else nullcontext()
-        if self.settings.mode == "direct":
-            with padding, steered(transformer, self.run, self.step, rows=rows):
-                yield
-            return
-        with padding, _watched(transformer) as call, recording(transformer, self.run, rows) as prefix:
-            yield
-        inputs = call.inputs_of(rows)
-        with steered(transformer, self.run, self.step, prefix):
-            self.predictions["steered"] = transformer(**inputs)[0]
-        self.predictions["cond"] = call.output if rows is None else call.output[rows]
-        if rows is not None:
-            self.predictions["uncond"] = call.output[: rows.start]
-        elif not self.has_cfg:
-            self.predictions["uncond"] = self._negative_pass(transformer, inputs)
-
-    def _negative_pass(self, transformer: Any, inputs: dict[str, Any]) -> Tensor:
+    def _negative_pass(self, inputs: Inputs) -> Tensor:
         """Eq. 1 needs the pass that a pipeline leaves out at a CFG scale of 1."""
         if self.negative is None:
             raise TSGError("At a CFG scale of 1, TSG needs the negative prompt's embeddings. Pass them.")
         text = inputs["encoder_hidden_states"]
         negative = self.negative.to(text).repeat_interleave(len(text) // len(self.negative), dim=0)
-        output: Tensor = transformer(**inputs | {"encoder_hidden_states": negative})[0]
+        output: Tensor = self.expert(**inputs | {"encoder_hidden_states": negative})[0]
         return output
 
-    def _scale(self) -> float:
-        if not self.has_cfg:
+    def _scale(self, first_experts: float) -> float:
+        if self.guidance_scale <= 1:
             return 1.0
         if self.guidance_scale_2 is not None and self.expert is self.pipe.transformer_2:
             return self.guidance_scale_2
-        return float(self.pipe.guidance_scale)  # dynamic CFG has just set this step's own
+        return float(first_experts)
 
-    def fused(self, prediction: Tensor) -> Tensor:
+    def guided(self, prediction: Tensor) -> Tensor:
         """What the scheduler gets in place of the CFG prediction."""
-        if self.guided and self.expert is None:
+        if self.step and self.unconditional:
+            # Dynamic CFG has just set this step's own scale on the pipeline.
+            prediction = self.step.guide(
+                prediction, self.unconditional, self._scale(self.pipe.guidance_scale)
+            )
+        elif self.index < self.guided_steps:
             raise TSGError(
                 f"{type(self.pipe).__name__} took a step without naming its passes through cache_context, "
                 "so nothing was steered. Use the stock pipeline of diffusers 0.36 or later."
             )
-        if self.predictions:
-            passes = (self.predictions.pop(name) for name in ("cond", "uncond", "steered"))
-            cond, uncond, steered_prediction = passes
-            prediction = self.run.fuse(prediction, cond, uncond, steered_prediction, self._scale())
-        self.step += 1
-        self.expert = None
+        self.index += 1
+        self.step = self.unconditional = None
         return prediction
 
 
@@ -164,12 +144,12 @@ def guiding(
     if not settings.active:
         yield
         return
-    guide = _Guide(pipe, run, settings, guidance_scale, guidance_scale_2, negative, clips)
+    guide = _Guide(pipe, run, guidance_scale, guidance_scale_2, negative, clips)
     stock_step = pipe.scheduler.step
 
     @wraps(stock_step)  # CogVideoX reads the signature to decide whether to pass the generator
     def step(prediction: Tensor, *args: Any, **kwargs: Any) -> Any:
-        return stock_step(guide.fused(prediction), *args, **kwargs)
+        return stock_step(guide.guided(prediction), *args, **kwargs)
 
     with ExitStack() as stack:
         stack.enter_context(shadowed(pipe.scheduler, "step", step))

@@ -6,6 +6,7 @@ import torch
 
 from ..errors import TSGError, require
 from ..models.checkpoint import Checkpoint
+from .families import FAMILIES
 from .presets import Preset
 
 _PURPOSE = "Running a diffusers checkpoint"
@@ -37,25 +38,20 @@ def _load_part(model_class: Any, checkpoint: Checkpoint, part: str, **options: o
 def scheduler_for(preset: Preset, config: dict[str, Any]) -> Any:
     """The scheduler of appendix E.1, on the checkpoint's own noise schedule."""
     scheduler_class = getattr(require("diffusers", _PURPOSE), preset.scheduler)
-    if preset.family == "cogvideox":
-        return scheduler_class.from_config(config, timestep_spacing="trailing")
-    return scheduler_class.from_config(
-        config, flow_shift=preset.flow_shift, use_flow_sigmas=True, prediction_type="flow_prediction"
-    )
+    return scheduler_class.from_config(config, **FAMILIES[preset.family].scheduler_options(preset))
 
 
 def load_pipeline(checkpoint: Checkpoint, preset: Preset) -> Any:
     """On the CPU, with the dtypes and VAE settings of appendix E.5."""
     diffusers, transformers = require("diffusers", _PURPOSE), require("transformers", _PURPOSE)
-    wan, dtype = checkpoint.family == "wan", getattr(torch, preset.dtype)
+    family, dtype = FAMILIES[checkpoint.family], getattr(torch, preset.dtype)
     if len(checkpoint.transformers) != (1 if preset.cfg_low_noise is None else 2):
         raise TSGError(
             f"{checkpoint.folder} has {len(checkpoint.transformers)} transformer(s), which does not fit "
             f"the preset {preset.name}. Choose the preset of this checkpoint."
         )
-    transformer = diffusers.WanTransformer3DModel if wan else diffusers.CogVideoXTransformer3DModel
-    encoder = transformers.UMT5EncoderModel if wan else transformers.T5EncoderModel
-    vae = diffusers.AutoencoderKLWan if wan else diffusers.AutoencoderKLCogVideoX
+    transformer, vae = (getattr(diffusers, checkpoint.classes[part]) for part in ("transformer", "vae"))
+    encoder = getattr(transformers, family.text_encoder)
     # Naming the attention keeps a config from choosing a kernel to download.
     attention = "sdpa" if encoder._supports_sdpa else "eager"
     parts = {
@@ -68,19 +64,7 @@ def load_pipeline(checkpoint: Checkpoint, preset: Preset) -> Any:
     }
     for name in checkpoint.transformers:
         parts[name] = _load_part(transformer, checkpoint, name, torch_dtype=dtype)
-    if wan:
-        options = {
-            key: checkpoint.index[key]
-            for key in ("boundary_ratio", "expand_timesteps")
-            if key in checkpoint.index
-        }
-        return diffusers.WanPipeline(**parts, **options)
-    pipe = diffusers.CogVideoXPipeline(**parts)
-    pipe.vae.enable_tiling()
-    pipe.vae.enable_slicing()
-    # The pipeline hands its VAE latents in the transformer's dtype.
-    pipe.vae.decoder.register_forward_pre_hook(lambda _, inputs: (inputs[0].float(), *inputs[1:]))
-    return pipe
+    return family.assemble(diffusers, parts, checkpoint)
 
 
 def place(pipe: Any, device: torch.device, offload: str) -> None:

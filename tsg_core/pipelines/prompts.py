@@ -4,15 +4,12 @@ from typing import Any
 
 from ..logic.spec import Spec
 from ..steering.binding import Binding, bind
-
-TOKEN_LIMITS = {"wan": 512, "cogvideox": 226}
+from .families import FAMILIES
 
 
 def bind_prompt(spec: Spec, prompt: str, tokenizer: Any, family: str, limit: int | None = None) -> Binding:
     """`limit` is the pipeline's `max_sequence_length`, whose last place goes to the end token."""
-    if family == "wan":
-        from diffusers.pipelines.wan.pipeline_wan import prompt_clean
-
-        prompt = prompt_clean(prompt)
+    prompt = FAMILIES[family].cleaned(prompt)
     pieces = tokenizer.convert_ids_to_tokens(tokenizer(prompt, verbose=False).input_ids)
-    return bind(spec, pieces, prompt=prompt, limit=(limit or TOKEN_LIMITS[family]) - 1)
+    limit = limit or FAMILIES[family].model.text_tokens
+    return bind(spec, pieces, prompt=prompt, limit=limit and limit - 1)

@@ -1,10 +1,10 @@
-"""Steers one forward pass of a diffusers Wan or CogVideoX transformer.
+"""Sets up one forward pass of a diffusers Wan or CogVideoX transformer.
 
 The model's own forward and attention processors run. Only their call to PyTorch's attention is
 answered differently, so LoRAs, fused projections and quantised weights need no handling here.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
@@ -12,13 +12,12 @@ from typing import Any
 from torch import Tensor
 
 from ..errors import TSGError
-from ..patching import shadowed
-from ..steering.prefix import Prefix
-from ..steering.redirect import Kernel, Redirect
+from ..patching import Kernel, Redirect, shadowed
 from ..steering.run import Steering
+from ..steering.step import Pass
 
 _BLOCKS = {"WanTransformer3DModel": "blocks", "CogVideoXTransformer3DModel": "transformer_blocks"}
-_HINT = (
+HINT = (
     "A cache skipped the layer, or its attention processor does not call PyTorch's "
     "scaled_dot_product_attention without a mask. Use diffusers' own processor and no cache."
 )
@@ -40,28 +39,17 @@ def _is_joint(block: Any) -> bool:
     return not hasattr(block, "attn2")
 
 
-def _steer_cross(stack: ExitStack, attention: Any, kernel: Kernel, rows: slice | None) -> None:
-    forward = attention.forward
+def _cross_forward(attention: Any, forward: Any, kernel: Kernel, *args: Any, **kwargs: Any) -> Any:
     image_calls = int(attention.add_k_proj is not None)  # image-to-video attends to the image first
-
-    def steered_forward(*args: Any, **kwargs: Any) -> Any:
-        with Redirect(kernel, rows, skip=image_calls):
-            return forward(*args, **kwargs)
-
-    stack.enter_context(shadowed(attention, "forward", steered_forward))
-    # Flash and Sage back ends never reach PyTorch's attention. Self-attention keeps them.
-    processor = attention.processor
-    stack.enter_context(shadowed(processor, "_attention_backend", "native"))
+    with Redirect(kernel, skip=image_calls):
+        return forward(*args, **kwargs)
 
 
-def _steer_joint(stack: ExitStack, attention: Any, kernel: Kernel, rows: slice | None) -> None:
-    forward = attention.forward
-
-    def steered_forward(hidden_states: Tensor, encoder_hidden_states: Tensor, **kwargs: Any) -> Any:
-        with Redirect(partial(kernel, text_keys=encoder_hidden_states.shape[1]), rows):
-            return forward(hidden_states=hidden_states, encoder_hidden_states=encoder_hidden_states, **kwargs)
-
-    stack.enter_context(shadowed(attention, "forward", steered_forward))
+def _joint_forward(
+    forward: Any, kernel: Kernel, hidden_states: Tensor, encoder_hidden_states: Tensor, **kwargs: Any
+) -> Any:
+    with Redirect(partial(kernel, text_keys=encoder_hidden_states.shape[1])):
+        return forward(hidden_states=hidden_states, encoder_hidden_states=encoder_hidden_states, **kwargs)
 
 
 def _offloads_groups(blocks: Sequence[Any]) -> bool:
@@ -69,55 +57,38 @@ def _offloads_groups(blocks: Sequence[Any]) -> bool:
     return any(registry and registry.get_hook("group_offloading") for registry in registries)
 
 
+def _quantises(processor: Any) -> bool:
+    from diffusers.models.attention_dispatch import _AttentionBackendRegistry
+
+    return "sage" in str(processor._attention_backend or _AttentionBackendRegistry._active_backend).lower()
+
+
+def _changes(blocks: Sequence[Any], run: Steering, how: Pass) -> Iterator[Any]:
+    for layer, block in enumerate(blocks):
+        if _is_joint(block):
+            if how.steer and run.selects(layer):
+                forward = partial(_joint_forward, block.attn1.forward, partial(run.joint, layer))
+                yield shadowed(block.attn1, "forward", forward)
+            continue
+        for attention in (block.attn1, block.attn2):
+            # Other back ends never reach PyTorch's attention, and Sage's rounding would swamp Eq. 1.
+            steered = attention is block.attn2 and run.selects(layer)
+            if steered or (how.pair and _quantises(attention.processor)):
+                yield shadowed(attention.processor, "_attention_backend", "native")
+        if how.steer and run.selects(layer):
+            forward = partial(_cross_forward, block.attn2, block.attn2.forward, partial(run.cross, layer))
+            yield shadowed(block.attn2, "forward", forward)
+    # A group's first block fetches the weights of the others, so none may be skipped.
+    if how.pair and how.pair.first and not _offloads_groups(blocks):
+        yield how.pair.blocks(blocks)
+        if not _is_joint(blocks[how.pair.first]):
+            yield how.pair.once(blocks[how.pair.first].attn1)
+
+
 @contextmanager
-def sharing(blocks: Sequence[Any], prefix: Prefix, rows: slice | None = None) -> Iterator[None]:
-    """Route all that precedes the first bias through `prefix`, which records it or replays it."""
-
-    def block_forward(index: int, forward: Any, *args: Any, **kwargs: Any) -> Any:
-        state = args[0] if args else (kwargs["hidden_states"], kwargs["encoder_hidden_states"])
-        return prefix.block(index, lambda: forward(*args, **kwargs), state, rows=rows)
-
-    def self_attention(forward: Any, *args: Any, **kwargs: Any) -> Any:
-        return prefix.once(lambda: forward(*args, **kwargs), rows=rows)
-
+def prepared(transformer: Any, run: Steering, how: Pass) -> Iterator[None]:
+    """Around one forward pass of the positive prompt."""
     with ExitStack() as stack:
-        # A group's first block fetches the weights of the others, so none may be skipped.
-        if prefix.first and not _offloads_groups(blocks):
-            for index, block in enumerate(blocks[: prefix.first]):
-                stack.enter_context(shadowed(block, "forward", partial(block_forward, index, block.forward)))
-            if not _is_joint(blocks[prefix.first]):
-                attention = blocks[prefix.first].attn1
-                forward = partial(self_attention, attention.forward)
-                stack.enter_context(shadowed(attention, "forward", forward))
-        yield
-
-
-@contextmanager
-def recording(transformer: Any, run: Steering, rows: slice | None = None) -> Iterator[Prefix]:
-    """Around the conditional pass: keep what `steered` would otherwise compute again."""
-    prefix = Prefix(run.layers[0])
-    with sharing(_blocks(transformer), prefix, rows), prefix.recording():
-        yield prefix
-
-
-@contextmanager
-def steered(
-    transformer: Any,
-    run: Steering,
-    step: Hashable | None = None,
-    prefix: Prefix | None = None,
-    rows: slice | None = None,
-) -> Iterator[None]:
-    """Around one forward pass: bias its text attention, in all batch rows or in `rows` (Algorithm 3)."""
-    blocks = _blocks(transformer)
-    with ExitStack() as stack:
-        for layer in run.layers:
-            if _is_joint(blocks[layer]):
-                _steer_joint(stack, blocks[layer].attn1, partial(run.joint, layer), rows)
-            else:
-                _steer_cross(stack, blocks[layer].attn2, partial(run.cross, layer), rows)
-        if prefix is not None:
-            stack.enter_context(sharing(blocks, prefix))
-            stack.enter_context(prefix.replaying())
-        stack.enter_context(run.steered_pass(step=step, hint=_HINT))
+        for change in _changes(_blocks(transformer), run, how):
+            stack.enter_context(change)
         yield

@@ -1,5 +1,7 @@
 """The paper's way: a full attention matrix and autograd. The reference for tests and benchmarks only."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -12,26 +14,22 @@ _MATRIX_ELEMENTS = 2**28
 
 
 class ExplicitSteering(Steering):
-    def cross(self, layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float | None = None) -> Tensor:
-        return self._layer(layer, q, k, v, 0, k.shape[2], scale)
+    def _cross(self, q: Tensor, k: Tensor, v: Tensor, frames: Sequence[int], scale: float) -> Tensor:
+        return self._layer(q, k, v, 0, k.shape[2], scale)
 
-    def joint(
-        self, layer: int, q: Tensor, k: Tensor, v: Tensor, text_keys: int, scale: float | None = None
+    def _joint(
+        self, q: Tensor, k: Tensor, v: Tensor, text_keys: int, frames: Sequence[int], scale: float
     ) -> Tensor:
-        return self._layer(layer, q, k, v, text_keys, text_keys, scale)
+        return self._layer(q, k, v, text_keys, text_keys, scale)
+
+    @property
+    def _tokens(self) -> list[tuple[int, ...]]:
+        return [self.binding.tokens[name] for name in self.grid.spec.concepts]
 
     def _layer(
-        self,
-        layer: int,
-        q: Tensor,
-        k: Tensor,
-        v: Tensor,
-        first_video: int,
-        text_keys: int,
-        scale: float | None,
+        self, q: Tensor, k: Tensor, v: Tensor, first_video: int, text_keys: int, scale: float
     ) -> Tensor:
-        self._check_frames(q.shape[2] - first_video)
-        clips, heads, queries, dim = q.shape
+        clips, heads, queries, _ = q.shape
         dtype = torch.promote_types(q.dtype, torch.float32)
         mask = self._head_mask(heads, q.device)
         out = new_output(q, v)
@@ -39,7 +37,7 @@ class ExplicitSteering(Steering):
         records = []
         for first in range(0, heads, group):
             some = slice(first, first + group)
-            logits = q[:, some].to(dtype) @ (k[:, some].to(dtype).mT * (scale or dim**-0.5))
+            logits = q[:, some].to(dtype) @ (k[:, some].to(dtype).mT * scale)
             before = self._traces(logits.softmax(dim=-1)[:, :, first_video:])
             bias = self._bias(before) * mask[some, None, None]
             video = logits[:, :, first_video:, :text_keys].unflatten(2, (self.grid.frames, -1))
@@ -49,11 +47,8 @@ class ExplicitSteering(Steering):
             records.append(torch.stack([before, self._traces(weights[:, :, first_video:]), bias]))
             del logits, video, weights
         before, after, bias = torch.cat(records, dim=2)
-        largest, sums = self._ledger(q, before)
-        self._note(before, bias, largest, sums)
-        if sums is not None:
-            sums[1].add_(after)
-        self._steered.add(layer)
+        if (sums := self.ledger.note(before, bias)) is not None:
+            sums.add_(after)
         return out
 
     def key_bias(self, bias: Tensor, text_keys: int) -> Tensor:
@@ -76,7 +71,7 @@ class ExplicitSteering(Steering):
             spread, mean = torch.std_mean(a.detach(), dim=-1, correction=0, keepdim=True)
             width = self.settings.tau * spread + EPSILON
             p = torch.sigmoid((a - mean) / width)
-            score = self.grid.score(dict(zip(self._concepts, p.unbind(dim=2), strict=True)))
+            score = self.grid.score(dict(zip(self.grid.spec.concepts, p.unbind(dim=2), strict=True)))
             (gradient,) = torch.autograd.grad(score.sum(), a)
         peak = gradient.abs().amax(dim=-1, keepdim=True)
         bias = torch.where(peak * width > NEGLIGIBLE, self.settings.eta * gradient / peak, 0.0)

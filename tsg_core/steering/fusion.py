@@ -28,10 +28,3 @@ def guidance(cond: Tensor, uncond: Tensor, steered: Tensor, cfg_scale: float, rh
     size = _norm(residual)
     # Written so that a NaN in the steered pass shows in the result instead of turning steering off.
     return residual.mul_(torch.where(size <= floor * _norm(cond), 0.0, target / size))
-
-
-def fuse(
-    guided: Tensor, cond: Tensor, uncond: Tensor, steered: Tensor, cfg_scale: float, rho: float
-) -> Tensor:
-    """d_tsg, from the host's CFG result `guided` and the three predictions."""
-    return guidance(cond, uncond, steered, cfg_scale, rho).add_(guided).to(guided.dtype)

@@ -1,23 +1,16 @@
 """Reuse what the conditional pass computed before the first steered layer."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from torch import Tensor
+from torch.utils._pytree import tree_map_only
+
+from ..patching import shadowed
 
 T = TypeVar("T")
-
-
-def _copy(value: Any, rows: slice | None) -> Any:
-    # A copy, since later blocks and patches may write into their input.
-    if isinstance(value, Tensor):
-        return (value if rows is None else value[rows]).clone()
-    if isinstance(value, dict):
-        return {key: _copy(item, rows) for key, item in value.items()}
-    if isinstance(value, (tuple, list)):
-        return type(value)(_copy(item, rows) for item in value)
-    return value
 
 
 class Prefix:
@@ -29,20 +22,12 @@ class Prefix:
         self._replaying = False
         self._saved: dict[str, Any] = {}
 
-    @property
-    def ready(self) -> bool:
-        return "block" in self._saved
-
     @contextmanager
     def recording(self) -> Iterator[None]:
         """Wraps the conditional pass."""
-        self._saved.clear()
         self._recording = self.first > 0
         try:
             yield
-        except BaseException:
-            self._saved.clear()
-            raise
         finally:
             self._recording = False
 
@@ -56,23 +41,37 @@ class Prefix:
             self._replaying = False
             self._saved.clear()
 
-    def block(self, index: int, compute: Callable[[], T], unchanged: T, rows: slice | None = None) -> T:
+    def block(self, index: int, compute: Callable[[], T], unchanged: T) -> T:
         """The output of block `index`. A skipped block returns `unchanged`, which nothing will read."""
         if index == self.first - 1:
-            return self._reuse("block", compute, rows)
-        if index < self.first and self._replaying and self.ready:
+            return self._reuse("block", compute)
+        if index < self.first and self._replaying and "block" in self._saved:
             return unchanged
         return compute()
 
-    def once(self, compute: Callable[[], T], rows: slice | None = None) -> T:
-        """A value inside block `first` that precedes its bias, such as Wan's self-attention."""
-        return self._reuse("once", compute, rows)
+    def once(self, module: Any) -> AbstractContextManager[None]:
+        """Shares a module of block `first` that precedes its bias, such as Wan's self-attention."""
+        forward = module.forward
+        return shadowed(module, "forward", lambda *a, **kw: self._reuse("once", lambda: forward(*a, **kw)))
 
-    def _reuse(self, name: str, compute: Callable[[], T], rows: slice | None) -> T:
+    @contextmanager
+    def blocks(self, blocks: Sequence[Any]) -> Iterator[None]:
+        """Shares diffusers' blocks before `first`."""
+
+        def shared(index: int, forward: Any, *args: Any, **kwargs: Any) -> Any:
+            state = args[0] if args else (kwargs["hidden_states"], kwargs["encoder_hidden_states"])
+            return self.block(index, lambda: forward(*args, **kwargs), state)
+
+        with ExitStack() as stack:
+            for index, block in enumerate(blocks[: self.first]):
+                stack.enter_context(shadowed(block, "forward", partial(shared, index, block.forward)))
+            yield
+
+    def _reuse(self, name: str, compute: Callable[[], T]) -> T:
         if self._replaying and name in self._saved:
             saved: T = self._saved.pop(name)
             return saved
         value = compute()
-        if self._recording:
-            self._saved[name] = _copy(value, rows)
+        if self._recording:  # A copy, since later blocks and patches may write into their input.
+            self._saved[name] = tree_map_only(Tensor, Tensor.clone, value)
         return value

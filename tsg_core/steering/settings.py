@@ -97,12 +97,26 @@ class Settings:
         """Whether anything is steered. If not, hosts sample with stock CFG."""
         return self.rho > 0 and self.eta > 0 and self.n_tsg != 0
 
+    @property
+    def paired(self) -> bool:
+        """Whether a guided step runs the prompt twice and applies Eq. 1. Other modes steer its one pass."""
+        return self.mode == "cfg+tsg"
+
+    @property
+    def share(self) -> float:
+        """The part of the noise schedule that is guided when n_tsg is None."""
+        return DEFAULT_SHARE
+
+    def describe(self) -> str:
+        strength = f"rho {self.rho:g}" if self.paired else self.mode
+        return f"{strength}, eta {self.eta:g}, clip {self.clip_min:g} to {self.clip_max:g}"
+
     def guided_steps(self, total: int) -> int:
-        """How many of the first `total` steps are guided."""
+        """How many of `total` evenly spaced steps are guided. `schedule.py` places any others."""
         if not self.active:
             return 0
         if self.n_tsg is None:
-            return math.ceil(round(DEFAULT_SHARE * total, 6))
+            return math.ceil(round(self.share * total, 6))
         return min(self.n_tsg, total)
 
     def select_layers(self, count: int) -> tuple[int, ...]:

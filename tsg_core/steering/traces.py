@@ -31,24 +31,3 @@ class Traces:
         sums = [torch.stack([part.before, part.after, part.bias]) * part.passes for part in found]
         before, after, bias = torch.stack(sums).sum(dim=0) / passes
         return Traces(found[0].concepts, before, after, bias, passes)
-
-
-class Recorder:
-    """Sums on the device, so that recording never waits for it."""
-
-    def __init__(self) -> None:
-        self._sums: Tensor | None = None
-        self._layers = 0
-
-    def next_layer(self, shape: Sequence[int], like: Tensor) -> Tensor:
-        """The sums of (before, after, bias), each of `shape`, to which the caller adds one layer."""
-        if self._sums is None or self._sums.shape[1:] != tuple(shape) or self._sums.device != like.device:
-            self._sums, self._layers = like.new_zeros((3, *shape)), 0
-        self._layers += 1
-        return self._sums
-
-    def result(self, concepts: tuple[str, ...], heads: Sequence[int], passes: int) -> Traces | None:
-        if self._sums is None:
-            return None
-        before, after, bias = self._sums.cpu()[:, :, list(heads)].mean(dim=2).float() / self._layers
-        return Traces(concepts, before, after, bias, max(passes, 1))

@@ -6,25 +6,25 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from torch import Tensor
 
-from ....tsg_core.models import WAN
-
-if TYPE_CHECKING:
-    from ....tsg_core.logic.grid import Grid
-    from ....tsg_core.models import TimedSpec
-    from ....tsg_core.steering.prefix import Prefix
-    from ....tsg_core.steering.run import Steering
+from ....tsg_core.errors import TSGError
+from ....tsg_core.logic.grid import Grid
+from ....tsg_core.models import TimedSpec, VideoModel
+from ....tsg_core.steering.prefix import Prefix
+from ....tsg_core.steering.run import Frames, Steering
 
 Options = dict[str, Any]
+OVERRIDE = "optimized_attention_override"
 
 
 class Family(ABC):
     """A family of video models. One instance serves one sampling run."""
 
-    name: str
+    name: str  # the checkpoints that it steers, for errors
+    model: VideoModel
 
     def __init__(self, patcher: Any) -> None:
         self.patcher = patcher
@@ -42,12 +42,28 @@ class Family(ABC):
     @abstractmethod
     def heads(self) -> int: ...
 
-    def video_length(self, latent_frames: int) -> int:
-        return WAN.video_length(latent_frames)
-
     def grid(self, spec: TimedSpec, latent_frames: int) -> Grid:
-        """The spec on the frames that attention sees."""
-        return spec.spec.on_grid(latent_frames, spec.seconds)
+        """The spec on the frames that attention sees. It must be timed for this latent."""
+        length = self.model.video_length(latent_frames)
+        if self.model.rounded(spec.length) != length:
+            raise TSGError(
+                f"The spec is timed for {spec.length} frames, but the latent being sampled makes {length}, "
+                f"so its events would fall at the wrong times. Set length to {length} on Temporal Spec, or "
+                "wire its length to the latent's."
+            )
+        return Grid(spec.spec, self.model.clock(length, spec.fps))
+
+    def frames(self, grid: Grid, x: Tensor, options: Options) -> Frames | None:
+        """Where in the spec each frame of the pass on `x` lies, unless they are simply the spec's frames."""
+        return None
+
+    def warnings(self, spec: TimedSpec) -> list[str]:
+        if spec.model.strides == self.model.strides:
+            return []
+        return [
+            f"Temporal Spec is set to {spec.model.title}, so its timeline and the checker use other frames "
+            f"than were steered. Set its model to {self.model.name}"
+        ]
 
     def check(self, positive: Options) -> None:  # noqa: B027
         """Raise TSGError if this model, as patched and with this conditioning, cannot be steered."""
@@ -75,9 +91,20 @@ def override_attention(options: Options, attend: Callable[..., Tensor]) -> None:
 
     ComfyUI has one slot for this. `plain` is what would have run: another pack's override, or its own kernel.
     """
-    previous = options.get("optimized_attention_override")
+    previous: Any = options.get(OVERRIDE)
 
     def override(kernel: Callable[..., Tensor], *args: Any, **keywords: Any) -> Tensor:
         return attend(functools.partial(previous, kernel) if previous else kernel, *args, **keywords)
 
-    options["optimized_attention_override"] = override
+    def in_containers(q: Any, k: Any, v: Any, *args: Any, **keywords: Any) -> Tensor:
+        """ComfyUI's int8 attention has another entry, with other arithmetic, for inputs that it may free."""
+        container = type(q)
+
+        def plain(q: Tensor, k: Tensor, v: Tensor, *args: Any, **keywords: Any) -> Any:
+            return previous.container_function(*map(container, (q, k, v)), *args, **keywords)
+
+        return attend(plain, q.take(), k.take(), v.take(), *args, **keywords)
+
+    if hasattr(previous, "container_function"):
+        vars(override)["container_function"] = in_containers
+    options[OVERRIDE] = override

@@ -12,22 +12,24 @@ from comfy.ldm.wan.model import WanModel
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
-from ....tsg_core.patching import shadowed
+from ....tsg_core.models import WAN
 from .family import Family, Options, network_of, override_attention
 
 if TYPE_CHECKING:
     from ....tsg_core.steering.prefix import Prefix
     from ....tsg_core.steering.run import Steering
 
-_REPLACED_CROSS_ATTENTION = re.compile(r"blocks\.(\d+)\.cross_attn(\.forward)?$")
+_REPLACED_CROSS_ATTENTION = re.compile(r"blocks\.(\d+)\.cross_attn(\.forward|\.__class__)?$")
+_CLASS = "diffusion_model.__class__"
 
 
 class Wan(Family):
     name = "Wan 2.1 or 2.2 (text-to-video, image-to-video, first-and-last-frame)"
+    model = WAN
 
     @staticmethod
     def accepts(patcher: Any) -> bool:
-        return isinstance(network_of(patcher), WanModel)
+        return issubclass(_unpatched_class(patcher), WanModel)
 
     @property
     def layers(self) -> int:
@@ -39,8 +41,9 @@ class Wan(Family):
 
     def check(self, positive: Options) -> None:
         # The variants add frames, tokens or branches of their own, which the spec's frames would not match.
-        if type(self.network) is not WanModel:
-            variant = type(self.patcher.model).__name__.partition("_")[2] or type(self.network).__name__
+        if (kind := self.patcher.object_patches.get(_CLASS, _unpatched_class(self.patcher))) is not WanModel:
+            variant = type(self.patcher.model).__name__.partition("_")[2] or kind.__name__
+            variant = kind.__name__ if _CLASS in self.patcher.object_patches else variant
             raise TSGError(
                 f"TSG cannot steer Wan's {variant.replace('Vace', 'VACE')} variant. Load a plain {self.name}."
             )
@@ -53,9 +56,10 @@ class Wan(Family):
                     f"The conditioning has reference latents ({key}), which add tokens that belong to no "
                     "frame, so TSG cannot time the video. Use a start image in place of the reference."
                 )
-        if any(map(_REPLACED_CROSS_ATTENTION.search, self.patcher.object_patches)):
+        patches = self.patcher.object_patches.items()
+        if any(_REPLACED_CROSS_ATTENTION.search(key) and not _is_nag(patch) for key, patch in patches):
             raise TSGError(
-                "Another node has replaced this model's cross_attn.forward, as NAG and Prompt Relay do, so "
+                "Another node has replaced this model's cross_attn.forward, as Prompt Relay does, so "
                 "TSG cannot steer its attention to the prompt. Bypass that node for this model."
             )
 
@@ -63,11 +67,22 @@ class Wan(Family):
     def steer(self, steering: Steering, options: Options) -> Iterator[None]:
         # Self, image and text attention can all have the same shapes, and other packs add calls. The text
         # call is known for certain by its keys: they are the tensor that the block's norm_k just returned.
+        # NAG calls norm_k again for its negative text, so only a block's first call counts.
         text_keys: dict[int, Tensor] = {}
+        clips: list[int] = []
+
+        def enter(module: Any, args: Any) -> None:
+            clips[:] = [len(args[0])]
 
         def note_keys(layer: int, module: Any, args: Any, keys: Tensor) -> None:
             text_keys.clear()
-            text_keys[layer] = keys
+            if clips:
+                if len(keys) < clips.pop():
+                    raise TSGError(
+                        "NAG takes the second half of this batch for the negative prompt, so those clips "
+                        "would not be steered. Set its input_type to batch, or make one clip at a time."
+                    )
+                text_keys[layer] = keys
 
         def attend(
             plain: Callable[..., Tensor], q: Tensor, k: Tensor, v: Tensor, *args: Any, **kw: Any
@@ -81,8 +96,11 @@ class Wan(Family):
         override_attention(options, attend)
         with ExitStack() as hooks:
             for layer in steering.layers:
-                norm_k = self.network.blocks[layer].cross_attn.norm_k
-                hooks.enter_context(norm_k.register_forward_hook(functools.partial(note_keys, layer)))
+                attention = self.network.blocks[layer].cross_attn
+                hooks.enter_context(attention.register_forward_pre_hook(enter))
+                hooks.enter_context(
+                    attention.norm_k.register_forward_hook(functools.partial(note_keys, layer))
+                )
             yield
 
     @contextmanager
@@ -91,10 +109,19 @@ class Wan(Family):
         for layer in range(prefix.first):
             key = ("double_block", layer)
             replacements[key] = functools.partial(_shared_block, prefix, layer, replacements.get(key))
-        attention = self.network.blocks[prefix.first].self_attn
-        forward = attention.forward
-        with shadowed(attention, "forward", lambda *args, **kw: prefix.once(lambda: forward(*args, **kw))):
+        with prefix.once(self.network.blocks[prefix.first].self_attn):
             yield
+
+
+def _unpatched_class(patcher: Any) -> type:
+    """Until this clone is loaded, the network that it shares may still wear another clone's patches."""
+    kind: type = patcher.object_patches_backup.get(_CLASS, type(network_of(patcher)))
+    return kind
+
+
+def _is_nag(forward: Any) -> bool:
+    """KJNodes' replacement still makes ComfyUI's attention call, with the prompt's keys first."""
+    return getattr(forward, "__qualname__", "").startswith("WanCrossAttentionPatch.")
 
 
 def _shared_block(

@@ -10,28 +10,29 @@ from comfy.patcher_extension import WrappersMP
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
-from ....tsg_core.models import TimedSpec
-from ....tsg_core.steering.run import Steering
-from ....tsg_core.steering.settings import DEFAULT_SHARE, Settings
-from ....tsg_core.steering.summary import summarise
+from ....tsg_core.steering.modes import RuleMaker, steering_for
+from ....tsg_core.steering.outcome import OFF, outcome_of
+from ....tsg_core.steering.schedule import Schedule
+from ....tsg_core.steering.settings import Settings
 from ....tsg_core.steering.traces import Traces
 from ..models.families import family_of
 from ..models.family import Options
 from ..notices import tell
 from . import refusals, runs
-from .step import GuidedStep
+from .arithmetic import Arithmetic
+from .step import Prediction
 from .text import KEY
-from .window import estimate_steps_before, guided_window
 
 
-def with_tsg(model: Any, settings: Settings, node_id: str | None) -> Any:
+def with_tsg(model: Any, settings: Settings, node_id: str | None, rule: RuleMaker | None = None) -> Any:
     """A clone of the model that steers whenever it is sampled. It replaces any TSG the model had."""
     family = family_of(model)
     settings.select_layers(family.layers)
     settings.select_heads(family.heads)
     model = model.clone()
     model.remove_wrappers_with_key(WrappersMP.OUTER_SAMPLE, KEY)
-    model.add_wrapper_with_key(WrappersMP.OUTER_SAMPLE, KEY, functools.partial(_sample, settings, node_id))
+    wrapper = functools.partial(_sample, settings, rule, node_id)
+    model.add_wrapper_with_key(WrappersMP.OUTER_SAMPLE, KEY, wrapper)
     return model
 
 
@@ -44,6 +45,7 @@ def cfg_guider(model: Any, positive: Any, negative: Any, cfg: float) -> Any:
 
 def _sample(
     settings: Settings,
+    rule: RuleMaker | None,
     node_id: str | None,
     executor: Any,
     noise: Tensor,
@@ -54,38 +56,60 @@ def _sample(
     **keywords: Any,
 ) -> Tensor:
     """Wraps the guider's outer_sample, which has yet to load the model."""
-    run = None
-    if settings.active and len(sigmas) > 1:
-        run = _Run(executor.class_obj, settings, noise, latent, sigmas.tolist())
-    result: Tensor = executor(noise, latent, sampler, sigmas, *args, **keywords)
-    if len(sigmas) > 1:
-        off = "off, because rho, eta or n_tsg is 0"
-        record = run.finish() if run else runs.RunRecord(off, settings, len(sigmas) - 1)
-        runs.keep(result, record)
-        tell(node_id, record.summary, warn=settings.active and not record.steered_steps)
+    sample = functools.partial(executor, noise, latent, sampler, sigmas, *args, **keywords)
+    levels = _levels(sigmas)
+    if len(levels) < 2:
+        result: Tensor = sample()
+        return result
+    if not settings.active or levels[0] < levels[-1]:
+        result = sample()
+        summary = "not steered: this sampler adds noise, as in unsampling" if settings.active else OFF
+        record = runs.RunRecord(summary, settings, len(levels) - 1, warn=settings.active)
+    else:
+        run = _Run(executor.class_obj, settings, rule, noise, latent, sigmas)
+        result = sample()
+        record = run.finish()
+    runs.keep(result, record)
+    tell(node_id, record.summary, warn=record.warn)
     return result
+
+
+def _levels(sigmas: Tensor) -> list[float]:
+    """RES4LYF puts a zero at each end of a schedule that it resumes or runs backwards."""
+    levels: list[float] = sigmas.tolist()
+    return levels[1:-1] if len(levels) > 2 and levels[0] == 0 == levels[-1] else levels
 
 
 class _Run:
     """One sampler's run. Creating it checks the graph, then hooks the guider."""
 
-    def __init__(self, guider: Any, settings: Settings, noise: Tensor, latent: Tensor, sigmas: list[float]):
-        self._settings = settings
+    def __init__(
+        self,
+        guider: Any,
+        settings: Settings,
+        rule: RuleMaker | None,
+        noise: Tensor,
+        latent: Tensor,
+        sigmas: Tensor,
+    ) -> None:
+        levels = _levels(sigmas)
         self._family = family = family_of(guider.model_patcher)
         self._bound = bound = refusals.bound_prompt(guider.conds)
-        sampling = guider.model_patcher.get_model_object("model_sampling")
-        self._earlier, self._steps_before = _continued(bound.spec, noise, latent, sigmas, sampling)
-        self._window = guided_window(sigmas, sampling, settings.n_tsg, self._steps_before)
+        level_at = guider.model_patcher.get_model_object("model_sampling").percent_to_sigma
+        resumed = len(levels) < len(sigmas)
+        self._earlier, self._before = runs.continued(bound.spec, noise, latent, levels, level_at, resumed)
+        self._schedule = Schedule.of(levels, level_at, settings, self._before)
+        self._arithmetic = Arithmetic(family.network)
+        self._asked = False
 
         positive, latent_frames = guider.conds["positive"][0], noise.shape[2]
-        if self._window.guided_steps:  # An expert that starts after the window may have any patch.
+        if self._schedule.guided_steps:  # An expert that starts after the window may have any patch.
             family.check(positive)
             refusals.check_model_options(guider.model_options, latent_frames)
-            refusals.check_cfg(guider.conds, guider.cfg, direct=settings.mode == "direct")
-        refusals.check_length(bound.spec, family.video_length(latent_frames))
+            refusals.check_cfg(guider.conds, guider.cfg, settings)
         grid = family.grid(bound.spec, latent_frames)
-        grid.require_usable()
-        self._steering = Steering(grid, bound.binding, settings, layers=family.layers)
+        carried = self._earlier.carried if self._earlier else None
+        self._steering = steering_for(grid, bound.binding, settings, family.layers, rule, earlier=carried)
         self._steering.collapse_padding(positive["cross_attn"])
 
         # These options are this run's own copy. We go first, so that no cache can answer for a guided step.
@@ -96,61 +120,38 @@ class _Run:
     def _predict(
         self, executor: Any, x: Tensor, sigma: Tensor, options: Options, seed: int | None = None
     ) -> Any:
-        index = self._window.step_at(float(sigma.flatten()[0]))
+        self._asked = True
+        index = self._schedule.step_at(float(sigma.flatten()[0]))
         if index is None:
             return executor(x, sigma, options, seed)
-        direct = self._settings.mode == "direct"
-        step = GuidedStep(executor.class_obj, self._family, self._steering, direct, index)
-        return step.predict(executor.original, x, sigma, options, seed)
+        prediction = Prediction(executor.class_obj, self._family, self._arithmetic, self._steering, index)
+        return prediction.make(executor.original, x, sigma, options, seed)
 
     def finish(self) -> runs.RunRecord:
-        steering, earlier = self._steering, self._earlier
-        if self._window.guided and not steering.steps:
+        steering, earlier, spec = self._steering, self._earlier, self._bound.spec
+        if self._schedule.guided and not self._asked:
             raise TSGError(
-                "The sampler never asked the guider for a prediction in the guided window, so nothing was "
-                "steered. Use one of ComfyUI's own samplers."
+                "The sampler never asked the guider for a prediction, so nothing was steered. "
+                "Use one of ComfyUI's own samplers."
             )
-        steered_steps, traces = steering.steps, steering.traces()
-        if earlier and earlier.traces:
-            steered_steps += earlier.steered_steps
-            traces = Traces.merge([earlier.traces, traces]) if traces else earlier.traces
+        steered = {
+            self._before + step for step in range(self._schedule.steps) if step in steering.ledger.steps
+        }
+        traces = steering.traces()
+        if earlier:
+            steered |= earlier.steered
+            traces = Traces.merge([earlier.traces, traces])
+        outcome = outcome_of(steering, len(steered), self._arithmetic.warnings + self._family.warnings(spec))
         return runs.RunRecord(
-            summary=self._summary(steered_steps),
-            settings=self._settings,
-            steps=self._steps_before + self._window.steps,
-            steered_steps=steered_steps,
-            spec=self._bound.spec,
+            outcome.summary,
+            steering.settings,
+            steps=self._before + self._schedule.steps,
+            warn=outcome.warn,
+            steered=frozenset(steered),
+            levels=self._schedule.levels,
+            spec=spec,
             grid=steering.grid,
             binding=steering.binding,
             traces=traces,
+            carried=steering.carry() or (earlier and earlier.carried),
         )
-
-    def _summary(self, steered_steps: int) -> str:
-        steering, settings = self._steering, self._settings
-        if not steered_steps:
-            window = f"{settings.n_tsg} steps" if settings.n_tsg else f"{DEFAULT_SHARE:.0%} of the schedule"
-            return (
-                f"no step was steered: this sampler starts after the guided window, the first {window}. "
-                "Give TSG to the first sampler's model too. With denoise below 1, set n_tsg to a number of "
-                "steps."
-            )
-        summary = summarise(steering.grid, steering.binding, steered_steps, len(steering.layers))
-        if steered_steps > steering.steps:
-            summary += f" ({steering.steps} of those steps in this sampler)"
-        strength = "direct" if settings.mode == "direct" else f"rho {settings.rho:g}"
-        clip = f"clip {settings.clip_min:g} to {settings.clip_max:g}"
-        return f"{summary}; {strength}, eta {settings.eta:g}, {clip}"
-
-
-def _continued(
-    spec: TimedSpec, noise: Tensor, latent: Tensor, sigmas: list[float], sampling: Any
-) -> tuple[runs.RunRecord | None, int]:
-    """The earlier run of this spec that a sampler carries on, if any, and how many steps came before it."""
-    if sigmas[0] >= float(sampling.sigma_max) * 0.9999:
-        return None, 0
-    earlier = runs.find(latent)
-    if earlier and earlier.spec and (earlier.spec.spec.text, earlier.spec.fps) == (spec.spec.text, spec.fps):
-        return earlier, earlier.steps
-    if noise.any():  # Partial denoise of some other video: a new run.
-        return None, 0
-    return None, earlier.steps if earlier else estimate_steps_before(sigmas, sampling)

@@ -8,12 +8,19 @@ from typing import Any
 import torch
 
 from ....tsg_core.errors import TSGError
-from ....tsg_core.models import TimedSpec
+from ....tsg_core.steering.settings import Settings
+from ....tsg_core.steering.step import require_contrast
 from ..models.family import Options
 from .text import KEY, BoundPrompt
 
 _WRITE_ONE_PROMPT = "Put the whole prompt into one TSG Text Encode, and time its parts with the spec."
-_BLOCK_CACHES = {"teacache": "TeaCache", "magcache": "MagCache"}
+# Parts of the names of the options that these packs set.
+_BLOCK_CACHES = {
+    "rel_l1_thresh": "TeaCache",
+    "teacache": "TeaCache",
+    "magcache": "MagCache",
+    "mag_ratios": "MagCache",
+}
 
 
 def bound_prompt(conds: Mapping[str, list[Options]]) -> BoundPrompt:
@@ -52,38 +59,17 @@ def bound_prompt(conds: Mapping[str, list[Options]]) -> BoundPrompt:
     return bound
 
 
-def check_cfg(conds: Mapping[str, Any], cfg: float, direct: bool) -> None:
-    """Eq. 1 makes TSG as strong as CFG's own term, so there must be one, and it must not be zero."""
+def check_cfg(conds: Mapping[str, Any], cfg: float | list[float], settings: Settings) -> None:
     if cfg == 0:
         raise TSGError("At cfg 0 the prompt has no effect, and so neither has TSG. Set cfg to 1 or more.")
-    if direct:
-        return
-    if not conds.get("negative"):
-        raise TSGError(
-            "The mode cfg+tsg needs a negative prompt even at cfg 1, and this guider has none. "
-            "Use TSG Guider or CFG Guider, or set the mode to direct."
-        )
-    if "middle" in conds:
+    if settings.paired and "middle" in conds:
         raise TSGError(
             "The mode cfg+tsg has no single CFG term to match under Dual CFG Guider. "
-            "Use TSG Guider or CFG Guider, or set the mode to direct."
+            "Use TSG Guider or CFG Guider, or set the mode to planned or direct."
         )
-    prompt = conds["positive"][0]["cross_attn"]
-    if all(torch.equal(entry["cross_attn"].to(prompt), prompt) for entry in conds["negative"]):
-        raise TSGError(
-            "The negative prompt is the same as the positive. TSG takes its strength from their difference, "
-            "even at cfg 1, so it would do nothing. Use another or an empty negative prompt, or set the mode "
-            "to direct."
-        )
-
-
-def check_length(spec: TimedSpec, video_length: int) -> None:
-    if spec.length != video_length:
-        raise TSGError(
-            f"The spec is timed for {spec.length} frames, but the latent being sampled makes {video_length}, "
-            f"so its events would fall at the wrong times. Set length to {video_length} on Temporal Spec, or "
-            "give it and the latent the same length (one more than a multiple of 4)."
-        )
+    prompt, negative = conds["positive"][0]["cross_attn"], conds.get("negative") or []
+    same = all(torch.equal(entry["cross_attn"].to(prompt), prompt) for entry in negative)
+    require_contrast(settings, bool(negative), same)
 
 
 def check_model_options(model_options: Options, latent_frames: int) -> None:

@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
+from ....tsg_core.steering.schedule import LevelAt, cut_short, estimate_steps_before
+
 if TYPE_CHECKING:
     from ....tsg_core.logic.grid import Grid
     from ....tsg_core.models import TimedSpec
@@ -31,11 +33,18 @@ class RunRecord:
     summary: str
     settings: Settings
     steps: int
-    steered_steps: int = 0
+    warn: bool = False
+    steered: frozenset[int] = frozenset()  # steps, counted from the clip's first
+    levels: tuple[float, ...] = ()  # the latest sampler's schedule
     spec: TimedSpec | None = None
     grid: Grid | None = None
     binding: Binding | None = None
     traces: Traces | None = None
+    carried: object = None  # for the Steering of a sampler that continues
+
+    @property
+    def steered_steps(self) -> int:
+        return len(self.steered)
 
 
 _records: OrderedDict[bytes, RunRecord] = OrderedDict()
@@ -60,3 +69,25 @@ def keep(latent: Tensor, record: RunRecord) -> None:
 def find(latent: Tensor) -> RunRecord | None:
     """The record of the run that returned this latent, if its model had TSG."""
     return None if latent.is_nested else _records.get(_fingerprint(latent))
+
+
+def continued(
+    spec: TimedSpec, noise: Tensor, latent: Tensor, levels: list[float], level_at: LevelAt, resumed: bool
+) -> tuple[RunRecord | None, int]:
+    """The earlier run of this spec that a sampler carries on, if any, and how many steps precede `levels`.
+
+    A sampler that has `resumed` was given its forerunner's whole schedule, and starts where that one stopped.
+    """
+    found = find(latent)
+    same = found and found.spec and (found.spec.spec.text, found.spec.fps) == (spec.spec.text, spec.fps)
+    earlier = found if same else None
+    if earlier and resumed:
+        return earlier, earlier.steps - len(earlier.levels) + 1
+    if levels[0] >= level_at(0.0) * 0.9999:
+        return None, 0
+    # Fresh noise on a finished clip makes a second pass, with a window of its own.
+    if noise.any() and not (
+        earlier and levels[0] < earlier.levels[-2] and cut_short(earlier.levels, level_at)
+    ):
+        return None, 0
+    return earlier, found.steps if found else estimate_steps_before(levels, level_at)

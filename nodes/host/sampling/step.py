@@ -1,10 +1,11 @@
-"""One guided evaluation of the model: its passes, and Eq. 1."""
+"""Fits the guided step into one of the guider's predictions."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
-from typing import TYPE_CHECKING, Any
+from contextlib import ExitStack
+from typing import Any
 
 import comfy.model_patcher
 import comfy.samplers
@@ -12,125 +13,111 @@ from comfy.patcher_extension import WrapperExecutor, WrappersMP, add_wrapper_wit
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
-from ....tsg_core.patching import uncompiled
-from ....tsg_core.steering.prefix import Prefix
-from ..models.family import Family, Options
+from ....tsg_core.steering.run import Steering
+from ....tsg_core.steering.step import GuidedStep, Pass
+from ..models.family import OVERRIDE, Family, Options
+from .arithmetic import Arithmetic, own_attention
 from .text import KEY
 
-if TYPE_CHECKING:
-    from ....tsg_core.steering.run import Steering
-
-Forward = Callable[[Options], Tensor]
-
-# A cached prediction differs from a computed one by far more than steering does, and Eq. 1 would amplify
-# that difference. So these sit out guided steps, and so does the wrapper that called us.
-_SUSPENDED = ("easycache", "lazycache", KEY)
+# A cached prediction differs from a computed one by far more than steering does, so caches are taken off
+# for a guided step.
+_CACHES = ("easycache", "lazycache")
 _BYPASSED = (
     "Another node probably replaces this model's attention or skips its blocks. "
     "Bypass attention patches and caches one at a time to find it."
 )
 
 
-class GuidedStep:
-    """Lets the guider, and whatever else is patched in, compute CFG as usual, then adds TSG's term."""
+class Prediction:
+    """The guider, and whatever else is patched in, compute CFG as usual. The step supplies its passes."""
 
-    def __init__(self, guider: Any, family: Family, steering: Steering, direct: bool, step: int) -> None:
-        self._guider = guider
-        self._family = family
-        self._steering = steering
-        self._direct = direct
-        self._step = step
-        self._cfg_scale = float(guider.cfg)
-        # The model's own predictions, before a rescaler has changed them.
-        self._cond: Tensor | None = None
-        self._uncond: Tensor | None = None
-        self._steered: Tensor | None = None
+    def __init__(
+        self, guider: Any, family: Family, arithmetic: Arithmetic, steering: Steering, index: int
+    ) -> None:
+        self._guider, self._family, self._arithmetic = guider, family, arithmetic
+        self._step = GuidedStep(steering, index, _BYPASSED)
+        self._cfg: float | None = None
+        self._uncond: Tensor | None = None  # the model's own, before a rescaler has changed it
 
-    def predict(
-        self,
-        predict_noise: Callable[..., Tensor],
-        x: Tensor,
-        sigma: Tensor,
-        options: Options,
-        seed: int | None,
+    def make(
+        self, predict_noise: Callable[..., Tensor], x: Tensor, sigma: Tensor, options: Options, seed: Any
     ) -> Tensor:
-        options = _without_caches(options)
+        # Our own wrapper goes too, or the executor below would call it again.
+        options = _without_wrappers(options, (*_CACHES, KEY))
         wrappers = get_all_wrappers(WrappersMP.PREDICT_NOISE, options, is_model_options=True)
         add_wrapper_with_key(WrappersMP.CALC_COND_BATCH, KEY, self._passes, options, is_model_options=True)
         options.setdefault("sampler_post_cfg_function", []).append(self._note_scale)
         executor = WrapperExecutor.new_class_executor(predict_noise, self._guider, wrappers)
         guided: Tensor = executor.execute(x, sigma, options, seed)
-        if self._steered is None:
+        if not self._step.ran:
             raise TSGError(
                 f"The guider ({type(self._guider).__name__}) never ran the positive prompt through this "
                 "model, so nothing was steered. Use TSG Guider, CFG Guider or a stock KSampler."
             )
-        if self._direct:
-            return guided
-        if self._uncond is None:  # At cfg 1 ComfyUI skips it, but Eq. 1 takes its scale from it.
-            conds = [None, self._guider.conds["negative"]]
-            self._uncond = comfy.samplers.calc_cond_batch(self._guider.inner_model, conds, x, sigma, options)[
-                1
-            ]
-        assert self._cond is not None and self._uncond is not None
-        return self._steering.fuse(guided, self._cond, self._uncond, self._steered, self._cfg_scale)
+        return self._step.guide(guided, lambda: self._unconditional(x, sigma, options), self._scale())
+
+    def _unconditional(self, x: Tensor, sigma: Tensor, options: Options) -> Any:
+        if self._uncond is not None:
+            return self._uncond
+        conds = [None, self._guider.conds["negative"]]
+        return comfy.samplers.calc_cond_batch(self._guider.inner_model, conds, x, sigma, options)[1]
 
     def _note_scale(self, args: Options) -> Any:
-        """Guiders and schedules change the scale from step to step."""
-        self._cfg_scale = float(args["cond_scale"])
+        self._cfg = float(args["cond_scale"])
         return args["denoised"]
+
+    def _scale(self) -> float:
+        """The scale that CFG used, or until then the guider's own, which may be a list with one a step."""
+        if self._cfg is not None:
+            return self._cfg
+        cfg = self._guider.cfg
+        return float(cfg[min(self._step.index, len(cfg) - 1)] if isinstance(cfg, list | tuple) else cfg)
 
     def _passes(
         self, executor: Any, model: Any, conds: list[Any], x: Tensor, sigma: Tensor, options: Options
     ) -> list[Tensor]:
         """Wraps calc_cond_batch. Later calls in a step, such as skip-layer guidance's, are left alone."""
-        positive = self._find("positive", conds) if self._steered is None else None
+        positive = None if self._step.ran else self._find("positive", conds)
         negative = self._find("negative", conds) if self._uncond is None else None
         # The positive prompt runs alone, so that its two passes differ by nothing but the bias.
         others = [None if index == positive else cond for index, cond in enumerate(conds)]
         outputs: list[Tensor] = executor(model, others, x, sigma, options)
-        if negative is not None and not self._direct:
+        if negative is not None and self._step.steering.settings.paired:
             self._uncond = outputs[negative].clone()
         if positive is not None:
             alone = [cond if index == positive else None for index, cond in enumerate(conds)]
-            outputs[positive] = self._positive(
-                lambda own: executor(model, alone, x, sigma, own)[positive], options
+            forward = functools.partial(
+                self._run, lambda own: executor(model, alone, x, sigma, own)[positive]
             )
+            frames = self._family.frames(self._step.steering.grid, x, options["transformer_options"])
+            cfg = self._scale() if any(others) else 1.0
+            outputs[positive] = self._step.conditional(lambda how: forward(options, how), cfg, frames)
         return outputs
 
     def _find(self, name: str, conds: list[Any]) -> int | None:
         wanted = {entry["uuid"] for entry in self._guider.conds.get(name) or ()}
         return next((i for i, cond in enumerate(conds) if cond and cond[0].get("uuid") in wanted), None)
 
-    def _positive(self, forward: Forward, options: Options) -> Tensor:
-        """The prediction that CFG takes for the conditional one."""
-        if self._direct:
-            self._steered = self._run(forward, options, steer=True)
-            return self._steered
-        first = self._steering.layers[0]
-        prefix = Prefix(first) if first else None
-        with prefix.recording() if prefix else nullcontext():
-            self._cond = self._run(forward, options, steer=False, prefix=prefix)
-        with prefix.replaying() if prefix else nullcontext():
-            self._steered = self._run(forward, options, steer=True, prefix=prefix)
-        return self._cond.clone()  # Some rescalers work in place.
-
-    def _run(self, forward: Forward, options: Options, steer: bool, prefix: Prefix | None = None) -> Tensor:
+    def _run(self, forward: Callable[[Options], Tensor], options: Options, how: Pass) -> Tensor:
         options = comfy.model_patcher.create_model_options_clone(options)
+        own, steering = options["transformer_options"], self._step.steering
+        # Another pack's kernel cannot serve the steered calls, so it must not serve their twins either.
+        twin = not how.steer and OVERRIDE in own
         with ExitStack() as stack:
-            if steer or prefix:
-                stack.enter_context(uncompiled())
-            if prefix:
-                stack.enter_context(self._family.share(prefix, options["transformer_options"]))
-            if steer:
-                stack.enter_context(self._steering.steered_pass(step=self._step, hint=_BYPASSED))
-                stack.enter_context(self._family.steer(self._steering, options["transformer_options"]))
+            if how.pair:
+                stack.enter_context(self._arithmetic.exact(own))
+            if how.pair and how.pair.first:
+                stack.enter_context(self._family.share(how.pair, own))
+            if twin:
+                stack.enter_context(steering.unbiased_pass(own_attention))
+            if how.steer or twin:
+                stack.enter_context(self._family.steer(steering, own))
             return forward(options)
 
 
-def _without_caches(options: Options) -> Options:
+def _without_wrappers(options: Options, keys: tuple[str, ...]) -> Options:
     options = comfy.model_patcher.create_model_options_clone(options)
     for wrappers in options.setdefault("transformer_options", {}).get("wrappers", {}).values():
-        for key in _SUSPENDED:
+        for key in keys:
             wrappers.pop(key, None)
     return options

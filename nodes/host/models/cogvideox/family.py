@@ -6,15 +6,16 @@ import functools
 import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from torch import Tensor
 
-from .....tsg_core.pipelines.transformer import sharing
+from .....tsg_core.logic.grid import Grid
+from .....tsg_core.models import COGVIDEOX
 from ..family import Family, Options, network_of, override_attention
 
 if TYPE_CHECKING:
-    from .....tsg_core.logic.grid import Grid
     from .....tsg_core.models import TimedSpec
     from .....tsg_core.steering.prefix import Prefix
     from .....tsg_core.steering.run import Steering
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 class CogVideoX(Family):
     name = "CogVideoX"
+    model = COGVIDEOX
 
     @staticmethod
     def accepts(patcher: Any) -> bool:
@@ -39,7 +41,10 @@ class CogVideoX(Family):
 
     def grid(self, spec: TimedSpec, latent_frames: int) -> Grid:
         """The 1.5 models make one token frame of two latent frames."""
-        return super().grid(spec, math.ceil(latent_frames / (self.network.patch_size_t or 1)))
+        clock = super().grid(spec, latent_frames).clock
+        return Grid(
+            spec.spec, replace(clock, frames=math.ceil(latent_frames / (self.network.patch_size_t or 1)))
+        )
 
     @contextmanager
     def steer(self, steering: Steering, options: Options) -> Iterator[None]:
@@ -70,4 +75,4 @@ class CogVideoX(Family):
             yield
 
     def share(self, prefix: Prefix, options: Options) -> AbstractContextManager[None]:
-        return sharing(list(self.network.blocks), prefix)
+        return prefix.blocks(list(self.network.blocks))

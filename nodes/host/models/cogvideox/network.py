@@ -11,8 +11,7 @@ from diffusers.models.embeddings import get_3d_rotary_pos_embed
 from diffusers.pipelines.cogvideo.pipeline_cogvideox import get_resize_crop_region_for_grid
 from torch import Tensor, nn
 
-from .....tsg_core.patching import shadowed
-from .....tsg_core.steering.redirect import Redirect
+from .....tsg_core.patching import Redirect, shadowed
 from ..family import Options
 
 
