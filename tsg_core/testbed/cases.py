@@ -1,4 +1,4 @@
-"""The paper's 11 templates on the testbed's world. Lights are states; boxes are entities."""
+"""The paper's 11 templates and five plain-word specs. Lights are states; boxes are entities."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,4 +63,34 @@ CASES = {
     template.id: Case(template.id, template.title, prompt, template.text(colours.split()))
     for template in TEMPLATES
     for colours, prompt in [_CASTS[template.id]]
+}
+# What people type first.
+PLAIN_CASES = {
+    case.id: case
+    for case in (
+        Case("app", "Appears at a time", "a cyan box", "cyan appears at 1.5s"),
+        Case("win", "Appears in a window", "a magenta box", "magenta appears between 1s and 2s"),
+        Case("lvs", "Leaves at a time", "a yellow box", "yellow leaves at 2s"),
+        Case("vis", "A visit", "a cyan box", "no cyan before 1s\nG[1s, 2s) cyan\nno cyan after 2s"),
+        Case("thr", "Throughout", "a cyan box, a red and blue light", "cyan throughout\nblue then red"),
+    )
+}
+# Each case's prompt for the model that was trained on sentences.
+SENTENCES = {
+    "2st": "A green light glows, and a red light shines.",
+    "tst": "A blue light, a red light and a green light.",
+    "oe2": "A cyan box sits there and a yellow box is seen.",
+    "oe3": "A cyan box is seen, a magenta box sits there, and a yellow box stands in a corner.",
+    "hwo": "A magenta box, a cyan box.",
+    "exr": "A yellow box sits there.",
+    "rsr": "A red light is on, a blue light glows.",
+    "pst": "A blue light shines, a magenta box is seen and a green light glows.",
+    "trg": "A cyan box, a green light, and a red light.",
+    "afs": "A green light or a red light, and a blue light.",
+    "aec": "A magenta box or a cyan box is seen, and a yellow box sits there.",
+    "app": "A cyan box is seen.",
+    "win": "A magenta box stands in a corner.",
+    "lvs": "A yellow box.",
+    "vis": "A cyan box sits there.",
+    "thr": "A red light glows, a cyan box sits there, and a blue light shines.",
 }
