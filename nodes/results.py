@@ -11,7 +11,7 @@ from .host.notices import notices_of
 from .host.routes import server_routes
 
 # The outputs that panels draw. The browser's own copy does not survive a reload.
-_DRAWN = ("tsg_spec", "tsg_steering")
+_DRAWN = ("tsg_spec", "tsg_steering", "tsg_chain")
 
 
 def _described(job: jobs.Job | None) -> dict[str, Any] | None:

@@ -6,10 +6,12 @@ import sys
 import venv
 from pathlib import Path
 
+from support.browser import find_browser
 from support.comfy_checkout import find_checkout
 
 ROOT = Path(__file__).resolve().parents[1]
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+FRONT_ENDS = {"oldest": "comfyui-frontend-package==1.48.7", "newest": "comfyui-frontend-package"}
 
 
 def host_requirements():
@@ -20,6 +22,13 @@ def host_requirements():
     return [line for line in wanted if line and not line.startswith("comfyui-workflow-templates")]
 
 
+def front_end_installs():
+    """The browser tests run on both ends of the range that the pack supports."""
+    install = [PYTHON, "-m", "pip", "install", "--quiet", "--upgrade", "--no-deps", "--target"]
+    wanted = FRONT_ENDS.items() if find_checkout() and find_browser() else ()
+    return [[*install, ROOT / ".venv" / f"{version}-frontend", package] for version, package in wanted]
+
+
 def main():
     if not PYTHON.exists():
         venv.create(ROOT / ".venv", with_pip=True)
@@ -27,7 +36,10 @@ def main():
     # Each worker starts a ComfyUI of its own, so more than two would need too much memory.
     test = [PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile", *sys.argv[1:]]
     environment = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // 2)), **os.environ}
-    return subprocess.call(install, cwd=ROOT) or subprocess.call(test, cwd=ROOT, env=environment)
+    for command in (install, *front_end_installs()):
+        if status := subprocess.call(command, cwd=ROOT):
+            return status
+    return subprocess.call(test, cwd=ROOT, env=environment)
 
 
 if __name__ == "__main__":

@@ -3,13 +3,16 @@
 import contextlib
 import json
 import os
+import re
 import shutil
-from urllib.parse import quote
+import sys
+from pathlib import Path
+from urllib.parse import quote, urlparse
 
 PATIENCE_MS = int(
     os.environ.get("TSG_PATIENCE_MS", 120_000)
 )  # only a page that is stuck should ever reach it
-CONFIGURATIONS = ("pinned-canvas", "pinned-vue", "newest-canvas", "newest-vue")
+CONFIGURATIONS = ("oldest-canvas", "oldest-vue", "newest-canvas", "newest-vue")
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 SETTINGS = {
     "Comfy.TutorialCompleted": True,
@@ -20,11 +23,19 @@ SETTINGS = {
     "Comfy.Window.UnloadConfirmation": False,
     "LiteGraph.Canvas.MaximumFps": 20,
     "LiteGraph.Canvas.MinFontSizeForLOD": 0,
+    "Comfy.VersionCompatibility.DisableWarnings": True,
 }
 
 
 def find_browser():
     return next(filter(None, map(shutil.which, BROWSERS)), None)
+
+
+def find_front_end(version):
+    """The files of the `oldest` or the `newest` front end, where tests/run.py installs them."""
+    folder = os.environ.get(f"TSG_{version.upper()}_FRONTEND") or Path(sys.prefix, f"{version}-frontend")
+    root = Path(folder).expanduser() / "comfyui_frontend_package" / "static"
+    return root if root.is_dir() else None
 
 
 @contextlib.contextmanager
@@ -40,9 +51,9 @@ def launch_browser():
 
 
 class FrontEnd:
-    """One browser tab on a ComfyUI server."""
+    """One browser tab on a ComfyUI server. `root` holds a front end to use in place of the server's."""
 
-    def __init__(self, browser, server, vue=False, size=(1400, 1000), pixel_ratio=1):
+    def __init__(self, browser, server, vue=False, size=(1400, 1000), pixel_ratio=1, root=None):
         self.server = server
         self.vue = vue
         self.errors = []  # uncaught exceptions and console errors that involve the pack
@@ -54,11 +65,23 @@ class FrontEnd:
             reduced_motion="reduce",
         )
         self.context.set_default_timeout(PATIENCE_MS)
+        if root:
+            self._serve(root)
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self._note(f"{error}\n{error.stack}"))
         self.page.on("console", self._on_console)
         self.page.goto(server.url)
         self.wait_until_ready()
+
+    def _serve(self, root):
+        """Answers for the front end's own files, so that one server does for every version."""
+
+        def answer(route):
+            file = root / (urlparse(route.request.url).path.lstrip("/") or "index.html")
+            return route.fulfill(path=file) if file.is_file() else route.fallback()
+
+        own = r"/($|[?#]|assets/|scripts/|fonts/|extensions/core/|[\w.-]+\.css)"
+        self.context.route(re.compile(re.escape(self.server.url) + own), answer)
 
     def _on_console(self, message):
         # The browser logs each refused request, which is the route's way to answer bad input.

@@ -1,40 +1,38 @@
 import { app } from "comfyui/app";
-import { forwardCanvasGestures } from "./events";
+import { type ComponentChildren, render } from "preact";
+import { forwardCanvasGestures, keepInput } from "./events";
 import type { GraphNode, TakesDOMWidgets } from "./graph";
 
 /** No event tells of every change to a widget, a link or the node upstream, so a shown panel looks. */
-const POLL_MS = 150;
+export const POLL_MS = 150;
 const MARGIN = 6;
-
-export interface PanelContent {
-  mount(root: HTMLElement): void;
-  /** Brings the content up to date with its node. */
-  sync(): void;
-  unmount(): void;
-}
 
 const panels = new WeakMap<GraphNode, Panel>();
 
 /** Holds its content only while it is in the page, so removed nodes leave no timer or listener behind. */
 class Panel extends HTMLElement {
   node?: GraphNode;
-  content?: PanelContent;
+  draw?: () => ComponentChildren;
   private timer?: number;
 
   connectedCallback(): void {
-    this.content?.mount(this);
-    this.timer = window.setInterval(() => this.sync(), POLL_MS);
+    this.redraw();
+    this.timer = window.setInterval(() => this.poll(), POLL_MS);
   }
 
   disconnectedCallback(): void {
     window.clearInterval(this.timer);
-    this.content?.unmount();
+    render(null, this);
   }
 
-  private sync(): void {
+  private poll(): void {
     const current = this.node && app.canvas.graph?.getNodeById(this.node.id);
     if (current && current !== this.node) replaceStalePanel(current);
-    if (this.node?.graph && this.isConnected) this.content?.sync();
+    if (current === this.node) this.redraw();
+  }
+
+  private redraw(): void {
+    if (this.node?.graph && this.isConnected) render(this.draw?.(), this);
   }
 }
 
@@ -45,25 +43,30 @@ const tag = customElements.get("tsg-panel")
 customElements.define(tag, Panel);
 document.head.append(Object.assign(document.createElement("style"), { textContent: STYLES }));
 
-interface Sizes {
+interface Looks {
+  /** What ComfyUI calls the panel where it lists a node's widgets. */
+  label: string;
   minHeight: number;
   initial: [number, number];
 }
 
 /** Shows content in a node, in a widget that stores nothing and sends nothing to the server. */
-export function addPanel(node: GraphNode, content: PanelContent, { minHeight, initial }: Sizes): void {
-  const panel = Object.assign(new Panel(), { node, content, className: "tsg tsg-panel" });
+export function addPanel(node: GraphNode, draw: () => ComponentChildren, looks: Looks): void {
+  const { label, minHeight, initial } = looks;
+  const panel = Object.assign(new Panel(), { node, draw, className: "tsg tsg-panel tsg-stack" });
   panel.style.minHeight = `${minHeight}px`;
   forwardCanvasGestures(panel);
+  keepInput(panel);
   panels.set(node, panel);
   const options = {
     serialize: false,
     hideInPanel: true,
+    hideOnZoom: false,
     margin: MARGIN,
     getMinHeight: () => minHeight + 2 * MARGIN,
   };
-  (node as GraphNode & TakesDOMWidgets).addDOMWidget("tsg_view", "tsg_view", panel, options).serialize =
-    false;
+  const widget = (node as GraphNode & TakesDOMWidgets).addDOMWidget("tsg_view", "tsg_view", panel, options);
+  Object.assign(widget, { serialize: false, label });
   node.setSize(initial);
 }
 

@@ -1,77 +1,81 @@
 import { render } from "preact";
-import type { Source } from "../protocol";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { ResultPanel } from "../results/ResultPanel";
+import { alarmsFrom } from "../results/store";
+import type { SpecHost } from "../spec/host";
 import { SpecPanel } from "../spec/SpecPanel";
-import { type Inputs, Session, type SpecHost } from "../spec/session";
-import { keepInput } from "./events";
-import { checkpoint, type GraphNode, inputValue, isLinked, lastOutput, unlink, widgetOf } from "./graph";
+import { Session } from "../spec/session";
+import { checkpoint, type GraphNode, widgetOf } from "./graph";
 import { addPanel } from "./panel";
+import { type Place, placeOf, unlink } from "./places";
+import { readInputs, textWidget } from "./spec-inputs";
 import { acceptTextWires } from "./wire-drop";
 
-function readInputs(node: GraphNode): Inputs {
-  const lastRun = lastOutput(node, "tsg_spec") as Source | undefined;
-  const notes: string[] = [];
-
-  const readNumber = (name: "length" | "fps") => {
-    const known = inputValue(node, name);
-    if (known !== undefined) return Number(known);
-    const shown = Number(lastRun?.[name] ?? widgetOf(node, name)?.value);
-    notes.push(
-      `${name} is computed upstream: drawn as ${shown}, ${lastRun ? "from the last run" : "until a run"}.`,
-    );
-    return shown;
+function hostOf(spec: Place): SpecHost {
+  const write = (text: string) => {
+    const widget = textWidget(spec);
+    if (widget) widget.value = text;
   };
-
-  const linked = isLinked(node, "text");
-  const text = inputValue(node, "text");
-  if (linked && text !== undefined) notes.push("The text is linked: edit it at its source.");
-  else if (linked)
-    notes.push(
-      lastRun ? "The text is linked: this is the last run's." : "The text is linked: run to see it.",
-    );
   return {
-    text: String(text ?? (linked ? lastRun?.text : undefined) ?? ""),
-    length: readNumber("length"),
-    fps: readNumber("fps"),
-    linked,
-    note: notes.join(" "),
+    read: () => readInputs(spec),
+    write,
+    unlink(text) {
+      unlink(spec, "text");
+      if (text !== undefined) write(text);
+      checkpoint();
+    },
+    checkpoint,
   };
+}
+
+const lineOf = ({ node, host }: Place): GraphNode[] => [...(host ? lineOf(host) : []), node];
+const keys = new WeakMap<GraphNode, number>();
+let nextKey = 0;
+
+/** Differs between a node and the one that undo puts in its place, and between two uses of a subgraph. */
+function keyOf(place: Place): string {
+  return lineOf(place)
+    .map((node) => keys.get(node) ?? (keys.set(node, ++nextKey), nextKey))
+    .join();
+}
+
+/** The editor of one spec. Each time it is drawn, it catches up with the graph. */
+export function Editor({ spec }: { spec: Place }) {
+  const holder = useRef<HTMLDivElement>(null);
+  const session = useRef<Session>(undefined);
+  const key = keyOf(spec);
+  useLayoutEffect(() => {
+    const root = holder.current;
+    if (!root) return undefined;
+    const started: Session = new Session(hostOf(spec), () => render(<SpecPanel session={started} />, root));
+    const listeners = new AbortController();
+    acceptTextWires(spec.node, root, listeners.signal);
+    session.current = started;
+    started.start();
+    return () => {
+      listeners.abort();
+      started.stop();
+      render(null, root);
+    };
+  }, [key]);
+  useLayoutEffect(() => session.current?.sync());
+  return <div class="tsg-fill" ref={holder} />;
 }
 
 /** Covers the stock text widget, which stays the only place where the spec is stored. */
 export function addSpecPanel(node: GraphNode): void {
   const widget = widgetOf(node, "text");
   if (!widget) return;
-  const host: SpecHost = {
-    read: () => readInputs(node),
-    write(text) {
-      widget.value = text;
-    },
-    unlink(text) {
-      unlink(node, "text");
-      if (text !== undefined) widget.value = text;
-      checkpoint();
-    },
-    checkpoint,
-  };
-
-  let shown: { root: HTMLElement; session: Session; listeners: AbortController } | undefined;
-  const content = {
-    mount(root: HTMLElement) {
-      keepInput(root);
-      const session = new Session(host, () => render(<SpecPanel session={session} />, root));
-      shown = { root, session, listeners: new AbortController() };
-      acceptTextWires(node, root, shown.listeners.signal);
-      session.start();
-    },
-    sync: () => shown?.session.sync(),
-    unmount() {
-      shown?.listeners.abort();
-      shown?.session.stop();
-      if (shown) render(null, shown.root);
-      shown = undefined;
-    },
-  };
   widget.hidden = true;
   Object.assign(widget.options, { hidden: true });
-  addPanel(node, content, { minHeight: 300, initial: [660, 720] });
+  const draw = () => {
+    const spec = placeOf(node);
+    return (
+      <>
+        <ResultPanel results={alarmsFrom(spec)} />
+        <Editor spec={spec} />
+      </>
+    );
+  };
+  addPanel(node, draw, { label: "timeline", minHeight: 300, initial: [680, 760] });
 }

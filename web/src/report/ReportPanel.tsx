@@ -61,7 +61,7 @@ function Concept({ view, trace }: { view: View; trace: Trace }) {
   );
 }
 
-export function ReportPanel({ report }: { report?: Report }) {
+export function ReportPanel({ report, outdated }: { report?: Report; outdated: boolean }) {
   const [chosen, choose] = useState(0);
   if (!report?.view) {
     const waiting = "Run the graph to see each concept's attention before and after steering.";
@@ -71,6 +71,7 @@ export function ReportPanel({ report }: { report?: Report }) {
   const clip = Math.min(chosen, traces.length - 1);
   return (
     <div class="tsg-frame-box tsg-report">
+      {outdated && <div class="tsg-outdated">From an earlier run</div>}
       <div class="tsg-toolbar">
         <output class="tsg-status" title={summary}>
           {report.headline}

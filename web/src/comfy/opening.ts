@@ -1,0 +1,29 @@
+import { app } from "comfyui/app";
+
+type Area = [x: number, y: number, width: number, height: number];
+
+/** What ComfyUI's bars cover of the canvas, in pixels. */
+const COVERED = { left: 70, top: 62, right: 12, bottom: 12 };
+
+/** Fills the screen with an area of the graph, at no more than its natural size. */
+export function showArea([x, y, width, height]: Area): void {
+  const { ds, canvas } = app.canvas;
+  const across = canvas.clientWidth - COVERED.left - COVERED.right;
+  const down = canvas.clientHeight - COVERED.top - COVERED.bottom;
+  if (across <= 0 || down <= 0) return;
+  ds.scale = Math.max(ds.min_scale, Math.min(1, across / width, down / height));
+  ds.offset[0] = (COVERED.left + across / 2) / ds.scale - x - width / 2;
+  ds.offset[1] = COVERED.top / ds.scale - y;
+  app.canvas.setDirty(true, true);
+}
+
+/**
+ * ComfyUI zooms out until all of a template fits. Ours name the part to open on instead.
+ * The name is used once, so that a saved workflow opens where its user left it.
+ */
+export function showOpeningView(): void {
+  const { extra } = app.rootGraph;
+  const area = extra.tsg_opening_view;
+  delete extra.tsg_opening_view;
+  if (Array.isArray(area) && area.length === 4 && area.every(Number.isFinite)) showArea(area as Area);
+}

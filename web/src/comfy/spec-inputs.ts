@@ -1,0 +1,88 @@
+// What the graph around a Temporal Spec tells its editor.
+import { lastOutput } from "../results/store";
+import type { Inputs, Prompt } from "../spec/host";
+import { hasInput, type Widget, widgetOf } from "./graph";
+import { allPlaces, idOf, isActive, isWithin, outputInto, type Place, sourceOf, upstream } from "./places";
+import { knownInput } from "./values";
+
+/** The widget that stores the spec: the node's own or, if that is promoted, a subgraph node's. */
+export function textWidget(spec: Place): Widget | undefined {
+  const source = sourceOf(spec, "text");
+  return source && "widget" in source && isWithin(idOf(spec), idOf(source.place)) ? source.widget : undefined;
+}
+
+/** The nodes that take this spec, straight from it or through nodes that pass a spec on. */
+function usersOf(spec: Place, places: Place[]): Place[] {
+  const id = idOf(spec);
+  return places
+    .filter((place) => hasInput(place.node, "spec"))
+    .filter((place) => upstream(place, ({ name }) => name === "spec").some((other) => idOf(other) === id));
+}
+
+function promptOf(encoder: Place): Prompt | undefined {
+  const known = knownInput(encoder, "prompt") ?? knownInput(encoder, "text");
+  if (typeof known?.value !== "string") return undefined;
+  const { value, widget } = known;
+  return { text: value, write: widget && ((text) => (widget.value = text)) };
+}
+
+function promptsOf(users: Place[], places: Place[]): Prompt[] | undefined {
+  const attached = new Set(users.filter(({ node }) => node.type === "TSGAttachSpec").map(idOf));
+  const encoders = users.filter(({ node }) => node.type === "TSGTextEncode");
+  for (const place of attached.size ? places : []) {
+    const clip = outputInto(place, "clip");
+    if (clip && attached.has(idOf(clip.place))) encoders.push(place);
+  }
+  const prompts = encoders.map(promptOf);
+  return prompts.length > 0 && prompts.every((prompt) => prompt !== undefined) ? prompts : undefined;
+}
+
+const MAX_JOINS = 200;
+
+function joinsOf(users: Place[], length: number): number[] | undefined {
+  const chain = users.find(({ node }) => node.type === "TSGChain");
+  if (!chain) return undefined;
+  const ran = lastOutput(chain, "tsg_chain") as Record<string, number> | undefined;
+  const read = (name: string) => Number(knownInput(chain, name)?.value ?? ran?.[name]);
+  const [first, step] = [read("clip_length"), read("clip_length") - read("overlap")];
+  const joins = [];
+  for (let frame = first; step > 0 && frame < length && joins.length < MAX_JOINS; frame += step)
+    joins.push(frame);
+  return joins;
+}
+
+export function readInputs(spec: Place): Inputs {
+  const lastRun = lastOutput(spec, "tsg_spec") as Record<string, unknown> | undefined;
+  const notes: string[] = [];
+
+  const read = (name: string) => {
+    const known = knownInput(spec, name);
+    if (known) return known.value;
+    const shown = lastRun?.[name] ?? widgetOf(spec.node, name)?.value;
+    notes.push(
+      `${name} is computed upstream: drawn as ${shown}, ${lastRun ? "from the last run" : "until a run"}.`,
+    );
+    return shown;
+  };
+
+  const linked = !textWidget(spec);
+  const text = knownInput(spec, "text")?.value;
+  if (linked && text !== undefined) notes.push("The text is linked: edit it at its source.");
+  else if (linked)
+    notes.push(
+      lastRun ? "The text is linked: this is the last run's." : "The text is linked: run to see it.",
+    );
+  const places = allPlaces().filter((place) => isActive(place) && !place.node.isVirtualNode);
+  const users = usersOf(spec, places);
+  const length = Number(read("length"));
+  return {
+    text: String(text ?? lastRun?.text ?? ""),
+    length,
+    fps: Number(read("fps")),
+    model: String(read("model")),
+    prompts: promptsOf(users, places),
+    joins: joinsOf(users, length),
+    linked,
+    note: notes.join(" "),
+  };
+}

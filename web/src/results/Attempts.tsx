@@ -1,0 +1,51 @@
+import { useState } from "preact/hooks";
+import { Check } from "./Check";
+import { fails, pictureOf } from "./frames";
+import type { CheckedClip, Clips } from "./protocol";
+
+/** The first frame that fails or, if none does, the middle one. */
+function tellingFrame(clip: CheckedClip): number {
+  const failing = clip.times.findIndex((_, frame) => fails(clip, frame));
+  return failing < 0 ? clip.times.length >> 1 : failing;
+}
+
+const nameOf = ({ seed }: CheckedClip, place: number) => (seed ? `Seed ${seed}` : `Clip ${place + 1}`);
+
+/** A list of checked clips, and the whole check of the one that is chosen. */
+export function Attempts({ clips, kept, budget, live }: Clips & { live: boolean }) {
+  const [clicked, choose] = useState<string>();
+  const keyOf = (clip: CheckedClip, place: number) => `${place} ${clip.pictures.names[0]}`;
+  const firstFailure = clips.findIndex(({ satisfied }) => !satisfied);
+  const usual = kept ?? (budget ? clips.length - 1 : Math.max(0, firstFailure));
+  const chosen = clips.find((clip, place) => keyOf(clip, place) === clicked) ?? clips[usual];
+  if (!chosen) return null;
+  if (clips.length === 1 && !budget) return <Check clip={chosen} />;
+  return (
+    <>
+      <div class="tsg-attempts">
+        {clips.map((clip, place) => (
+          <button
+            key={keyOf(clip, place)}
+            type="button"
+            class="tsg-attempt"
+            data-holds={clip.satisfied}
+            aria-pressed={clip === chosen}
+            onClick={() => choose(keyOf(clip, place))}
+          >
+            <img src={pictureOf(clip, tellingFrame(clip))} alt="" draggable={false} />
+            <span>
+              <b>{nameOf(clip, place)}</b> <em>{clip.headline}</em> {place === kept && <mark>kept</mark>}
+              <small>{clip.findings.find(([holds]) => !holds)?.[1]}</small>
+            </span>
+          </button>
+        ))}
+        {budget && typeof kept !== "number" && (
+          <p class="tsg-pending">
+            {live ? `Sampling again, with up to ${budget} seeds in all…` : "The job ended here."}
+          </p>
+        )}
+      </div>
+      <Check clip={chosen} name={nameOf(chosen, clips.indexOf(chosen))} />
+    </>
+  );
+}

@@ -1,0 +1,64 @@
+// The JSON of nodes/results.py. Node ids are the server's: `12:7` is node 7 inside subgraph node 12.
+
+export interface Window {
+  concept: string;
+  present: boolean;
+  kind: "throughout" | "sometime" | "hold";
+  /** Among the sampled frames, inclusive. */
+  first: number;
+  last: number;
+  line: number;
+  branch: number | null;
+}
+
+/** A checker's report, with its words and its frames. */
+export interface CheckedClip {
+  satisfied: boolean;
+  headline: string;
+  findings: [holds: boolean, words: string][];
+  cautions: string[];
+  lines: { line: number; source: string; failing: number[] }[];
+  labeller: string;
+  clip: { name: string; length: number; seconds: number };
+  /** For each sampled frame, its number in the clip, and its time. */
+  frames: number[];
+  times: number[];
+  labels: Record<string, ("present" | "absent" | "unclear")[]>;
+  windows?: Window[];
+  /** For each concept, the sampled frames at which it breaks the spec. */
+  blamed?: Record<string, number[]>;
+  pictures: { subfolder: string; names: string[] };
+  /** Text, since a seed may be too large for a number. */
+  seed?: string | null;
+}
+
+export interface Message {
+  kind: "info" | "warning" | "error";
+  text: string;
+}
+
+export interface Clips {
+  kind: "clips";
+  clips: CheckedClip[];
+  kept?: number | null;
+  budget?: number | null;
+}
+
+export type Notice = (Message | Clips) & {
+  /** The node to show it on. */
+  node: string;
+  /** It holds as long as this node, and all before it, stay as they were. */
+  source: string;
+};
+
+export interface Job {
+  id: string;
+  graph: Record<string, { class_type: string; inputs: Record<string, unknown> }>;
+  notices: Notice[];
+  outputs: Record<string, Record<string, unknown>>;
+}
+
+export interface Jobs {
+  running: Job | null;
+  finished: Job | null;
+}

@@ -1,0 +1,117 @@
+// The open workflow's results. The server keeps them, so they outlast a reload; the workflow stores none.
+import { app } from "comfyui/app";
+import { toast } from "../comfy/graph";
+import { idOf, isWithin, type Place, placeAt } from "../comfy/places";
+import { changedSince, lineage } from "./changes";
+import type { Job, Jobs, Notice } from "./protocol";
+
+export interface Result {
+  notice: Notice;
+  /** The graph has changed since, or a newer job has yet to get this far. */
+  outdated: boolean;
+  /** Its job is still running. */
+  live: boolean;
+  /** The title of its node, where it is shown on another. */
+  from?: string;
+}
+
+const NO_JOBS: Jobs = { running: null, finished: null };
+const TIMEOUT_MS = 15_000;
+
+let fetched = { workflow: "", jobs: NO_JOBS };
+let wanted = true;
+let asking = false;
+let current: Result[] = [];
+
+const jobs = () => (fetched.workflow === app.rootGraph.id ? fetched.jobs : NO_JOBS);
+
+async function ask(): Promise<void> {
+  const workflow = app.rootGraph.id;
+  [asking, wanted] = [true, false];
+  const reply = await app.api
+    .fetchApi(`/tsg/results?${new URLSearchParams({ workflow })}`, {
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    })
+    .then((response): Promise<Jobs> | undefined => (response.ok ? response.json() : undefined))
+    .catch(() => undefined); // The server announces itself when it is back.
+  fetched = { workflow, jobs: reply ?? jobs() };
+  asking = false;
+}
+
+function resultsOf(job: Job | null, live: boolean): Result[] {
+  if (!job) return [];
+  const sources = new Set(job.notices.map(({ source }) => source));
+  const changed = new Set([...sources].filter((source) => changedSince(job, source)));
+  return job.notices
+    .filter(({ node }) => placeAt(node)?.node.comfyClass === job.graph[node]?.class_type)
+    .map((notice) => ({ notice, outdated: changed.has(notice.source), live }));
+}
+
+/** Why our nodes kept the graph from being queued. ComfyUI repeats the reason for each input. */
+function rejections(): Result[] {
+  return Object.entries(app.lastNodeErrors ?? {})
+    .filter(([node, { class_type }]) => class_type.startsWith("TSG") && placeAt(node))
+    .flatMap(([node, { errors }]) =>
+      errors.map(({ type, message, details }) => {
+        const reason =
+          type === "custom_validation_failed" ? details.replace(/^\S+ - /, "") : `${message}: ${details}`;
+        const notice: Notice = { kind: "error", text: reason, node, source: node };
+        return { notice, outdated: false, live: false };
+      }),
+    );
+}
+
+/** Brings the results up to date with the server and the graph. Called once in every poll. */
+export function updateResults(): void {
+  if (!asking && (wanted || fetched.workflow !== app.rootGraph.id)) void ask();
+  const { running, finished } = jobs();
+  const [now, before] = [resultsOf(running, true), resultsOf(finished, false)];
+  // In a queue of several jobs, a verdict would otherwise go the moment that it came.
+  const meanwhile = before
+    .filter(
+      ({ notice }) => notice.kind === "clips" && !now.some((other) => other.notice.node === notice.node),
+    )
+    .map((result) => ({ ...result, outdated: true }));
+  current = [...rejections(), ...(running ? [...now, ...meanwhile] : before)];
+}
+
+export function listenForResults(): void {
+  const events = app.api as EventTarget; // Its type lists only ComfyUI's own events.
+  for (const event of ["tsg.results", "status", "reconnected"])
+    events.addEventListener(event, () => (wanted = true));
+  app.api.addEventListener("execution_error", ({ detail }) => {
+    if (detail.exception_type.includes("tsg_core."))
+      toast("error", "TSG stopped the job", detail.exception_message);
+  });
+}
+
+const seenFrom = (id: string) => (result: Result) =>
+  result.notice.node === id ? result : { ...result, from: placeAt(result.notice.node)?.node.title };
+
+/** What a node has to say or, for a subgraph node, all the nodes in it. */
+export function resultsOn(place: Place): Result[] {
+  const id = idOf(place);
+  return current.filter(({ notice }) => isWithin(notice.node, id)).map(seenFrom(id));
+}
+
+/** A spec's own results, and the warnings and refusals of the nodes that use it, which may be out of sight. */
+export function alarmsFrom(spec: Place): Result[] {
+  const [id, job] = [idOf(spec), jobs().running ?? jobs().finished];
+  const concerns = ({ kind, node, source }: Notice) =>
+    node === id || ((kind === "warning" || kind === "error") && job && lineage(job, source).has(id));
+  return current.filter(({ notice }) => concerns(notice)).map(seenFrom(id));
+}
+
+export function isOutdated(place: Place): boolean {
+  const { finished } = jobs();
+  return finished !== null && idOf(place) in finished.outputs && changedSince(finished, idOf(place));
+}
+
+/** What the node's last run sent to the browser under `key`. */
+export function lastOutput(place: Place, key: string): unknown {
+  const { node } = place;
+  const sent = app.nodeOutputs[place.host ? `${node.graph?.id}:${node.id}` : `${node.id}`]?.[key];
+  const kept = jobs().finished?.outputs[idOf(place)]?.[key];
+  const values = jobs().running ? (sent ?? kept) : (kept ?? sent);
+  return Array.isArray(values) ? values.at(-1) : undefined;
+}

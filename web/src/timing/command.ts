@@ -1,0 +1,152 @@
+// The command that adds timing to a stock graph, as one step of the undo history.
+import { app } from "comfyui/app";
+import { EDITOR_SIZE, openTimeline } from "../comfy/docks";
+import {
+  asOneStep,
+  checkpoint,
+  type Graph,
+  type GraphNode,
+  linkInto,
+  SPEC,
+  toast,
+  widgetOf,
+} from "../comfy/graph";
+import { showArea } from "../comfy/opening";
+import { allPlaces, outputInto, type Place, upstream } from "../comfy/places";
+import { knownInput } from "../comfy/values";
+import { type Socket, survey, type Video } from "./survey";
+import { addNode, promote, setValue, shareWire, takeOverOutput, wire, wireAcross } from "./wiring";
+
+const RESULT_ROOM = 140;
+
+const graphOf = ({ node }: Place) => node.graph as Graph;
+
+/** Gives the spec its length or rate, and keeps the two in step where a wire can. False if none can. */
+function synchronise(spec: Place, name: "length" | "fps", sockets: Socket[], encoder: Place): boolean {
+  const [first] = sockets;
+  if (!first) return true;
+  const value = (knownInput(first.place, first.name) ?? widgetOf(first.place.node, first.name))?.value;
+  setValue(spec.node, name, value);
+  const near = sockets.filter(({ place }) => place.node.graph === spec.node.graph);
+  if (!near.includes(first)) return false;
+  if (linkInto(first.place.node, first.name)) {
+    const origin = outputInto(first.place, first.name)?.place;
+    const loops = origin && upstream(origin).some(({ node }) => node === encoder.node);
+    return !loops && shareWire(first.place.node, first.name, spec.node, name);
+  }
+  for (const { place, name: input } of near) {
+    const agrees = !linkInto(place.node, input) && widgetOf(place.node, input)?.value === value;
+    if (agrees) wire(spec.node, name, place.node, input);
+  }
+  return true;
+}
+
+/** Puts TSG Text Encode in the place of a stock text encoder, and returns it. */
+function replaceEncoder(encoder: Place): GraphNode {
+  const old = encoder.node;
+  const node = addNode(graphOf(encoder), "TSGTextEncode", old.pos);
+  setValue(node, "prompt", widgetOf(old, "text")?.value);
+  shareWire(old, "clip", node, "clip");
+  shareWire(old, "text", node, "prompt");
+  takeOverOutput(old, node);
+  Object.assign(node, { pos: [...old.pos], color: old.color, bgcolor: old.bgcolor });
+  node.setSize([...old.size]);
+  graphOf(encoder).remove(old);
+  return node;
+}
+
+/** A node that does more than encode stays, and gets the spec through its text encoder. */
+function attachToEncoder(encoder: Place): GraphNode {
+  const node = addNode(graphOf(encoder), "TSGAttachSpec", encoder.node.pos);
+  shareWire(encoder.node, "clip", node, "clip");
+  wireAcross({ node }, 0, encoder, "clip");
+  return node;
+}
+
+/** One patch for each model: two experts get two, and two stages of one model share one. */
+function patchModels(guides: Place[]): void {
+  const patches = new Map<string, GraphNode>();
+  for (const guide of guides) {
+    const link = linkInto(guide.node, "model");
+    const key = `${graphOf(guide).id} ${link?.origin_id} ${link?.origin_slot}`;
+    let patch = patches.get(key);
+    if (!patch) {
+      patch = addNode(graphOf(guide), "TSGModelPatch", guide.node.pos, RESULT_ROOM);
+      setValue(patch, "mode", "planned");
+      shareWire(guide.node, "model", patch, "model");
+      patches.set(key, patch);
+    }
+    wireAcross({ node: patch }, 0, guide, "model");
+  }
+}
+
+/** Returns the new spec, and the names of its inputs that could only be copied. */
+function addTo(video: Video, [encoder, ...others]: [Place, ...Place[]]): { spec: Place; copied: string[] } {
+  const { nodes } = graphOf(encoder);
+  const left = Math.min(...nodes.map(({ pos }) => pos[0])) - EDITOR_SIZE.width - 80;
+  const point = encoder.host ? encoder.node.pos : [left, encoder.node.pos[1]];
+  const spec = { node: addNode(graphOf(encoder), SPEC, point), host: encoder.host };
+  setValue(spec.node, "text", "");
+  setValue(spec.node, "model", video.family.model);
+  setValue(spec.node, "fps", video.family.fps);
+  const copied = (["length", "fps"] as const).filter(
+    (name) => !synchronise(spec, name, video[name], encoder),
+  );
+  for (const place of [encoder, ...others]) {
+    const node = place.node.type === "CLIPTextEncode" ? replaceEncoder(place) : attachToEncoder(place);
+    wireAcross(spec, 0, { node, host: place.host }, "spec");
+  }
+  patchModels(video.unpatched);
+  promote(spec, "text", "timing");
+  return { spec, copied };
+}
+
+/** ComfyUI resets a promoted value when the wire behind it is moved. Returns what puts the values back. */
+function rememberPromotedValues(): () => void {
+  const hosts = allPlaces().filter(({ node }) => node.isSubgraphNode());
+  const kept = hosts.flatMap(({ node }) =>
+    (node.widgets ?? []).map(({ name, value }) => ({ node, name, value })),
+  );
+  return () => {
+    for (const { node, name, value } of kept)
+      if (widgetOf(node, name)?.value !== value) setValue(node, name, value);
+  };
+}
+
+/** Shows the new timeline: on its node or, from outside a subgraph, under the node that holds it. */
+function reveal(spec: Place): void {
+  let shown = spec;
+  while (shown.host && shown.node.graph !== app.canvas.graph) shown = shown.host;
+  if (shown.node.graph !== app.canvas.graph) return;
+  const [[x, y], [width, height]] = [shown.node.pos, shown.node.size];
+  if (shown === spec) return showArea([x, y - 40, 2 * width, height + 60]);
+  openTimeline(spec);
+  showArea([x, y + height - 300, EDITOR_SIZE.width, 400 + EDITOR_SIZE.height]);
+}
+
+export function addTiming(): void {
+  const { videos, timed } = survey();
+  if (videos.length === 0) {
+    if (timed) return toast("info", "This graph already has timing", "Edit it on its Temporal Spec node.");
+    const wanted =
+      "a sampler that is not bypassed, with a prompt and an empty Wan, LTX-2 or MiniMax H3 video";
+    return toast("warn", "No video to add timing to", `TSG looks for ${wanted}. Nothing was changed.`);
+  }
+  checkpoint();
+  const added = asOneStep(() => {
+    const restore = rememberPromotedValues();
+    const results = videos.map((video) => addTo(video, video.encoders as [Place]));
+    restore();
+    return results;
+  });
+  const [first] = added;
+  if (first) reveal(first.spec);
+  const copied = [...new Set(added.flatMap((result) => result.copied))].join(" and ");
+  const caution =
+    copied && ` The spec's ${copied} could not be wired: change it there too when you change it.`;
+  toast(
+    "success",
+    "Timing added",
+    `Write or drag what happens when, then run. One undo takes it out.${caution}`,
+  );
+}
