@@ -25,6 +25,7 @@ const { metafile } = await build({
   format: "esm",
   target: "es2022",
   metafile: true,
+  preserveSymlinks: true, // The licences are found by path, also where node_modules is a link.
   plugins: [hostApp],
   define: { STYLES: JSON.stringify(styles.outputFiles[0].text) },
   banner: { js: "// Built from web/src by `npm run build`. GPL-3.0; bundled libraries: see LICENSES.txt." },
