@@ -6,15 +6,15 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { ResultPanel, worthRoom } from "../results/ResultPanel";
 import { type Result, resultsOn } from "../results/store";
 import { forwardCanvasGestures, keepInput } from "./events";
-import { type GraphNode, SPEC } from "./graph";
-import { allPlaces, idOf, type Place, placeOf, sourceOf } from "./places";
+import { type Bindable, type GraphNode, SPEC, type Widget } from "./graph";
+import { allPlaces, idOf, type Place, placeOf, sourceOf, type Typed } from "./places";
 import { showsOwnResults } from "./result-nodes";
 import { Editor } from "./spec-node";
 
 /** A warning stays readable when the rest of the graph is too small to read. */
 const ALARM_SCALE = 0.85;
 const MIN_WIDTH = 300;
-export const EDITOR_SIZE = { width: 680, height: 520 };
+export const EDITOR_SIZE = { width: 680, height: 460 };
 
 const layer = Object.assign(document.createElement("div"), { className: "tsg-docks" });
 /** Which docks the user has opened or closed, by workflow and node. */
@@ -95,12 +95,24 @@ function Dock({ place, results, specs }: { place: Place; results: Result[]; spec
   );
 }
 
-/** The specs whose text is promoted to this node. Its text box inherits the hiding of theirs, which is undone. */
+const shownBoxes = new WeakSet<Widget>();
+
+/** On newer front ends a promoted text box is hidden, as the one inside is, until it is bound and shown. */
+function showBox({ place, widget }: Typed): void {
+  if (shownBoxes.has(widget)) return;
+  shownBoxes.add(widget);
+  if ("visibility" in widget) (widget as Widget & Bindable).setNodeId?.(place.node.id);
+  widget.hidden = false;
+}
+
+/** The specs whose text is promoted to this node. */
 function promotedSpecs(host: Place): Place[] {
   if (!host.node.isSubgraphNode()) return [];
   return allPlaces(host).filter((spec) => {
     const source = spec.node.type === SPEC ? sourceOf(spec, "text") : undefined;
-    return source && "widget" in source && source.place.node === host.node;
+    const promoted = source && "widget" in source && source.place.node === host.node;
+    if (promoted) showBox(source);
+    return promoted;
   });
 }
 

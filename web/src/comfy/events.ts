@@ -1,4 +1,5 @@
 import { app } from "comfyui/app";
+import type { GraphNode } from "./graph";
 
 const MIDDLE = 1;
 const MIDDLE_HELD = 4;
@@ -42,13 +43,38 @@ export function forwardCanvasGestures(panel: HTMLElement): void {
 const isAppShortcut = (event: KeyboardEvent) =>
   (event.ctrlKey || event.metaKey) && ["Enter", "s"].includes(event.key);
 
-/** Keeps keys and the clipboard from the graph, where Delete removes the node and a paste adds one. */
-export function keepInput(panel: HTMLElement): void {
+const isTextField = (element: Element | null) =>
+  element instanceof HTMLElement && (element.isContentEditable || element.matches("input, textarea"));
+
+function hasSelectedText(panel: HTMLElement): boolean {
+  const selection = getSelection();
+  return selection !== null && !selection.isCollapsed && panel.contains(selection.anchorNode);
+}
+
+/** With no text to copy, Ctrl+C copies the panel's node, as it does on any other part of the node. */
+function copyNodeInstead(panel: HTMLElement, node: GraphNode): void {
+  const inResults = document.activeElement?.closest(".tsg-results");
+  if (isTextField(document.activeElement) || (inResults && hasSelectedText(panel))) return;
+  // The copy would go to the text's cursor, and Vue nodes are not selected by a click in a widget.
+  getSelection()?.removeAllRanges();
+  if (!node.selected) app.canvas.selectNode(node);
+}
+
+/** Keeps keys and text from the graph, where Delete removes the node and a paste adds the last one copied. */
+export function keepInput(panel: HTMLElement, node?: GraphNode): void {
   panel.onkeydown = (event) => {
+    if (node && (event.ctrlKey || event.metaKey) && event.key === "c") copyNodeInstead(panel, node);
     if (!isAppShortcut(event)) event.stopPropagation();
   };
-  panel.oncopy = panel.oncut = panel.onpaste = (event) => event.stopPropagation();
+  panel.oncopy = panel.oncut = (event) => {
+    if (isTextField(document.activeElement) && !hasSelectedText(panel)) event.stopPropagation();
+  };
+  panel.onpaste = (event) => {
+    const holdsNodes =
+      event.clipboardData?.types.includes("text/html") && !event.clipboardData.getData("text/plain");
+    if (isTextField(document.activeElement) || !holdsNodes) event.stopPropagation();
+  };
   panel.oncontextmenu = (event) => {
-    if (event.target instanceof HTMLElement && event.target.isContentEditable) event.stopPropagation();
+    if (isTextField(event.target as Element) || hasSelectedText(panel)) event.stopPropagation();
   };
 }

@@ -15,6 +15,10 @@ export interface TakesDOMWidgets {
   ): DOMWidget<HTMLElement, string>;
 }
 
+export interface Bindable {
+  setNodeId?(id: GraphNode["id"]): void;
+}
+
 export const SPEC = "TSGTemporalSpec";
 
 export const widgetOf = (node: GraphNode, name: string) =>

@@ -2,8 +2,8 @@ import { app } from "comfyui/app";
 
 type Area = [x: number, y: number, width: number, height: number];
 
-/** What ComfyUI's bars cover of the canvas, in pixels. */
-const COVERED = { left: 70, top: 62, right: 12, bottom: 12 };
+/** What ComfyUI's bars cover of the window, in pixels. */
+const COVERED = { left: 70, top: 96, right: 12, bottom: 12 };
 
 /** Fills the screen with an area of the graph, at no more than its natural size. */
 export function showArea([x, y, width, height]: Area): void {

@@ -56,7 +56,7 @@ export function addPanel(node: GraphNode, draw: () => ComponentChildren, looks: 
   const panel = Object.assign(new Panel(), { node, draw, className: "tsg tsg-panel tsg-stack" });
   panel.style.minHeight = `${minHeight}px`;
   forwardCanvasGestures(panel);
-  keepInput(panel);
+  keepInput(panel, node);
   panels.set(node, panel);
   const options = {
     serialize: false,

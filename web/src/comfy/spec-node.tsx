@@ -67,7 +67,14 @@ export function addSpecPanel(node: GraphNode): void {
   const widget = widgetOf(node, "text");
   if (!widget) return;
   widget.hidden = true;
-  Object.assign(widget.options, { hidden: true });
+  // Older Vue nodes heed only the option. Not enumerable, it is not copied to a promoted text box.
+  if (!widget.options.hidden)
+    Object.defineProperty(widget.options, "hidden", {
+      value: true,
+      writable: true,
+      configurable: true,
+      enumerable: false,
+    });
   const draw = () => {
     const spec = placeOf(node);
     return (

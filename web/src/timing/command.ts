@@ -18,6 +18,7 @@ import { type Socket, survey, type Video } from "./survey";
 import { addNode, promote, setValue, shareWire, takeOverOutput, wire, wireAcross } from "./wiring";
 
 const RESULT_ROOM = 140;
+const NODE_IN_VIEW = 380;
 
 const graphOf = ({ node }: Place) => node.graph as Graph;
 
@@ -121,7 +122,12 @@ function reveal(spec: Place): void {
   const [[x, y], [width, height]] = [shown.node.pos, shown.node.size];
   if (shown === spec) return showArea([x, y - 40, 2 * width, height + 60]);
   openTimeline(spec);
-  showArea([x, y + height - 300, EDITOR_SIZE.width, 400 + EDITOR_SIZE.height]);
+  showArea([
+    x,
+    y + height - NODE_IN_VIEW,
+    EDITOR_SIZE.width,
+    NODE_IN_VIEW + EDITOR_SIZE.height + RESULT_ROOM,
+  ]);
 }
 
 export function addTiming(): void {
