@@ -4,7 +4,8 @@
 
 The nodes' schemas come from the ComfyUI at URL, or from one started for the purpose. The note on the canvas
 is tools/notes/<name>.md, followed by the files of tools/model_files.json that the graph loads.
-A node's "_meta" in the twin may give its "title", "group" and "size".
+layout.py picks the nodes of the first screen. A node's "_meta" in the twin may give its "title" and, for
+the other nodes, its "group" and "size".
 """
 
 import argparse
@@ -15,31 +16,24 @@ import urllib.request
 from pathlib import Path
 from typing import Any
 
-Json = dict[str, Any]
-
 TOOLS = Path(__file__).resolve().parent
+sys.path.append(str(TOOLS))
+
+from layout import Json, first_screen, group_of, machinery  # noqa: E402
+
 WORKFLOWS = TOOLS.parent
 WIDGET_TYPES = {"INT", "FLOAT", "STRING", "BOOLEAN", "COMBO", "COMFY_DYNAMICCOMBO_V3"}
-# Groups from left to right, each with the parts of class names that fall into it. The first match wins.
-GROUPS = {
-    "Models": ("Loader", "ModelSampling"),
-    "Timeline": ("TSGTemporalSpec",),
-    "Prompt and size": ("TextEncode", "Latent", "ToVideo", "LoadImage"),
-    "Steer and sample": ("TSGModelPatch", "Guider", "Sampler", "Scheduler", "Noise", "Sigmas"),
-    "Video": ("Decode", "Video"),
-    "Result": ("",),
-}
 SIZES = {
-    "TSGTemporalSpec": [660, 720],
+    "TSGTemporalSpec": [680, 760],
     "TSGSteeringReport": [560, 520],
-    "TSGModelPatch": [400, 380],  # with room for the summary of a run
+    "TSGSpecChecker": [560, 820],
+    "TSGRetry": [560, 820],
+    "TSGPickBest": [560, 820],
     "SaveVideo": [460, 600],
     "LoadImage": [400, 360],
     "PreviewAny": [400, 260],
 }
-WIDTH, NOTE_WIDTH, COLUMN_HEIGHT = 400, 440, 1300
-GAP, TITLE, GROUP_TITLE = 20, 30, 50
-FOOTER = 40  # Vue nodes are taller than canvas nodes.
+WIDTH, TEXT_HEIGHT = 400, 90
 
 
 def is_link(value: Any) -> bool:
@@ -81,7 +75,7 @@ def make_node(node_id: int, source: Json, graph: Json, schema: Json) -> Json:
             sockets.append(socket)
             continue
         values += (added := widget_values(name, kind, options, given.get(name)))
-        height += 150 if options.get("multiline") else 24 * len(added)
+        height += TEXT_HEIGHT if options.get("multiline") else 24 * len(added)
         if is_link(given.get(name)):
             linked_widgets.append({**socket, "widget": {"name": name}})
             # Shown greyed out: a node that passes an input on has it under the same name.
@@ -118,37 +112,6 @@ def connect(graph: Json, nodes: dict[str, Json]) -> list[list[Any]]:
     return links
 
 
-def group_of(source: Json) -> str:
-    matches = (
-        title for title, parts in GROUPS.items() if any(part in source["class_type"] for part in parts)
-    )
-    return str(source.get("_meta", {}).get("group") or next(matches))
-
-
-def arrange(graph: Json, nodes: dict[str, Json]) -> list[Json]:
-    """Stack each group's nodes in columns, in the twin's order, and return the groups."""
-    members: dict[str, list[Json]] = {title: [] for title in GROUPS}
-    for key, node in nodes.items():
-        members.setdefault(group_of(graph[key]), []).append(node)
-    groups: list[Json] = []
-    left = NOTE_WIDTH + GAP
-    for title, group in members.items():
-        if not group:
-            continue
-        x, y, right, bottom = left + GAP, GROUP_TITLE, left, 0
-        for node in group:
-            width, height = node["size"]
-            if y > GROUP_TITLE and y + height > COLUMN_HEIGHT:
-                x, y = right, GROUP_TITLE
-            node["pos"] = [x, y + TITLE]
-            y += TITLE + height + FOOTER + GAP
-            right, bottom = max(right, x + width + GAP), max(bottom, y)
-        bounding = [left, 0, right - left, bottom]
-        groups.append({"id": len(groups) + 1, "title": title, "bounding": bounding, "color": "#3f789e"})
-        left = right + GAP
-    return groups
-
-
 def name_models(nodes: dict[str, Json]) -> list[Json]:
     """Tell each loader where its file is published, so that ComfyUI offers the download."""
     known = json.loads((TOOLS / "model_files.json").read_text(encoding="utf-8"))
@@ -162,6 +125,7 @@ def name_models(nodes: dict[str, Json]) -> list[Json]:
 
 def make_note(name: str, node_id: int, models: list[Json]) -> Json:
     text = (TOOLS / "notes" / f"{name}.md").read_text(encoding="utf-8").strip()
+    text += "\n\nThe models and the other settings are in the groups below."
     if models:
         lines = [f"- [{model['name']}]({model['url']}) in `models/{model['directory']}`" for model in models]
         text += "\n\n## Model files\n\n" + "\n".join(lines)
@@ -169,8 +133,7 @@ def make_note(name: str, node_id: int, models: list[Json]) -> Json:
         "id": node_id,
         "type": "MarkdownNote",
         "title": "Read me",
-        "pos": [0, TITLE],
-        "size": [NOTE_WIDTH, 720],
+        "size": [WIDTH, 720],
         "flags": {},
         "order": 0,
         "mode": 0,
@@ -185,16 +148,21 @@ def derive(name: str, schemas: Json) -> Json:
         key: make_node(int(key), node, graph, schemas[node["class_type"]]) for key, node in graph.items()
     }
     links = connect(graph, nodes)
-    groups = arrange(graph, nodes)
     note = make_note(name, max(map(int, graph)) + 1, name_models(nodes))
+    shown, area = first_screen([note, *nodes.values()])
+    members: dict[str, list[Json]] = {} if note in shown else {"Read me": [note]}
+    for key, node in nodes.items():
+        if node not in shown:
+            title = graph[key].get("_meta", {}).get("group") or group_of(node["type"])
+            members.setdefault(title, []).append(node)
     return {
         "last_node_id": note["id"],
         "last_link_id": len(links),
         "nodes": [note, *nodes.values()],
         "links": links,
-        "groups": groups,
+        "groups": machinery(members),
         "config": {},
-        "extra": {"ds": {"scale": 0.62, "offset": [130, 180]}},
+        "extra": {"ds": {"scale": 0.84, "offset": [84, 114]}, "tsg_opening_view": area},
         "version": 0.4,
     }
 

@@ -8,6 +8,8 @@ import { addPanel } from "./panel";
 import { placeOf } from "./places";
 
 const STEERING_REPORT = "TSGSteeringReport";
+/** A text box would otherwise take half of the room. */
+const TEXT_BOX_HEIGHT = 80;
 
 const ROOMY = new Map<string, { waiting: string; minHeight: number; initial: [number, number] }>([
   ["TSGSpecChecker", { waiting: "the verdict, frame by frame", minHeight: 300, initial: [560, 820] }],
@@ -43,6 +45,9 @@ export function addResultPanel(node: GraphNode): void {
     </div>
   );
   addPanel(node, draw, { label: "result", ...looks });
+  for (const { options } of node.widgets?.filter(({ type }) => type === "customtext") ?? []) {
+    Object.assign(options, { getMaxHeight: () => TEXT_BOX_HEIGHT });
+  }
   // The picture that API clients get would repeat the panel. Vue nodes heed the flag, the canvas the hook.
   Object.assign(node, { hideOutputImages: true, onDrawBackground() {} });
 }
