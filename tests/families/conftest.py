@@ -1,6 +1,7 @@
 import importlib.util
 
 import pytest
+from support.av_graphs import LTXRig, MiniMaxRig
 
 
 def _host(comfy, module, *extras):
@@ -19,3 +20,18 @@ def ltx_host(comfy):
 @pytest.fixture(scope="session")
 def minimax_host(comfy):
     return _host(comfy, "comfy.ldm.minimax", "minimax_h3")
+
+
+@pytest.fixture(scope="session")
+def ltx(ltx_host):
+    return LTXRig(ltx_host)
+
+
+@pytest.fixture(scope="session")
+def minimax(minimax_host):
+    return MiniMaxRig(minimax_host)
+
+
+@pytest.fixture(params=["ltx", "minimax"])
+def family(request):
+    return request.getfixturevalue(request.param)

@@ -1,5 +1,7 @@
 """Each concept's keys are the rows of the encoder's output that its tokens made."""
 
+import copy
+
 import pytest
 import torch
 from support import av_models
@@ -36,8 +38,6 @@ def test_ltx_keys_leave_out_the_left_padding(ltx_host, filler):
 
 def test_ltx_connector_keeps_each_token_in_its_place(ltx_host):
     """With its attention's output zeroed, key i depends on token i alone."""
-    import copy
-
     connector = copy.deepcopy(av_models.ltx().model.diffusion_model.video_embeddings_connector)
     for parameter in connector.transformer_1d_blocks[0].attn1.to_out.parameters():
         parameter.data.zero_()
@@ -69,28 +69,13 @@ def test_ltx_refuses_an_encoder_that_keeps_its_left_padding(ltx_host, monkeypatc
         ltx_host.one("TSGTextEncode", clip=clip, prompt=PROMPT, spec=timed(ltx_host, "ltx"))
 
 
-def encode_minimax(comfy, clip, prompt, inputs):
-    common = {"clip": clip, "vae": av_models.minimax_vae(), "prompt": prompt}
-    common |= {"width": 64, "height": 32, "length": 22}
-    image = torch.rand(22, 32, 64, 3, generator=torch.Generator().manual_seed(0))
-    if inputs == "references":
-        sound = {"waveform": torch.zeros(1, 2, 3200), "sample_rate": 32000}
-        references = {"ref_images": {"ref_image_0": image}, "ref_videos": {"ref_video_0": image[:5]}}
-        references |= {"ref_audios": {"ref_audio_0": sound}, "audio_vae": av_models.minimax_vae(audio=True)}
-        return comfy.one("MiniMaxH3ReferenceToVideo", **common, **references)
-    frames = {"first_frame": image, "last_frame": image} if inputs == "keyframes" else {}
-    return comfy.one("MiniMaxH3ImageToVideo", **common, **frames)
-
-
 @pytest.mark.parametrize("inputs", ["text", "keyframes", "references"])
-def test_minimax_keys_follow_the_images(minimax_host, inputs):
+def test_minimax_keys_follow_the_images(minimax_host, minimax, inputs):
     clip, prompt = av_models.minimax_clip(), "a picture of a cat"
     spec = timed(minimax_host, "minimax-h3", "picture then cat")
-    bound = encode_minimax(
-        minimax_host, minimax_host.one("TSGAttachSpec", clip=clip, spec=spec), prompt, inputs
-    )
-    stock = encode_minimax(minimax_host, clip, prompt, inputs)
-    changed = encode_minimax(minimax_host, clip, "a drawing of a cat", inputs)
+    bound = minimax.encode(minimax_host.one("TSGAttachSpec", clip=clip, spec=spec), prompt, inputs)[0]
+    stock = minimax.encode(clip, prompt, inputs)[0]
+    changed = minimax.encode(clip, "a drawing of a cat", inputs)[0]
     assert torch.equal(bound[0][0], stock[0][0])
     # The label "<Picture 1>" is not the concept.
     assert keys_of(bound) == {

@@ -1,5 +1,6 @@
 """Tiny random LTX-2 and MiniMax H3 models of ComfyUI's real classes, with their encoders and VAEs."""
 
+import atexit
 import functools
 import json
 from pathlib import Path
@@ -124,6 +125,15 @@ def minimax():
     return comfy.sd.load_diffusion_model_state_dict(_h3_weights())
 
 
+@functools.cache
+def ltx_vae():
+    import comfy.sd
+    from comfy.ldm.lightricks.vae.causal_video_autoencoder import VideoVAE
+
+    weights = _prefixed("", VideoVAE(config=_LTX_FILE["vae"]))
+    return comfy.sd.VAE(sd=weights, metadata={"config": json.dumps(_LTX_FILE)})
+
+
 def write_ltx(models):
     """tiny_ltx, a checkpoint with both VAEs in it, and tiny_ltx_upscaler, for the stock loaders."""
     import comfy.ops
@@ -220,3 +230,10 @@ def minimax_clip():
     vision = {"hidden_size": 64, "intermediate_size": 8, "depth": 1, "deepstack_visual_indexes": [0]}
     with mock.patch.dict(qwen3vl.QWEN3VL_VISION, qwen3vl_32b=vision):
         return _clip(minimax.MiniMaxH3Tokenizer, minimax.te())
+
+
+@atexit.register
+def _forget():
+    """ComfyUI's patchers cannot be deleted once Python has begun to take its modules apart."""
+    for cached in (ltx, minimax, ltx_vae, minimax_vae, ltx_clip, minimax_clip):
+        cached.cache_clear()

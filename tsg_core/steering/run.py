@@ -18,6 +18,7 @@ from .kernels.dispatch import Attention, Kernels, unbiased
 from .kernels.terms import TermTable
 from .ledger import Ledger
 from .settings import Settings
+from .sound import as_frames
 from .summary import summarise
 from .traces import Traces
 
@@ -149,6 +150,19 @@ class Steering:
             out = self._joint(q, k, v, text_keys + rows.start, frames, scale)
         self.ledger.seen.add(layer)
         return out
+
+    @not_compiled
+    def sound(
+        self, q: Tensor, k: Tensor, v: Tensor, heard: tuple[int, ...], scale: float | None = None
+    ) -> Tensor:
+        """Steered attention of audio queries to text keys. `heard` is each query's frame in the spec."""
+        q, k, scale = _prepared(q, k, v, scale)
+        if self._plain:
+            return self._plain(q, k, v, scale=scale)
+        order, back = as_frames(heard, self.grid.frames, q.device)
+        # The report and the count of layers are the video's.
+        with full_precision(q.device), shadowed(self, "ledger", Ledger(self.layers, record=False)):
+            return self._cross(q[:, :, order], k, v, range(self.grid.frames), scale)[:, :, back]
 
     def fuse(self, guided: Tensor, cond: Tensor, uncond: Tensor, steered: Tensor, cfg_scale: float) -> Tensor:
         """Eq. 1 for the latest pass. A clip that got no bias keeps `guided`, whatever rounding did to it."""

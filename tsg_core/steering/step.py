@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from ..errors import TSGError
@@ -20,6 +21,14 @@ class Pass:
     # Set for the two passes that Eq. 1 subtracts. They must use the same arithmetic, with no low-precision
     # shortcuts, and send what precedes the first bias through this prefix.
     pair: Prefix | None = None
+
+
+@dataclass(frozen=True)
+class Sound:
+    """The soundtrack in a flat prediction [clips, 1, values]. It has its own norms in Eq. 1."""
+
+    start: int
+    cfg: float
 
 
 class GuidedStep:
@@ -47,12 +56,22 @@ class GuidedStep:
                 self._pair = cond, forward(Pass(steer=True, pair=prefix))
         return cond.clone()  # Some rescalers work in place.
 
-    def guide(self, guided: Tensor, unconditional: Callable[[], Tensor], cfg: float) -> Tensor:
+    def guide(
+        self, guided: Tensor, unconditional: Callable[[], Tensor], cfg: float, sound: Sound | None = None
+    ) -> Tensor:
         """Eq. 1. Hosts skip the negative pass at cfg 1, so it is asked for only when it is needed."""
         if self._pair is None:
             return guided
         cond, steered = self._pair
-        return self.steering.fuse(guided, cond, unconditional(), steered, cfg)
+        predictions = guided, cond, unconditional(), steered
+        if sound is None:
+            return self.steering.fuse(*predictions, cfg)
+
+        def fused(part: slice, scale: float) -> Tensor:
+            guided, cond, uncond, steered = (prediction[..., part] for prediction in predictions)
+            return self.steering.fuse(guided, cond, uncond, steered, scale)
+
+        return torch.cat([fused(slice(sound.start), cfg), fused(slice(sound.start, None), sound.cfg)], dim=-1)
 
 
 def require_contrast(settings: Settings, has_negative: bool, same_as_positive: bool) -> None:

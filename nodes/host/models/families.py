@@ -5,9 +5,11 @@ from typing import Any
 from ....tsg_core.errors import TSGError
 from .cogvideox.family import CogVideoX
 from .family import Family
+from .ltx import LTX2
+from .minimax import MiniMaxH3
 from .wan import Wan
 
-FAMILIES: tuple[type[Family], ...] = (Wan, CogVideoX)
+FAMILIES: tuple[type[Family], ...] = (Wan, CogVideoX, LTX2, MiniMaxH3)
 
 
 def family_of(patcher: Any) -> Family:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
@@ -25,6 +26,7 @@ class Family(ABC):
 
     name: str  # the checkpoints that it steers, for errors
     model: VideoModel
+    steers_sound = False
 
     def __init__(self, patcher: Any) -> None:
         self.patcher = patcher
@@ -41,6 +43,10 @@ class Family(ABC):
     @property
     @abstractmethod
     def heads(self) -> int: ...
+
+    def latent_frames(self, shapes: Sequence[torch.Size], positive: Options) -> int:
+        """The clip's own frames, from the shapes of the latent's streams. It is a run's first call."""
+        return shapes[0][2]
 
     def grid(self, spec: TimedSpec, latent_frames: int) -> Grid:
         """The spec on the frames that attention sees. It must be timed for this latent."""

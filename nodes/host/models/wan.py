@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from comfy.ldm.wan.model import WanModel
@@ -13,7 +13,8 @@ from torch import Tensor
 
 from ....tsg_core.errors import TSGError
 from ....tsg_core.models import WAN
-from .family import Family, Options, network_of, override_attention
+from .family import Family, Options, network_of
+from .text_calls import Plain, route_text_calls
 
 if TYPE_CHECKING:
     from ....tsg_core.steering.prefix import Prefix
@@ -63,45 +64,15 @@ class Wan(Family):
                 "TSG cannot steer its attention to the prompt. Bypass that node for this model."
             )
 
-    @contextmanager
-    def steer(self, steering: Steering, options: Options) -> Iterator[None]:
-        # Self, image and text attention can all have the same shapes, and other packs add calls. The text
-        # call is known for certain by its keys: they are the tensor that the block's norm_k just returned.
-        # NAG calls norm_k again for its negative text, so only a block's first call counts.
-        text_keys: dict[int, Tensor] = {}
-        clips: list[int] = []
+    def steer(self, steering: Steering, options: Options) -> AbstractContextManager[None]:
+        def attend(layer: int, plain: Plain, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+            return steering.cross(layer, q, k, v)
 
-        def enter(module: Any, args: Any) -> None:
-            clips[:] = [len(args[0])]
-
-        def note_keys(layer: int, module: Any, args: Any, keys: Tensor) -> None:
-            text_keys.clear()
-            if clips:
-                if len(keys) < clips.pop():
-                    raise TSGError(
-                        "NAG takes the second half of this batch for the negative prompt, so those clips "
-                        "would not be steered. Set its input_type to batch, or make one clip at a time."
-                    )
-                text_keys[layer] = keys
-
-        def attend(
-            plain: Callable[..., Tensor], q: Tensor, k: Tensor, v: Tensor, *args: Any, **kw: Any
-        ) -> Tensor:
-            for layer, keys in text_keys.items():
-                if keys is k:
-                    q, k, v = (x.unflatten(2, (self.heads, -1)).transpose(1, 2) for x in (q, k, v))
-                    return steering.cross(layer, q, k, v).transpose(1, 2).flatten(2)
-            return plain(q, k, v, *args, **kw)
-
-        override_attention(options, attend)
-        with ExitStack() as hooks:
-            for layer in steering.layers:
-                attention = self.network.blocks[layer].cross_attn
-                hooks.enter_context(attention.register_forward_pre_hook(enter))
-                hooks.enter_context(
-                    attention.norm_k.register_forward_hook(functools.partial(note_keys, layer))
-                )
-            yield
+        modules = {layer: self.network.blocks[layer].cross_attn for layer in steering.layers}
+        calls = [
+            (module, module.norm_k, functools.partial(attend, layer)) for layer, module in modules.items()
+        ]
+        return route_text_calls(options, calls)
 
     @contextmanager
     def share(self, prefix: Prefix, options: Options) -> Iterator[None]:

@@ -6,6 +6,7 @@ import functools
 from typing import Any
 
 import comfy.samplers
+import comfy.utils
 from comfy.patcher_extension import WrappersMP
 from torch import Tensor
 
@@ -57,6 +58,8 @@ def _sample(
 ) -> Tensor:
     """Wraps the guider's outer_sample, which has yet to load the model."""
     sample = functools.partial(executor, noise, latent, sampler, sigmas, *args, **keywords)
+    # A latent with sound arrives flat. Its streams are the video, then the sound.
+    shapes = keywords.get("latent_shapes") or [latent.shape]
     levels = _levels(sigmas)
     if len(levels) < 2:
         result: Tensor = sample()
@@ -66,10 +69,13 @@ def _sample(
         summary = "not steered: this sampler adds noise, as in unsampling" if settings.active else OFF
         record = runs.RunRecord(summary, settings, len(levels) - 1, warn=settings.active)
     else:
-        run = _Run(executor.class_obj, settings, rule, noise, latent, sigmas)
+        run = _Run(
+            executor.class_obj, settings, rule, noise, comfy.utils.unpack_latents(latent, shapes), sigmas
+        )
         result = sample()
         record = run.finish()
-    runs.keep(result, record)
+    for stream in comfy.utils.unpack_latents(result, shapes):
+        runs.keep(stream, record)
     tell(node_id, record.summary, warn=record.warn)
     return result
 
@@ -89,7 +95,7 @@ class _Run:
         settings: Settings,
         rule: RuleMaker | None,
         noise: Tensor,
-        latent: Tensor,
+        streams: list[Tensor],
         sigmas: Tensor,
     ) -> None:
         levels = _levels(sigmas)
@@ -97,18 +103,24 @@ class _Run:
         self._bound = bound = refusals.bound_prompt(guider.conds)
         level_at = guider.model_patcher.get_model_object("model_sampling").percent_to_sigma
         resumed = len(levels) < len(sigmas)
-        self._earlier, self._before = runs.continued(bound.spec, noise, latent, levels, level_at, resumed)
+        self._earlier, self._before = runs.continued(bound.spec, noise, streams[0], levels, level_at, resumed)
         self._schedule = Schedule.of(levels, level_at, settings, self._before)
+        previous = self._earlier
+        if not previous and (previous := runs.first_stage(bound.spec, streams, levels, level_at)):
+            # A second stage starts below the window, yet redraws enough to undo the first one's timing.
+            self._schedule = Schedule(tuple(levels), settings.guided_steps(len(levels) - 1))
         self._arithmetic = Arithmetic(family.network)
         self._asked = False
 
-        positive, latent_frames = guider.conds["positive"][0], noise.shape[2]
+        positive = guider.conds["positive"][0]
+        latent_frames = family.latent_frames([stream.shape for stream in streams], positive)
+        self._sound_start = streams[0][0].numel() if len(streams) > 1 else None
         if self._schedule.guided_steps:  # An expert that starts after the window may have any patch.
             family.check(positive)
             refusals.check_model_options(guider.model_options, latent_frames)
             refusals.check_cfg(guider.conds, guider.cfg, settings)
         grid = family.grid(bound.spec, latent_frames)
-        carried = self._earlier.carried if self._earlier else None
+        carried = previous.carried if previous else None
         self._steering = steering_for(grid, bound.binding, settings, family.layers, rule, earlier=carried)
         self._steering.collapse_padding(positive["cross_attn"])
 
@@ -124,7 +136,9 @@ class _Run:
         index = self._schedule.step_at(float(sigma.flatten()[0]))
         if index is None:
             return executor(x, sigma, options, seed)
-        prediction = Prediction(executor.class_obj, self._family, self._arithmetic, self._steering, index)
+        prediction = Prediction(
+            executor.class_obj, self._family, self._arithmetic, self._steering, index, self._sound_start
+        )
         return prediction.make(executor.original, x, sigma, options, seed)
 
     def finish(self) -> runs.RunRecord:

@@ -31,7 +31,8 @@ def bound_prompt(conds: Mapping[str, list[Options]]) -> BoundPrompt:
             raise TSGError("The spec is on the negative conditioning. Connect TSG Text Encode to positive.")
         raise TSGError(
             "The positive conditioning has no spec. Encode the prompt with TSG Text Encode in place of "
-            "CLIP Text Encode, and do not pass it through Conditioning (Concat) or (Average), which drop it."
+            "CLIP Text Encode, or put TSG Attach Spec on the clip of the node that encodes it. Do not pass "
+            "it through Conditioning (Concat) or (Average), which drop the spec."
         )
     if len(positive) > 1:
         raise TSGError(
@@ -45,6 +46,13 @@ def bound_prompt(conds: Mapping[str, list[Options]]) -> BoundPrompt:
             "the video on every guided step. Remove the Set Area or Set Timestep Range node."
         )
     bound: BoundPrompt = entry[KEY]
+    if any(other.get(KEY, bound) is not bound for other in conds.get("negative") or []) and any(
+        bound.spec.spec.concept(name).sentence for name in bound.binding.tokens
+    ):
+        raise TSGError(
+            "The spec is on the negative conditioning too, so its timed sentences were added to the negative "
+            "prompt. Encode that with CLIP Text Encode, straight from the loader's clip."
+        )
     embedding, original = entry["cross_attn"], bound.embeddings[0]
     if embedding.shape[1] != original.shape[1]:
         raise TSGError(

@@ -57,8 +57,6 @@ def _fingerprint(latent: Tensor) -> bytes:
 
 
 def keep(latent: Tensor, record: RunRecord) -> None:
-    if latent.is_nested:
-        return
     key = _fingerprint(latent)
     _records[key] = record
     _records.move_to_end(key)
@@ -68,7 +66,21 @@ def keep(latent: Tensor, record: RunRecord) -> None:
 
 def find(latent: Tensor) -> RunRecord | None:
     """The record of the run that returned this latent, if its model had TSG."""
-    return None if latent.is_nested else _records.get(_fingerprint(latent))
+    return _records.get(_fingerprint(latent.unbind()[0] if latent.is_nested else latent))
+
+
+def _of_spec(record: RunRecord | None, spec: TimedSpec) -> RunRecord | None:
+    same = record and record.spec and (record.spec.spec.text, record.spec.fps) == (spec.spec.text, spec.fps)
+    return record if same else None
+
+
+def first_stage(
+    spec: TimedSpec, streams: list[Tensor], levels: list[float], level_at: LevelAt
+) -> RunRecord | None:
+    """The run of this spec whose clip a sampler refines. Upscaling changes its video, but not its sound."""
+    refines = len(streams) > 1 and levels[0] < level_at(0.0) * 0.9999
+    record = _of_spec(find(streams[1]), spec) if refines else None
+    return record if record and record.spec and record.spec.length == spec.length else None
 
 
 def continued(
@@ -79,8 +91,7 @@ def continued(
     A sampler that has `resumed` was given its forerunner's whole schedule, and starts where that one stopped.
     """
     found = find(latent)
-    same = found and found.spec and (found.spec.spec.text, found.spec.fps) == (spec.spec.text, spec.fps)
-    earlier = found if same else None
+    earlier = _of_spec(found, spec)
     if earlier and resumed:
         return earlier, earlier.steps - len(earlier.levels) + 1
     if levels[0] >= level_at(0.0) * 0.9999:

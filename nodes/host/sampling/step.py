@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ....tsg_core.errors import TSGError
 from ....tsg_core.steering.run import Steering
-from ....tsg_core.steering.step import GuidedStep, Pass
+from ....tsg_core.steering.step import GuidedStep, Pass, Sound
 from ..models.family import OVERRIDE, Family, Options
 from .arithmetic import Arithmetic, own_attention
 from .text import KEY
@@ -32,8 +32,15 @@ class Prediction:
     """The guider, and whatever else is patched in, compute CFG as usual. The step supplies its passes."""
 
     def __init__(
-        self, guider: Any, family: Family, arithmetic: Arithmetic, steering: Steering, index: int
+        self,
+        guider: Any,
+        family: Family,
+        arithmetic: Arithmetic,
+        steering: Steering,
+        index: int,
+        sound_start: int | None,
     ) -> None:
+        self._sound_start = sound_start
         self._guider, self._family, self._arithmetic = guider, family, arithmetic
         self._step = GuidedStep(steering, index, _BYPASSED)
         self._cfg: float | None = None
@@ -54,7 +61,16 @@ class Prediction:
                 f"The guider ({type(self._guider).__name__}) never ran the positive prompt through this "
                 "model, so nothing was steered. Use TSG Guider, CFG Guider or a stock KSampler."
             )
-        return self._step.guide(guided, lambda: self._unconditional(x, sigma, options), self._scale())
+        return self._step.guide(
+            guided, lambda: self._unconditional(x, sigma, options), self._scale(), self._sound()
+        )
+
+    def _sound(self) -> Sound | None:
+        if self._sound_start is None:
+            return None
+        # Sound that is not steered changes only a little, and Eq. 1 must not blow that up.
+        cfg = getattr(self._guider, "audio_cfg", self._scale()) if self._family.steers_sound else 0.0
+        return Sound(self._sound_start, cfg)
 
     def _unconditional(self, x: Tensor, sigma: Tensor, options: Options) -> Any:
         if self._uncond is not None:
@@ -68,6 +84,8 @@ class Prediction:
 
     def _scale(self) -> float:
         """The scale that CFG used, or until then the guider's own, which may be a list with one a step."""
+        if hasattr(self._guider, "video_cfg"):  # LTX's dual guider, whose cfg is the larger of its two
+            return float(self._guider.video_cfg)
         if self._cfg is not None:
             return self._cfg
         cfg = self._guider.cfg

@@ -1,0 +1,32 @@
+"""Lays a soundtrack's tokens, which have a rate of their own, on the spec's frames."""
+
+import functools
+import itertools
+import math
+from fractions import Fraction
+
+import torch
+from torch import Tensor
+
+from ..logic.clock import Clock
+from ..logic.formula import Bound
+
+
+@functools.lru_cache(maxsize=8)
+def frames_heard(clock: Clock, rate: int, tokens: int) -> tuple[int, ...]:
+    """The frame nearest in time to each audio token, at `rate` tokens a second."""
+    positions = (clock.position(Bound(Fraction(token, rate), True)) for token in range(tokens))
+    return tuple(min(math.floor(position + Fraction(1, 2)), clock.last) for position in positions)
+
+
+@functools.lru_cache(maxsize=8)
+def as_frames(heard: tuple[int, ...], frames: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Tokens to take so that every frame has equally many, and where each token then lies among them.
+
+    A frame with fewer repeats its own. One that the soundtrack does not reach takes the last token.
+    """
+    groups = [[i for i, at in enumerate(heard) if at == frame] or [len(heard) - 1] for frame in range(frames)]
+    size = max(map(len, groups))
+    order = [token for group in groups for token in itertools.islice(itertools.cycle(group), size)]
+    back = [order.index(token, frame * size) for token, frame in enumerate(heard)]
+    return torch.tensor(order, device=device), torch.tensor(back, device=device)
