@@ -1,5 +1,7 @@
+import cProfile
 import json
 import math
+import pstats
 
 import pytest
 from support.oversized import OVERSIZED
@@ -8,6 +10,7 @@ from tsg_core import Spec, SpecError
 from tsg_core.cli import main
 from tsg_core.logic.english import read_back
 from tsg_core.logic.limits import MAX_NESTING
+from tsg_core.logic.parser import parse
 from tsg_core.models import TimedSpec
 
 
@@ -45,3 +48,24 @@ def test_the_deepest_spec_works_throughout():
 def test_twenty_lines_on_257_frames_are_well_inside():
     lines = [f"c{i} appears between 2s and 9s\nhold[1/2, 1] (c{i} & !d{i})" for i in range(10)]
     assert Spec.parse("\n".join(lines)).on_grid(257, 16).diagnostics() == []
+
+
+def _calls(text):
+    """The work that parsing takes, counted in function calls so that the machine's load does not matter."""
+    profile = cProfile.Profile()
+    profile.runcall(parse, text)
+    return pstats.Stats(profile).total_calls
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "the red car enters at 2s and exits at 3s",
+        "0-2s: a dog, (and) 'more'",
+        "day until 3s then night",
+        "a b c",
+    ],
+)
+def test_parsing_is_linear_in_the_text(line):
+    parse(line)
+    assert _calls(f"{line}\n" * 60) < 11 * _calls(f"{line}\n" * 6)

@@ -1,5 +1,4 @@
 import csv
-import os
 import re
 from pathlib import Path
 
@@ -96,15 +95,6 @@ def test_the_description_counts_words_and_names_phrases_that_bound_nothing():
     binding = bind(spec, ["▁Stands", "▁stands", "▁stands", "▁rises"], limit=3)
     assert binding.tokens == {"up": (0, 1, 2)}
     assert binding.describe() == 'up = "Stands", "stands" x2 but not "rises", which the model does not see'
-
-
-@pytest.fixture(scope="module")
-def t5():
-    places = (os.environ.get("COMFYUI_PATH"), ROOT.parent.parent, Path.home() / "comfy" / "ComfyUI")
-    files = [Path(place, "comfy/text_encoders/t5_tokenizer/tokenizer.json") for place in places if place]
-    if not (found := [file for file in files if file.is_file()]):
-        pytest.skip("needs the T5 tokenizer of a ComfyUI checkout")
-    return pytest.importorskip("tokenizers").Tokenizer.from_file(str(found[0]))
 
 
 @pytest.mark.comfyui

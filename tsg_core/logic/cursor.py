@@ -29,6 +29,8 @@ class Cursor:
         self.source = source
         self.tokens = tokens
         self.index = 0
+        self._spelt = dict(enumerate(map(spelling, tokens)))
+        self._words = {at: self._spelt[at] for at, token in enumerate(tokens) if token.kind == "word"}
         end = tokens[-1].span.end
         self._end = Token("end", "", Span(end, end))
 
@@ -38,8 +40,7 @@ class Cursor:
 
     def word(self, ahead: int = 0) -> str:
         """The lower-case word there, or an empty string."""
-        token = self.peek(ahead)
-        return token.text.lower() if token.kind == "word" else ""
+        return self._words.get(self.index + ahead, "")
 
     def take(self) -> Token:
         token = self.peek()
@@ -54,8 +55,8 @@ class Cursor:
 
     def accept_phrase(self, phrases: Phrases) -> str:
         """Takes the longest of the phrases that stands here, and returns it or an empty string."""
-        for words in phrases.by_first_word.get(spelling(self.peek()), ()):
-            if all(spelling(self.peek(ahead)) == word for ahead, word in enumerate(words)):
+        for words in phrases.by_first_word.get(self._spelt.get(self.index, ""), ()):
+            if all(self._spelt.get(at) == word for at, word in enumerate(words, self.index)):
                 self.index += len(words)
                 return " ".join(words)
         return ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
 
 from ..errors import Fix, SpecError
@@ -12,6 +13,7 @@ from .clock import Clock
 from .compiler import demands
 from .english import in_seconds, listed
 from .formula import Bound, Hold, Interval, Next, Span, Temporal
+from .limits import MAX_ERRORS
 from .parsed import ParsedSpec
 from .parser import Requirement
 from .printer import format_bound, format_interval
@@ -160,7 +162,8 @@ def diagnose(spec: ParsedSpec, clock: Clock, clash: Clash) -> list[Diagnostic]:
             found.append(Diagnostic.at(spec.source, concept.span, message, "warning"))
     if not any(diagnostic.severity == "error" for diagnostic in found):
         found += [
-            Diagnostic.at(spec.source, t.span, t.message, "warning", *t.fixes) for t in traps(spec, clock)
+            Diagnostic.at(spec.source, t.span, t.message, "warning", *t.fixes)
+            for t in islice(traps(spec, clock), MAX_ERRORS)
         ]
     found = sorted(dict.fromkeys(found), key=lambda diagnostic: diagnostic.span)
     mended = [_with_working_fixes(spec, each) for each in found[:_MAX_WITH_FIXES]]

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from .english import amount, change, describe, in_seconds, literal, read_back, when
+from .english import amount, change, describe, in_seconds, listed, literal, read_back, when
 from .formula import Always, And, Atom, Eventually, Formula, Hold, Interval, Or, Temporal, is_state
 from .grid import Grid, Labels
+from .meanings import Plain
 from .parser import Requirement
 
+_ABOUT_ORDER = ("visit", "absence", "visits", "before", "order")
+_MAX_SIGHTINGS = 4
 _Fault = tuple[str, Sequence[int]]  # in words, and the frames to blame
 
 
@@ -127,6 +130,21 @@ def _joined(faults: Sequence[_Fault]) -> _Fault:
     )
 
 
+def _sightings(clip: _Clip, subject: Formula) -> str:
+    seen = set(clip.where(subject, range(clip.grid.frames), True))
+    runs = [list(run) for inside, run in groupby(range(clip.grid.frames), seen.__contains__) if inside]
+    spans = [f"from {clip.at(r[0])} to {clip.at(r[-1])}" if r[1:] else f"at {clip.at(r[0])}" for r in runs]
+    spans[_MAX_SIGHTINGS:] = ["later"] * (len(spans) > _MAX_SIGHTINGS)
+    name = subject.name if isinstance(subject, Atom) else f"({describe(subject, nested=True)})"
+    return f"{name} is seen {listed(spans)}" if spans else f"{name} is never seen"
+
+
+def _out_of_order(clip: _Clip, requirement: Requirement, plain: Plain) -> str:
+    """What was asked and what was seen, which says more than the nested formula's part that failed."""
+    seen = "; ".join(_sightings(clip, subject) for subject in dict.fromkeys(plain.subjects))
+    return f"this was required: {read_back(requirement, clip.grid.clock)} But {seen}"
+
+
 def explain(grid: Grid, labels: Labels) -> list[LineVerdict]:
     """Unclear labels count as absent."""
     clip = _Clip(grid, labels)
@@ -137,5 +155,7 @@ def explain(grid: Grid, labels: Labels) -> list[LineVerdict]:
             verdicts.append(LineVerdict(requirement, True, f"{words}, as required", ()))
         else:
             words, frames = _joined(_faults(clip, requirement.formula))
+            if requirement.plain and requirement.plain.form in _ABOUT_ORDER:
+                words = _out_of_order(clip, requirement, requirement.plain)
             verdicts.append(LineVerdict(requirement, False, words, tuple(frames)))
     return verdicts

@@ -16,7 +16,7 @@ _WORDS = {
     "BE": "is|are|stays|stay|remains|remain|(should|must|will) (be|stay|remain)",
     "SHOWN": "visible|present|seen|shown|showing|there|onscreen|on-screen|(on|in) PICTURE",
     "HIDDEN": "absent|gone|hidden|missing|invisible|offscreen|off-screen|(off|out of) PICTURE",
-    "MANNER": "suddenly|slowly|quickly|gradually|finally|eventually|first|only|just|should|must|will",
+    "MANNER": "suddenly|slowly|quickly|gradually|finally|eventually|first|should|must|will",
     "APPEAR": "appears|appear",
     "ENTER": "MANNER? (APPEAR|enters|enter|arrives|arrive|(walks|walk|comes|come) (in|into PICTURE))"
     " ((in|on|into)? PICTURE)?",
@@ -89,7 +89,7 @@ _TABLE = (
         meanings.appears,
         "{formula}",
         ("appears at", "appears between", "enters at", "arrives"),
-        ("A ENTER only? (?P<first>MOMENT) (,? and (stays|stay|remains|remain))?",),
+        ("A ENTER (?P<first>MOMENT) (,? and (stays|stay|remains|remain))?",),
     ),
     Form(
         "leaves",
@@ -130,7 +130,10 @@ _TABLE = (
         meanings.hold,
         "{formula}",
         ("in the first half", "in the second half", "in the last second", "for"),
-        ("P SEEN? ONLY? <in> ONLY?", "A SEEN? <long> ,? (SOMETIME|anywhere)? (ONLY? (<in>|<span>|<by>))?"),
+        (
+            "P SEEN? ONLY? SEEN? <in> ONLY?",
+            "A SEEN? <long> ,? (SOMETIME|anywhere)? (ONLY? (<in>|<span>|<by>))?",
+        ),
     ),
     Form(
         "throughout",
@@ -199,7 +202,7 @@ _TABLE = (
 )
 FORMS = {form.name: form for form in _TABLE}
 
-_SUBJECT = r"(?:(?!<|then |followed by )\S+ ){1,64}?"
+_SUBJECT = r"(?:(?!<|only |then |followed by )\S+ ){1,64}?"
 _NEGATIVE = "(?:no|not|!) "
 _SLOTS = {
     "A": f"(?P<a>{_SUBJECT})(?:[,:-] )?",

@@ -41,6 +41,7 @@ _TOKEN = re.compile(
     | (?P<symbol>{"|".join(map(re.escape, _SYMBOLS))})""",
     re.VERBOSE,
 )
+_TOUCHING_RANGE = re.compile(r"[0-9.]{1,8}秒?[-~][0-9.]{1,8}秒")
 
 
 class Token(NamedTuple):
@@ -75,7 +76,8 @@ def _in_word(character: str) -> bool:
 def _word_end(text: str, end: int) -> int:
     while end < len(text):
         joins = text[end] in "-'" and text[end + 1 : end + 2].isalpha()
-        if not (joins or _in_word(text[end])):
+        opens_range = text[end - 1] > "\u2e7f" and _TOUCHING_RANGE.match(text, end)  # 猫2-4秒
+        if opens_range or not (joins or _in_word(text[end])):
             break
         end += 1
     return end

@@ -10,10 +10,11 @@ from .expressions import FormulaParser
 from .forms import FORMS
 from .formula import Formula, Span
 from .lexer import Token
-from .limits import MAX_LINE_WORDS
+from .limits import MAX_LINE_WORDS, MAX_WORDS
 from .meanings import Plain
 from .plain import after_formula, in_words, trimmed
 from .source import Source
+from .statements import sentence_time
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,32 @@ def _as_formula(cursor: Cursor, vocabulary: Vocabulary) -> Plain | Formula:
     return plain or formula
 
 
-def read_line(source: Source, tokens: Sequence[Token], vocabulary: Vocabulary) -> Plain | Formula:
-    """A formula with one-word names if it is one, and else a form of the table."""
-    known = len(vocabulary)
-    try:
-        return _as_formula(Cursor(source, tokens), vocabulary)
-    except SpecError:
-        if len(tokens) > MAX_LINE_WORDS:
-            raise
-    vocabulary.keep(known)
-    tokens = trimmed(tokens)
-    return in_words(Cursor(source, tokens), vocabulary) or _as_formula(Cursor(source, tokens), vocabulary)
+class LineReader:
+    """Reads the lines of one spec."""
+
+    def __init__(self, source: Source, vocabulary: Vocabulary) -> None:
+        self._source = source
+        self._vocabulary = vocabulary
+        self._words_left = MAX_WORDS
+
+    def read(self, tokens: Sequence[Token]) -> Plain | Formula:
+        """A formula with one-word names if it is one, and else a form of the table."""
+        known = len(self._vocabulary)
+        try:
+            return _as_formula(Cursor(self._source, tokens), self._vocabulary)
+        except SpecError:
+            if len(tokens) > MAX_LINE_WORDS:
+                raise
+        self._vocabulary.keep(known)
+        self._words_left -= len(tokens)
+        if self._words_left < 0:
+            message = f"The limit is {MAX_WORDS:,} words in plain-word lines. Use fewer lines."
+            raise self._source.error(tokens[0].span, message)
+        return self._in_words(trimmed(tokens))
+
+    def _in_words(self, tokens: Sequence[Token]) -> Plain | Formula:
+        if plain := in_words(Cursor(self._source, tokens), self._vocabulary):
+            return plain
+        if sentence_time(cursor := Cursor(self._source, tokens)) and cursor.peek().kind == "end":
+            raise cursor.expected("what happens then", "Write it after the time: 0-2s: a baker kneads dough")
+        return _as_formula(Cursor(self._source, tokens), self._vocabulary)

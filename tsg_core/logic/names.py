@@ -8,7 +8,7 @@ from .lexer import Token
 from .source import shorten
 from .wordlists import DESCRIBING, NEVER_IN_NAMES, NEVER_LAST, PARTICLES, PLURAL_NOUNS, VERBS, stems
 
-ARTICLES = ("a", "an", "the", "both", "either")
+ARTICLES = ("a", "an", "the", "both", "either", "any")
 _INSIDE = ("word", "number", "X", "hold", "true", "false")  # `next` and `hold` are words there
 
 
@@ -32,6 +32,8 @@ def _is_verb(words: Sequence[str], index: int, singular: bool, at_a_moment: bool
     if not _is_plural(word) and word not in ("goes", "does", "has"):
         is_plural_subject = _is_plural(previous) or previous in ("people", "men", "women", "children", "they")
         return word in VERBS and is_plural_subject and ends_a_clause and previous != "sports"
+    if word.endswith(("izes", "ifies", "tens", "dens")) and word not in PLURAL_NOUNS:
+        return True
     if word in PLURAL_NOUNS:
         return (singular and ends_a_clause) or following in ("up", "off", "down", "out", "away", *ARTICLES)
     return not VERBS.isdisjoint(stems(word)) or (
@@ -56,7 +58,8 @@ def _check(cursor: Cursor, tokens: Sequence[Token]) -> None:
             raise cursor.error(
                 token.span, f"`{token.text}` cannot be read here. If it is part of a name, quote it."
             )
-    at_a_moment = cursor.source.text[tokens[-1].span.end :][:4].lower() in (" at ", " by ")
+    end = tokens[-1].span.end
+    at_a_moment = cursor.source.text[end : end + 7].lower().startswith((" at ", " by ", " after "))
     if (index := find_verb(words, at_a_moment)) is not None:
         message = f"`{shorten(tokens[index].text)}` looks like a verb, and its timing is not guessed at."
         raise cursor.error(tokens[index].span, f"{message} If it is part of a name, quote the name.")

@@ -8,7 +8,7 @@ from .concepts import Concept, Vocabulary
 from .cursor import Cursor
 from .lexer import Token, tokenize
 from .limits import MAX_CHARACTERS, MAX_ERRORS, MAX_SENTENCES
-from .lines import Requirement, read_line, requirement
+from .lines import LineReader, Requirement, requirement
 from .meanings import Plain
 from .repairs import with_fixes
 from .sentences import parse_sentence, settled
@@ -53,15 +53,14 @@ def parse(text: str) -> Parsed:
     requirements: list[Requirement] = []
     sentences: list[tuple[list[Token], Plain]] = []
     errors: list[SpecError] = []
+    reader = LineReader(source, vocabulary)
     room = MAX_CHARACTERS
     for statement in sorted(statements(tokens), key=_turn):
         try:
             if _turn(statement) == 0:
                 vocabulary.declare(Cursor(source, statement))
             elif _turn(statement) == 2:
-                requirements.append(
-                    line := requirement(source, statement, read_line(source, statement, vocabulary))
-                )
+                requirements.append(line := requirement(source, statement, reader.read(statement)))
                 room -= len(line.source) * _repeats(line.plain)
             elif len(sentences) < MAX_SENTENCES:
                 sentences.append((statement, parse_sentence(Cursor(source, statement), vocabulary)))

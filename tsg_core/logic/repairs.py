@@ -1,7 +1,6 @@
 """Offers lines that work in place of one that does not, built from the user's own words."""
 
 import difflib
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
@@ -11,7 +10,7 @@ from .cursor import Cursor, spelling
 from .formula import Span
 from .lexer import Token, quote, tokenize
 from .limits import MAX_LINE_WORDS
-from .lines import read_line
+from .lines import LineReader
 from .meanings import Plain
 from .names import ARTICLES, find_verb
 from .plain import Word, trimmed, words_of
@@ -36,6 +35,7 @@ _JOINERS = ("then", "and", "or", "before", "after", "until", "followed", "by", "
 
 def _read(text: str) -> list[Plain | None] | None:
     """Each line's form, or None if one of them does not parse."""
+    text += "\ntrue"  # a line that ran on into the next one would take this in
     source, vocabulary = Source(text), Vocabulary()
     found: list[Plain | None] = []
     try:
@@ -46,11 +46,11 @@ def _read(text: str) -> list[Plain | None] | None:
                 vocabulary.declare(Cursor(source, statement))
                 found.append(None)
             else:
-                meaning = read_line(source, statement, vocabulary)
+                meaning = LineReader(source, vocabulary).read(statement)
                 found.append(meaning if isinstance(meaning, Plain) else None)
     except SpecError:
         return None
-    return found or None
+    return found[:-1] if found[1:] and len(statement) == 1 else None
 
 
 def parses(text: str) -> bool:
@@ -109,7 +109,11 @@ class _Draft:
                 bare.append((token.span, with_unit(self._source[token.span])))
         if bare:
             yield self._edited(bare)
-        yield from (self._text + closing for closing in ('"', ")"))
+        kinds = [token.kind for token in self._tokens]
+        if "unclosed" in kinds or kinds.count("(") > kinds.count(")"):
+            yield self._text + ('"' if "unclosed" in kinds else ")")
+        if kinds[0] == "number" and ":" in kinds:  # 2s: a dog runs
+            yield f"from {self._text}"
         if spelling(self._tokens[0]) == "let" and (equals := self._text.find("=")) > 0:
             yield f"{self._text[:equals]}= {quote(self._text[equals + 1 :])}"
 
@@ -128,11 +132,10 @@ class _Draft:
             text = "\n".join(self._of(list(run)) for is_mark, run in runs if not is_mark)
             if "\n" in text and all(_read(text) or [None]):
                 yield text
-        starts = [found.start() for found in re.finditer(r"[\[(]?\b\d[\d.:]*\s?s?\s?[-–~]\s?\d", self._text)]
         for mark in ("|", "then"):
             runs = groupby(self._tokens, lambda token: spelling(token) == mark)  # noqa: B023
             parts = [self._of(list(run)).strip(" ,") for is_mark, run in runs if not is_mark]
-            if len(parts) > 1 and not starts and not any(token.kind == "number" for token in self._tokens):
+            if len(parts) > 1 and not any(token.kind == "number" for token in self._tokens):
                 edges = [f"{round(100 * index / len(parts))}" for index in range(len(parts) + 1)]
                 yield "\n".join(
                     f"{a}-{b}%: {part}" for a, b, part in zip(edges, edges[1:], parts, strict=False)
@@ -152,6 +155,7 @@ class _Draft:
         timed = next((word for word in words if word.when), None)
         said = [token for word in words if not word.when for token in word.tokens]
         said = [token for token in said if token.kind not in (":", ",")] or said
+        said = said[1:] if said[1:] and spelling(said[0]) == "only" else said
         if not said:
             return
         spelt = [spelling(token) for token in said]
@@ -182,7 +186,9 @@ class _Draft:
             yield from (f"{name} {change} {time}" for change in ("appears", "leaves"))
         if in_one_piece:
             yield f"{self._quoted(said)} {time}"
-        yield from (f"{name} only {time}", f"{name} {time}")
+        if kind != "count":
+            yield f"{name} only {time}"
+        yield f"{name} {time}"
 
 
 def _candidates(source: Source, tokens: Sequence[Token], wordy: bool) -> Iterator[list[str]]:

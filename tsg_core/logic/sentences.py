@@ -1,5 +1,6 @@
 """Timed sentences: a range, then free text that is one concept."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,6 +11,14 @@ from .lexer import tokenize
 from .meanings import Plain, gap
 from .source import Source
 from .statements import as_sentence, lines, sentence_time
+
+_TIME = r"\d[\d.:]{0,8} ?(?:s|secs?|seconds?|秒)?"
+_RANGE = rf"(?=[^\n]{{0,24}}?(?:\d ?(?:s|秒)|:\d\d)){_TIME} ?[-–—~～] ?{_TIME}"
+_FURTHER_RANGE = re.compile(
+    r"(?:(?<=[^\W\d]|[.!?,;\"”)])(?<!from)(?<!^\d\.)[ |;]{1,8}|(?<=[。，；！]))"  # after some text
+    rf"(?=[\[(（【]{_RANGE}[\])）】] ?\S|{_RANGE} ?[:：](?!\d))",
+    re.MULTILINE | re.IGNORECASE,
+)
 
 
 def parse_sentence(cursor: Cursor, vocabulary: Vocabulary) -> Plain:
@@ -59,8 +68,14 @@ def settled(plains: Sequence[Plain]) -> list[Plain]:
     return result
 
 
+def one_to_a_line(text: str) -> str:
+    """Breaks the line before each further `[2-4s]` or `2-4s:`, for sentences that were run together."""
+    return _FURTHER_RANGE.sub("\n", text)
+
+
 def split_prompt(prompt: str) -> tuple[str, str]:
     """A prompt's timed lines, which are a spec, and the rest of it."""
+    prompt = one_to_a_line(prompt)
     source = Source(prompt)
     timed: list[str] = []
     rest: list[str] = []

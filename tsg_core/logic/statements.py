@@ -14,6 +14,7 @@ from .whens import When, parse_when
 TEMPORAL = {"X", "G", "F", "U", "hold"}
 _OPERATORS = {"!", "&", "|", "->", ",", "=", *TEMPORAL}
 _TIME_MARKS = {"number", "%"}
+_AFTER_A_RANGE = {":", "-", ",", "->", "=", "|"}
 _REACH = 32  # tokens from an operator to the end of its times, at the most
 
 
@@ -52,8 +53,8 @@ def sentence_time(cursor: Cursor) -> When | None:
     elif not found and cursor.accept("(", "["):  # (0-2s: a baker kneads dough)
         found = parse_when(cursor)
     written = cursor.tokens[start : cursor.index]
-    marks = []
-    while cursor.peek().kind in (":", "-", ",", "->", "=", "|") or cursor.peek().text == "*":
+    marks: list[str] = []
+    while cursor.peek().text == "*" or (":" not in marks and cursor.peek().kind in _AFTER_A_RANGE):
         marks.append(cursor.take().kind)
     if not found or found.kind not in ("span", "all", "in", "edge", "whole"):
         return None
@@ -99,7 +100,8 @@ def with_sentences(source: Source, tokens: Sequence[Token]) -> list[Token]:
     above: list[Token] = []
     for line, line_break in lines(tokens):
         # After `G` or `G[`, a range at the start of a line is that operator's interval.
-        awaited = above and (above[-1].kind in ("(", "[") or (is_temporal(above[-1]) and _continues(above)))
+        opened = above and (above[-1].kind == "(" or any(token.kind == "[" for token in above[-2:]))
+        awaited = opened or (above and is_temporal(above[-1]) and _continues(above))
         sentence = as_sentence(source, line) if line and not awaited else None
         marked += (sentence or line) + line_break
         above = [token for token in sentence or line if token.kind != "comment"] or above

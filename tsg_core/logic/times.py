@@ -26,6 +26,7 @@ _ENDS = {
     **dict.fromkeys(("halfway", "midway", "midpoint"), Fraction(1, 2)),
     "end": Fraction(1),
 }
+TIME_OPENERS = {*NUMBERS, *_ENDS, *_UNITS_IN_FRONT, "the", "a", "an", "half"}
 _ONE_OR_HALF = Phrases("a | an | half | half a | a half")
 _AND_A_HALF = Phrases("and a half")
 _BEFORE_THE_END = Phrases("before the end | from the end")

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from itertools import groupby
 
 from ..errors import Fix
@@ -32,6 +33,7 @@ from .lines import Requirement
 from .meanings import Plain
 from .parsed import ParsedSpec
 from .printer import format_bound, format_formula, format_name
+from .sentences import one_to_a_line
 from .source import Source, shorten
 from .times import with_unit
 from .windows import windows
@@ -51,12 +53,9 @@ def _write(span: Span, text: str) -> Fix:
 def _is_bare(source: Source, bound: Bound) -> bool:
     """A number such as 0.5 or 1, with no unit. 0 is the same in any unit, and 1/3 is plainly a share."""
     is_share = bound.is_simple and not bound.in_seconds and bound.value > 0
-    return bool(
-        is_share
-        and bound.span
-        and re.fullmatch(r"[\d.,]+", source[bound.span])
-        and float(source[bound.span].replace(",", ".")) == float(bound.value)
-    )
+    if not (is_share and bound.span and re.fullmatch(r"\d*[.,]?\d*", number := source[bound.span], re.ASCII)):
+        return False
+    return Fraction(number.replace(",", ".")) == bound.value  # not so in `1-50%`
 
 
 def _in_seconds(source: Source, bounds: Sequence[Bound]) -> Fix:
@@ -194,9 +193,16 @@ def _never_forbidden(spec: ParsedSpec, clock: Clock) -> Iterator[Trap]:
         yield Trap(line.span, message, tuple(fixes))
 
 
+def _run_together(line: Requirement) -> Iterator[Trap]:
+    if line.plain and line.plain.form == "sentence" and (apart := one_to_a_line(line.source)) != line.source:
+        message = "The rest of the line is one sentence, so the later times in it are only text."
+        yield Trap(line.span, message, (Fix("Give each sentence its own line", ((*line.span, apart),)),))
+
+
 def traps(spec: ParsedSpec, clock: Clock) -> Iterator[Trap]:
     for line in spec.requirements:
         yield from _untimed(line)
+        yield from _run_together(line)
         yield from _bare_numbers(spec.source, clock, line)
     yield from _never_forbidden(spec, clock)
 

@@ -8,7 +8,7 @@ from ..errors import SpecError
 from .cursor import Cursor, Phrases
 from .formula import END, HALF_SECOND, START, WHOLE, Bound, Interval
 from .limits import MAX_VISITS
-from .times import NUMBERS, UNITS, Amount, ordered, parse_amount, starts_time
+from .times import NUMBERS, TIME_OPENERS, UNITS, Amount, ordered, parse_amount, starts_time
 
 # at: one frame. span: a stretch. all: a stretch that is to be filled, as after `for`. in: somewhere inside.
 # by: up to then. edge: one end of the clip. whole: all of it. long: a duration. count: a number of visits.
@@ -21,7 +21,7 @@ _ALL_OF_IT = [
 _WHOLE = Phrases(
     "always | throughout | constantly | continuously | at all times | all the time | all along | "
     "all the way | all the way through | the whole way through | in every frame | every frame | "
-    "in all frames | from start to finish | start to finish | from beginning to end | "
+    "in all frames | from start to finish | start to finish | "
     + " | ".join(
         f"{lead} {words}"
         for lead in ("", "for", "in", "during", "throughout", "through")
@@ -48,9 +48,7 @@ _LEAD = Phrases(" | ".join(_ROLES))
 _ROUGHLY = Phrases("about | around | roughly | approximately | exactly | at least | ~")
 _TO = Phrases("to | - | -- | ~ | .. | -> | → | until | till | til | through | thru | up to | 到 | 至")
 _AND = Phrases("and | and before | but before")
-_OF_THE_CLIP = Phrases(
-    " | ".join(f"{of} the {clip}" for of in ("of", "into", "through") for clip in _CLIPS) + " | mark | point"
-)
+_OF_THE_CLIP = Phrases(" | ".join(f"{of} the {clip}" for of in ("of", "into", "through") for clip in _CLIPS))
 _ONWARD = Phrases("onward | onwards | + | and after | and later | or later")
 _STARTS, _FINISHES = ("start", "beginning", "outset", "opening"), ("end", "ending", "finish")
 _EDGE = Phrases(" | ".join(f"{the} {end}" for the in ("", "the", "the very") for end in _STARTS + _FINISHES))
@@ -58,10 +56,18 @@ _AT_FIRST = Phrases("at first | initially | to begin with | to start with")
 _FIRST, _LAST = ("first", "opening", "initial"), ("last", "final", "closing", "latter")
 _ORDINALS = {"second": 1, "third": 2, "fourth": 3, "fifth": 4}
 _PARTS = {"half": 2, "third": 3, "thirds": 3, "quarter": 4, "quarters": 4, "fifth": 5, "fifths": 5}
-_SIDE = Phrases(" | ".join((*_FIRST, *_LAST, *_ORDINALS, "middle", "very first", "very last")))
+_OTHER_SPELLINGS = {"1 st": "first", "2 nd": "second", "3 rd": "third", "4 th": "fourth"}
+_OTHER_SPELLINGS |= {"very first": "first", "very last": "last", "earlier": "first", "later": "last"}
+_SIDE = Phrases(" | ".join((*_FIRST, *_LAST, *_ORDINALS, "middle", *_OTHER_SPELLINGS)))
 _COUNTS = {"once": 1, "twice": 2, "thrice": 3}
 _AT_LEAST, _OR_MORE = Phrases("at least"), Phrases("or more")
 _TIMES = Phrases("times | time | separate times | or more times")
+# Most words open no time, and are passed over at once.
+_OPENERS = {
+    *(word for phrases in (_WHOLE, _LEAD, _AT_FIRST, _SIDE) for word in phrases.by_first_word),
+    *_COUNTS,
+    *TIME_OPENERS,
+}
 
 
 @dataclass(frozen=True)
@@ -112,7 +118,8 @@ def _named(cursor: Cursor) -> Interval | None:
     """`the first half`, `the last 2 seconds`, `the middle`."""
     start = cursor.index
     the = cursor.accept_word("the")
-    side = cursor.accept_phrase(_SIDE).removeprefix("very ")
+    side = cursor.accept_phrase(_SIDE)
+    side = _OTHER_SPELLINGS.get(side, side)
     after_side, found = cursor.index, None
     if side in _FIRST + _LAST:
         found = _from_an_end(cursor, side)
@@ -233,6 +240,7 @@ def _numbered(cursor: Cursor, role: str, shares: bool) -> When | None:
         raise
     if interval := _range(cursor, role, amount, shares):
         return _stretch(role, interval, False, shares)
+    cursor.accept_word("mark", "point")
     if cursor.accept_phrase(_ONWARD):
         role = "from"
     elif not role and not amount.digits and amount.number == Fraction(1, 2):  # halfway through
@@ -286,12 +294,14 @@ def parse_when(cursor: Cursor, shares: bool = False) -> When | None:
     the clip even beside seconds, and `at the end` is one frame.
     """
     start, first = cursor.index, cursor.peek()
+    if first.kind == "word" and cursor.word() not in _OPENERS:
+        return None
     found = _when(cursor, shares)
     while found and cursor.accept_phrase(_OF_THE_CLIP):
         pass
     if found and cursor.peek(-1).text.lower() in ("halfway", "midway"):
         cursor.accept_word("through")
-    if not found or cursor.word() == "of":  # the end of the road
+    if not found or (cursor.word() == "of" and first.kind != "number"):  # the end of the road
         cursor.index = start
         return None
     return replace(found, interval=ordered(cursor, replace(found.interval, span=cursor.since(first))))

@@ -30,22 +30,26 @@ DESCRIBING = _words("""
 # These are verbs too, but in a prompt they are more often things.
 PLURAL_NOUNS = _words("""
     balloons bars beams bears birds blocks boats books boots bubbles buildings candles cars cats clouds dogs
-    doors drops ducks eyes fireworks flames flowers glasses hands horses houses lamps lanterns lights lines
-    marks mountains petals plants rays rings rocks shadows shoes signs sparks stairs stars steps stones tracks
-    trails trains trees waves wheels windows wings wipers
+    doors drops ducks eyes fireworks flames flowers gardens glasses hands horses houses kittens lamps lanterns
+    lights lines marks mittens mountains petals plants prizes rays rings rocks shadows shoes signs sparks
+    stairs stars steps stones tracks trails trains trees waves wheels windows wings wipers
 """)
 VERBS = _words("""
-    appear approach arrive attack bark become begin bend bite blink bloom blow boil bounce bow break breathe
-    brighten burn burst catch change charge chase cheer clap climb close collapse come cook cough crash crawl
-    cross crumble cry cut dance darken dash depart descend die dig dim disappear dissolve dive do draw drift
-    drink drive drop eat emerge end enter erupt escape exit explode fade fall fight fill finish flash flee
-    flicker flip float flow fly follow freeze frown gallop get give glide glow go grab grow hatch have hide
-    hit hop hover howl hug ignite join jump kick kiss knead kneel knock land laugh lean leap leave lie lift
-    look make meet melt meow morph move nod open pass pause pick play pop pounce pour pull push put race raise
-    reach read reappear remain return reveal ride rise roar roll run rush sail say scream set shake shatter
-    shine shoot shout show shrink shut sing sink sit sleep slide slip smile sneeze soar speak speed spin
-    splash sprint stand start stay stop stretch strike swim swing switch take talk throw transform turn twirl
-    unfold vanish wait wake walk wander watch wave wilt wink write yawn zoom
+    accelerate appear approach arrive ascend attack awaken bark become begin bend bite blink bloom blow boil
+    bolt bounce bow brake break breathe brighten burn burrow burst catch change charge chase cheer clap climb
+    close collapse come cook cough cower crash crawl creep cross crumble cry cut dance darken dart dash
+    deflate depart descend detonate die dig dim disappear disintegrate dissolve dive do dodge draw drift drink
+    drive drop eat emerge end enter erode erupt escape evaporate exit expand explode fade fall fight fill
+    finish flash flee flicker flip float flow fly follow freeze frown gallop get give glance glide glimmer
+    glow go grab grow hatch have hide hit hop hover howl hug ignite inflate jog join jump kick kiss knead
+    kneel knock land laugh leak lean leap leave lick lie lift look lunge make march meet melt meow morph move
+    nap nod open overtake pass pause perch pick play plunge pop pounce pour pull push put race raise reach
+    read reappear remain rest retreat return reveal ride rise roar roll rotate run rush sail say scatter
+    scream scurry set shake shatter shine shoot shout show shrink shut sing sink sit sleep slide slip smile
+    sneeze soar sparkle speak speed spill spin splash sprint sprout stand stare start stay stop stretch strike
+    stroll stumble surface swerve swim swing switch swoop take talk teleport throw topple transform trot
+    tumble turn twinkle twirl unfold vanish wag wait wake walk wander watch wave whistle wilt wink wither
+    write yawn zigzag zoom
 """)
 _IRREGULAR = """
     man men, woman women, child children, person people, foot feet, tooth teeth, goose geese, mouse mice,
@@ -58,8 +62,8 @@ _IRREGULAR = """
 """
 _BASES = {word: group.split()[0] for group in _IRREGULAR.split(",") for word in group.split()}
 _NOT_INFLECTED = _words("""
-    news glasses goods woods shorts evening morning ceiling building wedding during earring herring pudding
-    string spring thing bring swing sting sling cling seed feed need weed speed wicked
+    bring building ceiling cling during earring evening feed glasses goods herring morning need news pudding
+    seed shorts sling speed spring sting string swing thing wedding weed wicked woods
 """)
 
 
