@@ -25,7 +25,7 @@ def _settings_inputs() -> list[io.Input]:
             max=10.0,
             step=0.05,
             tooltip="Strength of TSG as a multiple of CFG's. More follows the spec better and risks "
-            "artefacts. 0 turns TSG off. In direct mode only 0 has an effect.",
+            "artefacts. 0 turns TSG off. In direct and planned mode only 0 has an effect.",
         ),
         io.Float.Input(
             "eta",
@@ -34,7 +34,7 @@ def _settings_inputs() -> list[io.Input]:
             max=10.0,
             step=0.05,
             tooltip="Size of the attention bias, before clip_min and clip_max limit it. "
-            "In direct mode this is the strength.",
+            "In direct and planned mode this is the strength.",
         ),
         io.Int.Input(
             "n_tsg",
@@ -42,15 +42,17 @@ def _settings_inputs() -> list[io.Input]:
             min=AUTOMATIC,
             max=10000,
             tooltip="How many of the first steps are steered, counted across both experts. "
-            "-1 steers the first 30% of the noise schedule.",
+            "-1 steers the first 30% of the noise schedule, or the first half in planned mode.",
         ),
         io.Combo.Input(
             "mode",
             options=list(MODES),
             default=default.mode,
             tooltip="cfg+tsg is the paper's method, with one more pass on each steered step (two at cfg 1). "
-            "direct steers the prompt's own pass and adds none.",
-            **advanced,
+            "direct steers the prompt's own pass and adds none. planned adds none either: it makes one "
+            "timeline from the spec and hides each phrase where it must be absent. It did best on the tiny "
+            "test models, and is the one to use at cfg 1. It ignores tau, clip_min and clip_max.",
+            optional=True,
         ),
         io.Float.Input(
             "tau",
@@ -98,6 +100,25 @@ def _settings_inputs() -> list[io.Input]:
             default=PAPER,
             optional=True,
             tooltip=f"{preset_help()} Inputs that you move from their defaults override it.",
+        ),
+        io.Float.Input(
+            "ramp",
+            default=default.ramp,
+            min=0.0,
+            max=60.0,
+            step=0.25,
+            optional=True,
+            tooltip="Planned mode: the seconds that each change takes, centred on its time. 0 is a cut.",
+        ),
+        io.Float.Input(
+            "cap",
+            default=default.cap,
+            min=0.0,
+            max=100.0,
+            step=0.5,
+            tooltip="cfg+tsg: amplify the steered pass by at most this multiple of cfg, which spares clips "
+            "that are already right. Try 2. The paper has no limit, which is 0.",
+            **advanced,
         ),
     ]
 

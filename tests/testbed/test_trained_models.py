@@ -55,7 +55,7 @@ def test_the_preset_lifts_the_weak_templates_on_the_second_model():
 
 def test_the_study_covers_every_template(capsys):
     methods = ["fixed-tuned", "preset"]
-    result = run_json(capsys, "bench", "study", "--clips", 1, "--methods", *methods)
+    result = run_json(capsys, "bench", "study", "--clips", 1, "--cases", "templates", "--methods", *methods)
     assert list(result["methods"]) == methods
     for method in result["methods"].values():
         assert len(method["templates"]) == 11

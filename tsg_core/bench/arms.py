@@ -1,11 +1,12 @@
-"""The methods that the paper's experiments compare (appendix E.4)."""
+"""The methods that the paper's experiments compare (appendix E.4), planned mode and Prompt Relay."""
 
 from dataclasses import dataclass, replace
 
+from ..errors import TSGError
 from ..steering.settings import Settings
 from .cases import require_file_name
 
-EXPERIMENTS = ("main", "sweep", "ablations")
+EXPERIMENTS = ("main", "sweep", "ablations", "planned")
 SUBSET = 25  # cases in the sweep and the ablations
 RHOS = (1.0, 2.0, 3.0, 4.0, 5.0)
 
@@ -26,11 +27,20 @@ class Arm:
 
 
 CFG = Arm("cfg", "CFG")
+PLANNED = Arm("planned", "Planned", Settings(mode="planned"))
+RELAYS = (
+    Arm("relay", "Prompt Relay, published formula", Settings(mode="relay")),
+    Arm("relay-hard", "Prompt Relay, hard mask", Settings(mode="relay-hard")),
+)
 
 
 def experiment_arms(settings: Settings, steps: int) -> dict[str, list[Arm]]:
     """Each experiment's arms, with CFG first. An arm that two experiments share is sampled once."""
-    tsg = Arm("tsg", "CFG + TSG" if settings.mode == "cfg+tsg" else "Direct TSG", settings)
+    if settings.planned:
+        raise TSGError(
+            "--mode sets the paper's arms. Planned mode has an arm of its own: use --experiments planned."
+        )
+    tsg = Arm("tsg", "CFG + TSG" if settings.paired else "Direct TSG", settings)
     direct = replace(settings, mode="direct")
     sweep = [Arm(f"rho-{rho:g}", f"rho {rho:g}", replace(settings, rho=rho)) for rho in RHOS]
     return {
@@ -43,4 +53,5 @@ def experiment_arms(settings: Settings, steps: int) -> dict[str, list[Arm]]:
             Arm("tsg-then-cfg", "TSG, then CFG", direct),
             tsg,
         ],
+        "planned": [CFG, tsg, PLANNED, *RELAYS],
     }

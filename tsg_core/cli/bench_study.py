@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..errors import TSGError
 from .result import Result
 from .tiny_model import add_bench_arguments, clips_from, conditions, model_from
 
@@ -13,14 +14,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="NAME",
-        help="only these, such as: cfg tsg preset fixed-tuned",
+        help="only these, such as: cfg tsg planned relay relay-hard",
     )
+    parser.add_argument(
+        "--cases",
+        choices=("all", "templates", "plain"),
+        default="all",
+        help="the paper's 11 templates, five plain-word specs, or all (the default)",
+    )
+    parser.add_argument("--steps", type=int, default=20, help="default: %(default)s")
+    parser.add_argument("--cfg", type=float, help="the CFG scale (default: the model's)")
 
 
 def run(args: argparse.Namespace) -> Result:
     from ..bench.tiny.study import describe, measure, study_arms
 
-    arms, count, model = study_arms(args.methods), clips_from(args), model_from(args)
-    result = measure(model, arms, args.seed, count)
+    if not 1 <= args.steps <= 1000:
+        raise TSGError(f"--steps must be from 1 to 1000, not {args.steps}.")
+    if args.cfg is not None and not 1 <= args.cfg <= 100:
+        raise TSGError(f"--cfg must be from 1 to 100, not {args.cfg}.")
+    arms, count, model = study_arms(args.methods, args.steps), clips_from(args), model_from(args)
+    result = measure(model, arms, args.seed, count, args.cases, args.steps, args.cfg)
     heading, data = conditions(args, model)
-    return Result(f"{heading}\n\n{describe(result)}", data | result)
+    cfg = args.cfg or model.cfg
+    data |= {"steps": args.steps, "cfg": cfg}
+    return Result(f"{heading} {args.steps} steps at cfg {cfg:g}.\n\n{describe(result)}", data | result)

@@ -25,7 +25,19 @@ _PRESET_FLAGS = (
     "negative",
     "dtype",
 )
-_SETTING_FLAGS = ("rho", "eta", "n_tsg", "mode", "tau", "clip_min", "clip_max", "layers", "heads")
+_SETTING_FLAGS = (
+    "rho",
+    "eta",
+    "n_tsg",
+    "mode",
+    "tau",
+    "clip_min",
+    "clip_max",
+    "layers",
+    "heads",
+    "ramp",
+    "cap",
+)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
@@ -78,15 +90,21 @@ def add_steering_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--rho", type=float, help="strength of TSG against CFG")
     group.add_argument("--eta", type=float, help="size of the attention bias")
     group.add_argument("--n-tsg", type=int, help="guided steps (default: 15, or the same share of --steps)")
-    group.add_argument("--mode", choices=MODES)
+    group.add_argument("--mode", choices=MODES, help="planned adds no pass, and guides half of the steps")
     group.add_argument("--tau", type=float, help="temperature of the calibration")
     group.add_argument("--clip-min", type=float, help="lowest bias")
     group.add_argument("--clip-max", type=float, help="highest bias")
     group.add_argument("--layers", help='such as "0-9, 20"')
     group.add_argument("--heads", help='such as "0-5"')
+    group.add_argument("--ramp", type=float, help="planned mode: the seconds that a change takes")
+    group.add_argument(
+        "--cap", type=float, help="cfg+tsg: the largest scale of Eq. 1, as a multiple of CFG's"
+    )
 
 
 def settings_from(args: argparse.Namespace, preset: Preset) -> Settings:
+    if args.mode == "planned":
+        return Settings(**_given(args, _SETTING_FLAGS))  # type: ignore[arg-type]
     n_tsg = -(-preset.n_tsg * preset.steps // PRESETS[preset.name].steps)
     return replace(steering_preset(args.preset), **{"n_tsg": n_tsg} | _given(args, _SETTING_FLAGS))  # type: ignore[arg-type]
 

@@ -12,7 +12,9 @@ MAX_CLIPS = 4096
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", default="wan", help="wan, wan-b, cogvideox, or a file from `tsg train`")
+    parser.add_argument(
+        "--model", default="wan", help="wan, wan-b, wan-t5, cogvideox, or a file from `tsg train`"
+    )
     parser.add_argument("--scheduler", help="ddim (the default) or dpm for CogVideoX; Wan uses euler")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--seed", type=int, default=0, help="seeds the noise that the methods share")

@@ -14,6 +14,10 @@ Lean = Mapping[str, Sequence[float]]  # how much each concept shows in each fram
 class Plan:
     rows: Mapping[str, tuple[Wish, ...]]
 
+    @property
+    def frames(self) -> int:
+        return max(map(len, self.rows.values()), default=0)
+
     def runs(self, concept: str) -> list[tuple[bool, int, int]]:
         """(wanted, first frame, last frame) of each stretch that is not free."""
         found, first = [], 0

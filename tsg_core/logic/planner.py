@@ -98,7 +98,10 @@ class _Option:
         others = {0, *plan.cuts, self._grid.frames} - {cut}
 
         def as_good(to: int) -> bool:
-            return to not in others and math.isclose(self._ways(plan.moved(cut, to)), ways, abs_tol=_ROUNDING)
+            moved = plan.moved(cut, to)
+            if to in others or sum(_literals(moved)) != sum(_literals(plan)):  # what is free stays free
+                return False
+            return math.isclose(self._ways(moved), ways, abs_tol=_ROUNDING)
 
         found = [plan]
         for step in (-1, 1):

@@ -19,12 +19,19 @@ def _norm(x: Tensor) -> Tensor:
     return norm
 
 
-def guidance(cond: Tensor, uncond: Tensor, steered: Tensor, cfg_scale: float, rho: float) -> Tensor:
-    """lambda_tsg * (steered - cond) in at least float32. Predictions are [clips, ...]; norms are per clip."""
+def guidance(
+    cond: Tensor, uncond: Tensor, steered: Tensor, cfg_scale: float, rho: float, cap: float = 0.0
+) -> Tensor:
+    """lambda_tsg * (steered - cond) in at least float32. Predictions are [clips, ...]; norms are per clip.
+
+    A clip that is already right has a tiny residual, which Eq. 1 blows up. `cap` limits lambda_tsg to that
+    multiple of the CFG scale.
+    """
     floor = _NOISE_FLOOR[steered.dtype]
     cond = cond.to(torch.promote_types(cond.dtype, torch.float32))
     target = rho * abs(cfg_scale) * _norm(cond - uncond)
     residual = steered - cond
     size = _norm(residual)
+    scale = (target / size).clamp(max=cap * max(abs(cfg_scale), 1.0)) if cap else target / size
     # Written so that a NaN in the steered pass shows in the result instead of turning steering off.
-    return residual.mul_(torch.where(size <= floor * _norm(cond), 0.0, target / size))
+    return residual.mul_(torch.where(size <= floor * _norm(cond), 0.0, scale))

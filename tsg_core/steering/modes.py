@@ -2,11 +2,16 @@
 
 from collections.abc import Callable
 
+from ..errors import TSGError
 from ..logic.grid import Grid
+from ..logic.plan import Plan
+from ..logic.planner import Planner
 from .bias import Rule
 from .binding import Binding
+from .planned import PlannedSteering
+from .relay import RelaySteering
 from .run import Steering
-from .settings import Settings
+from .settings import RELAY_MODES, Settings
 
 RuleMaker = Callable[[Grid, Settings], Rule]
 
@@ -19,7 +24,19 @@ def steering_for(
     rule: RuleMaker | None = None,
     record: bool = True,
     earlier: object = None,
+    plan: Plan | None = None,
 ) -> Steering:
-    """`rule` replaces the paper's gradient. `earlier` is the `carry()` of the sampler that this continues."""
+    """`rule` replaces the paper's gradient. `earlier` is the `carry()` of the sampler that this continues.
+
+    `plan` is for planned mode to follow, in place of one of its own.
+    """
     grid.require_usable()
-    return Steering(grid, binding, settings, layers, rule(grid, settings) if rule else None, record)
+    if not settings.planned:
+        return Steering(grid, binding, settings, layers, rule(grid, settings) if rule else None, record)
+    if rule:
+        raise TSGError("A rule replaces the paper's gradient, which planned mode lacks. Use another mode.")
+    if settings.mode in RELAY_MODES:
+        return RelaySteering(grid, binding, settings, layers, [plan or Planner(grid).options[0]], record)
+    carried = earlier if isinstance(earlier, tuple) else ()
+    plans = [plan] if plan else [found for found in carried if found.frames == grid.frames]
+    return PlannedSteering(grid, binding, settings, layers, plans, record)

@@ -27,12 +27,15 @@ def steering_preset(name: str) -> Settings:
 
 def with_preset(settings: Settings, name: str) -> Settings:
     """For forms, where every input has a value: the preset fills those left at the paper's default."""
-    return replace(steering_preset(name), **_changes(settings))  # type: ignore[arg-type]
+    preset = steering_preset(name)
+    if settings.planned:  # The presets are for the gradient, and their eta would be far too large.
+        return settings
+    return replace(preset, **_changes(settings))  # type: ignore[arg-type]
 
 
 def preset_help() -> str:
     values = ", ".join(f"{name} {value}" for name, value in _changes(STEERING_PRESETS[TESTBED_TUNED]).items())
     return (
         f"{PAPER} has the paper's settings. {TESTBED_TUNED} sets {values}; it was measured only on the tiny "
-        "testbed models, not on real Wan or CogVideoX."
+        "testbed models, not on real Wan or CogVideoX. Planned mode needs no preset, and ignores it."
     )

@@ -166,7 +166,7 @@ class Steering:
 
     def fuse(self, guided: Tensor, cond: Tensor, uncond: Tensor, steered: Tensor, cfg_scale: float) -> Tensor:
         """Eq. 1 for the latest pass. A clip that got no bias keeps `guided`, whatever rounding did to it."""
-        term = guidance(cond, uncond, steered, cfg_scale, self.settings.rho)
+        term = guidance(cond, uncond, steered, cfg_scale, self.settings.rho, self.settings.cap)
         largest = self.ledger.largest_bias
         if largest is not None and len(largest) == len(term):
             term *= (largest.amax(dim=1) != 0).to(term.device).view(-1, *[1] * (term.ndim - 1))

@@ -1,4 +1,4 @@
-"""The settings of Algorithm 3, with the paper's defaults."""
+"""The settings of Algorithm 3, with the paper's defaults, and of planned mode."""
 
 import math
 import re
@@ -8,8 +8,10 @@ from numbers import Integral, Real
 
 from ..errors import TSGError
 
-MODES = ("cfg+tsg", "direct")
+MODES = ("cfg+tsg", "direct", "planned")
+RELAY_MODES = ("relay", "relay-hard")  # Prompt Relay, which the benchmarks compare with
 DEFAULT_SHARE = 0.3
+PLANNED_SHARE = 0.5
 
 _RANGE = re.compile(r"(\d{1,9})(?:(-)(\d{1,9})?)?")
 
@@ -53,22 +55,25 @@ def _select(text: str, name: str, count: int) -> tuple[int, ...]:
 class Settings:
     rho: float = 1.0  # the size of TSG's contribution relative to CFG's (Eq. 1)
     eta: float = 1.0  # the largest bias of a concept, before centring and clipping
-    n_tsg: int | None = None  # guided steps; None is DEFAULT_SHARE of them
+    n_tsg: int | None = None  # guided steps; None is the mode's `share` of them
     mode: str = "cfg+tsg"
     tau: float = 1.0  # the calibration's temperature (Eq. 2)
     clip_min: float = -1.0
     clip_max: float = 1.0
     layers: str = ""
     heads: str = ""
+    ramp: float = 0.0  # planned mode: the seconds that a change takes
+    cap: float = 0.0  # the largest lambda of Eq. 1, as a multiple of the CFG scale; 0 is no limit
 
     def __post_init__(self) -> None:
         self._check_numbers()
         if self.n_tsg is not None and (not isinstance(self.n_tsg, Integral) or self.n_tsg < 0):
             raise TSGError(
                 f"n_tsg must be a whole number of steps, 0 or more, not {self.n_tsg!r}. "
-                f"By default the first {DEFAULT_SHARE:.0%} of the steps are guided."
+                f"By default the first {DEFAULT_SHARE:.0%} of the steps are guided, "
+                f"or {PLANNED_SHARE:.0%} in planned mode."
             )
-        if self.mode not in MODES:
+        if self.mode not in MODES + RELAY_MODES:
             raise TSGError(f"mode must be {' or '.join(MODES)}, not {self.mode!r}.")
         for name in ("layers", "heads"):
             text = getattr(self, name)
@@ -77,13 +82,16 @@ class Settings:
             parse_ranges(text, name)
 
     def _check_numbers(self) -> None:
-        for name in ("rho", "eta", "tau", "clip_min", "clip_max"):
+        for name in ("rho", "eta", "tau", "clip_min", "clip_max", "ramp", "cap"):
             value = getattr(self, name)
             if not isinstance(value, Real) or not math.isfinite(value):
                 raise TSGError(f"{name} must be a finite number, not {value!r}.")
         for name, value in (("rho", self.rho), ("eta", self.eta)):
             if value < 0:
                 raise TSGError(f"{name} must be 0 or more, not {value}. The default is 1; 0 turns TSG off.")
+        for name, value in (("ramp", self.ramp), ("cap", self.cap)):
+            if value < 0:
+                raise TSGError(f"{name} must be 0 or more, not {value}. The default, 0, is no {name}.")
         if self.tau <= 0:
             raise TSGError(f"tau must be above 0, not {self.tau}. The default is 1.")
         if not self.clip_min <= 0 <= self.clip_max or self.clip_min == self.clip_max:
@@ -103,13 +111,24 @@ class Settings:
         return self.mode == "cfg+tsg"
 
     @property
+    def planned(self) -> bool:
+        """Whether the bias comes from a plan, and not from the score's gradient."""
+        return self.mode in ("planned", *RELAY_MODES)
+
+    @property
     def share(self) -> float:
         """The part of the noise schedule that is guided when n_tsg is None."""
-        return DEFAULT_SHARE
+        if self.mode in RELAY_MODES:
+            return 1.0
+        return PLANNED_SHARE if self.planned else DEFAULT_SHARE
 
     def describe(self) -> str:
+        if self.planned:
+            return f"{self.mode}, eta {self.eta:g}" + (f", ramp {self.ramp:g}s" if self.ramp else "")
         strength = f"rho {self.rho:g}" if self.paired else self.mode
-        return f"{strength}, eta {self.eta:g}, clip {self.clip_min:g} to {self.clip_max:g}"
+        cap = f", cap {self.cap:g}" if self.paired and self.cap else ""
+        ramp = ", no ramp, which only planned mode has" if self.ramp else ""
+        return f"{strength}, eta {self.eta:g}, clip {self.clip_min:g} to {self.clip_max:g}{cap}{ramp}"
 
     def guided_steps(self, total: int) -> int:
         """How many of `total` evenly spaced steps are guided. `schedule.py` places any others."""

@@ -1,9 +1,10 @@
 """The line that tells a user what a run steered."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from ..logic.grid import Grid
+from ..logic.plan import Plan
 from ..logic.windows import Window
 from .binding import Binding
 
@@ -40,5 +41,41 @@ def summarise(grid: Grid, binding: Binding, steps: int, layers: int) -> str:
         if len(wishes) > _MOST_WINDOWS:
             wishes[_MOST_WINDOWS:] = [f"and {len(wishes) - _MOST_WINDOWS} more"]
         parts.append(f"{binding.describe(concept)} ({', '.join(wishes) or 'no fixed frames'})")
-    totals = f"steered {_count(steps, 'step')} x {_count(layers, 'layer')}"
-    return "; ".join([*parts, f"latent frames {_span(0, grid.frames - 1)}", totals])
+    return "; ".join([*parts, f"latent frames {_span(0, grid.frames - 1)}", _totals(steps, layers)])
+
+
+def _totals(steps: int, layers: int) -> str:
+    return f"steered {_count(steps, 'step')} x {_count(layers, 'layer')}"
+
+
+def _seconds(grid: Grid, first: int, last: int) -> str:
+    times = dict.fromkeys(f"{round(float(grid.clock.time(frame)), 2):g}" for frame in (first, last))
+    return f"{'-'.join(times)}s"
+
+
+def _timeline(grid: Grid, binding: Binding, plan: Plan, concept: str) -> str:
+    runs = [
+        f"{'shown' if wanted else 'hidden'} {_seconds(grid, *span)}" for wanted, *span in plan.runs(concept)
+    ]
+    if len(runs) > _MOST_WINDOWS:
+        runs[_MOST_WINDOWS:] = [f"and {len(runs) - _MOST_WINDOWS} more"]
+    for other in grid.spec.concepts:
+        frames = zip(plan.rows[concept], plan.rows[other], strict=True)
+        if set(binding.tokens[concept]) <= set(binding.tokens[other]) and any(
+            own is False and theirs is not False for own, theirs in frames
+        ):
+            runs.append(f"but not hidden while {other} needs the same words")
+    return ", ".join(runs) or "left free"
+
+
+def summarise_plans(grid: Grid, binding: Binding, plans: Sequence[Plan], steps: int, layers: int) -> str:
+    """Each concept's words, its phrase, and when the plan shows and hides it."""
+    parts = []
+    for concept in grid.spec.concepts:
+        timelines = [_timeline(grid, binding, plan, concept) for plan in plans]
+        if len(set(timelines)) > 1:
+            timelines = [f"clip {number}: {timeline}" for number, timeline in enumerate(timelines, 1)]
+        wider = binding.phrases.get(concept)
+        phrase = " in " + ", ".join(f'"{text}"' for text in wider.texts) if wider else ""
+        parts.append(f"{binding.describe(concept)}{phrase} ({' / '.join(dict.fromkeys(timelines))})")
+    return "; ".join([*parts, _totals(steps, layers)])

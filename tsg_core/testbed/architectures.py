@@ -1,9 +1,12 @@
 """The two tiny transformers: diffusers' own classes, each with the training objective of its family."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import diffusers
 import torch
-from diffusers import CogVideoXDDIMScheduler, CogVideoXTransformer3DModel, WanTransformer3DModel
 from torch import Tensor
 
 from ..errors import TSGError
@@ -13,7 +16,6 @@ from .world import LENGTH, SIZE
 
 TEXT_WIDTH = 32
 FLOW_SHIFT = 3.0
-CLASSES = {"wan": WanTransformer3DModel, "cogvideox": CogVideoXTransformer3DModel}
 _SHARED = {
     "num_layers": 3,
     "num_attention_heads": 4,
@@ -56,7 +58,7 @@ COGVIDEOX_SCHEDULE = {
 
 
 def build_transformer(checkpoint: Checkpoint) -> Any:
-    kind = CLASSES[checkpoint.architecture]
+    kind = RECIPES[checkpoint.architecture].transformer
     try:
         # A trial without memory, since a damaged config may describe billions of parameters.
         with torch.device("meta"):
@@ -81,7 +83,7 @@ class VelocityLoss:
     """CogVideoX's v-prediction, with frames before channels."""
 
     def __init__(self) -> None:
-        self.scheduler = CogVideoXDDIMScheduler(**COGVIDEOX_SCHEDULE)
+        self.scheduler = diffusers.CogVideoXDDIMScheduler(**COGVIDEOX_SCHEDULE)
 
     def __call__(self, transformer: Any, clips: Tensor, text: Tensor, noise: Tensor, level: Tensor) -> Tensor:
         clips, noise = clips.transpose(1, 2), noise.transpose(1, 2)
@@ -89,3 +91,40 @@ class VelocityLoss:
         noisy = self.scheduler.add_noise(clips, noise, timestep)
         target = self.scheduler.get_velocity(clips, noise, timestep)
         return torch.nn.functional.mse_loss(transformer(noisy, text, timestep).sample, target)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How one architecture is built, trained and sampled."""
+
+    transformer: Any
+    pipeline: Any
+    objective: Callable[[], Callable[..., Tensor]]
+    schedulers: Mapping[str, Callable[[], Any]]  # the default first
+    cfg: float
+    frame_axis: int  # of the pipeline's latents
+    takes_t5: bool = False
+
+
+RECIPES = {
+    "wan": Recipe(
+        diffusers.WanTransformer3DModel,
+        diffusers.WanPipeline,
+        lambda: flow_loss,
+        {"euler": partial(diffusers.FlowMatchEulerDiscreteScheduler, shift=FLOW_SHIFT)},
+        cfg=5.0,
+        frame_axis=2,
+        takes_t5=True,
+    ),
+    "cogvideox": Recipe(
+        diffusers.CogVideoXTransformer3DModel,
+        diffusers.CogVideoXPipeline,
+        VelocityLoss,
+        {
+            "ddim": partial(diffusers.CogVideoXDDIMScheduler, **COGVIDEOX_SCHEDULE),
+            "dpm": partial(diffusers.CogVideoXDPMScheduler, **COGVIDEOX_SCHEDULE),
+        },
+        cfg=6.0,
+        frame_axis=1,
+    ),
+}

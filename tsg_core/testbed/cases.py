@@ -71,7 +71,7 @@ PLAIN_CASES = {
         Case("app", "Appears at a time", "a cyan box", "cyan appears at 1.5s"),
         Case("win", "Appears in a window", "a magenta box", "magenta appears between 1s and 2s"),
         Case("lvs", "Leaves at a time", "a yellow box", "yellow leaves at 2s"),
-        Case("vis", "A visit", "a cyan box", "no cyan before 1s\nG[1s, 2s) cyan\nno cyan after 2s"),
+        Case("vis", "A visit", "a cyan box", "cyan appears at 1s and leaves at 2s"),
         Case("thr", "Throughout", "a cyan box, a red and blue light", "cyan throughout\nblue then red"),
     )
 }

@@ -1,34 +1,29 @@
 """Samples a tiny model in diffusers' stock pipeline, steered like any real model, many seeds at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import diffusers
 import torch
 from torch import Tensor
 
 from ..errors import TSGError
-from ..logic.grid import Grid
+from ..patching import shadowed
 from ..pipelines.guidance import guiding
 from ..pipelines.transformer import layer_count
-from ..steering.bias import Rule
 from ..steering.binding import bind
+from ..steering.modes import RuleMaker, steering_for
 from ..steering.run import Steering
 from ..steering.settings import Settings
-from .architectures import COGVIDEOX_SCHEDULE, FLOW_SHIFT, build_transformer
-from .cases import Case
+from .architectures import RECIPES, build_transformer
+from .cases import SENTENCES, Case
 from .checkpoint import load_checkpoint
 from .world import FRAMES, LENGTH, SIZE
 
 STEPS = 20
-SCHEDULERS = {"wan": ("euler",), "cogvideox": ("ddim", "dpm")}
-CFG = {"wan": 5.0, "cogvideox": 6.0}
 # Without a VAE, both pipelines take a latent to be an eighth of the video's size.
 _NOMINAL_SIZE = 8 * SIZE
-
-RuleMaker = Callable[[Grid, Settings], Rule]
 
 
 def noise(seeds: Sequence[int]) -> Tensor:
@@ -48,32 +43,30 @@ class TinyModel:
     ) -> None:
         self.checkpoint = load_checkpoint(model)
         self.architecture = self.checkpoint.architecture
-        choices = SCHEDULERS[self.architecture]
-        self.scheduler = scheduler or choices[0]
-        if self.scheduler not in choices:
-            raise TSGError(f"{model} samples with {' or '.join(choices)}, not {scheduler}.")
+        self._recipe = recipe = RECIPES[self.architecture]
+        self.scheduler = scheduler or next(iter(recipe.schedulers))
+        if self.scheduler not in recipe.schedulers:
+            raise TSGError(f"{model} samples with {' or '.join(recipe.schedulers)}, not {scheduler}.")
         self.device = torch.device(device)
-        self.cfg = CFG[self.architecture]
-        self.pipe = self._pipeline(build_transformer(self.checkpoint).eval().to(self.device))
+        self.cfg = recipe.cfg
+        self.pipe = recipe.pipeline(
+            transformer=build_transformer(self.checkpoint).eval().to(self.device),
+            scheduler=recipe.schedulers[self.scheduler](),
+            tokenizer=None,
+            text_encoder=None,
+            vae=None,
+        )
         self.pipe.set_progress_bar_config(disable=True)
 
-    def _pipeline(self, transformer: Any) -> Any:
-        parts = {"transformer": transformer, "tokenizer": None, "text_encoder": None, "vae": None}
-        if self.architecture == "wan":
-            euler = diffusers.FlowMatchEulerDiscreteScheduler(shift=FLOW_SHIFT)
-            return diffusers.WanPipeline(scheduler=euler, **parts)
-        kind = (
-            diffusers.CogVideoXDPMScheduler if self.scheduler == "dpm" else diffusers.CogVideoXDDIMScheduler
-        )
-        return diffusers.CogVideoXPipeline(scheduler=kind(**COGVIDEOX_SCHEDULE), **parts)
+    def worded(self, case: Case) -> Case:
+        """One of the testbed's own cases, with a prompt like the captions that this model learnt from."""
+        return replace(case, prompt=SENTENCES.get(case.id, case.prompt)) if self.checkpoint.encoder else case
 
     def steering(self, case: Case, settings: Settings, rule: RuleMaker | None = None) -> Steering:
         """The steering of one run. `rule` makes a replacement for the gradient bias."""
-        grid = case.grid
-        grid.require_usable()
-        binding = bind(grid.spec, self.checkpoint.pieces(case.prompt))
+        binding = bind(case.grid.spec, self.checkpoint.pieces(case.prompt))
         layers = layer_count(self.pipe.transformer)
-        return Steering(grid, binding, settings, layers, rule(grid, settings) if rule else None, record=False)
+        return steering_for(case.grid, binding, settings, layers, rule, record=False)
 
     def sample(
         self,
@@ -82,8 +75,13 @@ class TinyModel:
         steering: Steering | None = None,
         cfg: float | None = None,
         steps: int = STEPS,
+        even: bool = False,
     ) -> Tensor:
-        """Denoise `start` [clips, 3, 13, 8, 8] into clips of the same shape, on the CPU."""
+        """Denoise `start` [clips, 3, 13, 8, 8] into clips of the same shape, on the CPU.
+
+        diffusers' Euler ends on a step of almost no length, which wastes one of few steps. `even` spaces
+        them as ComfyUI's `simple` scheduler does.
+        """
         cfg = self.cfg if cfg is None else cfg
         text, empty = (
             self.checkpoint.encode(p).to(self.device).repeat(len(start), 1, 1) for p in (prompt, "")
@@ -91,7 +89,8 @@ class TinyModel:
         guided: AbstractContextManager[None] = nullcontext()
         if steering is not None:
             guided = guiding(self.pipe, steering, steering.settings, cfg, negative=empty, clips=len(start))
-        with guided:
+        spaced = shadowed(self.pipe.scheduler, "sigma_min", 1 / steps) if even else nullcontext()
+        with guided, spaced:
             clips = self.pipe(
                 prompt_embeds=text,
                 negative_prompt_embeds=empty,
@@ -108,7 +107,7 @@ class TinyModel:
 
     def _swap_layout(self, clips: Tensor) -> Tensor:
         """CogVideoX puts frames before channels."""
-        return clips if self.architecture == "wan" else clips.transpose(1, 2)
+        return clips.transpose(2, self._recipe.frame_axis)
 
     def _step_generators(self, start: Tensor) -> list[torch.Generator] | None:
         """DPM adds noise at each step. Seeding it from the start's bits keeps paired runs paired."""

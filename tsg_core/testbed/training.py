@@ -7,8 +7,9 @@ from random import Random
 import torch
 from torch import Tensor, nn
 
+from ..errors import TSGError
 from . import t5
-from .architectures import CLASSES, CONFIGS, TEXT_WIDTH, VelocityLoss, flow_loss
+from .architectures import CONFIGS, RECIPES, TEXT_WIDTH
 from .checkpoint import Checkpoint
 from .data import random_scene
 from .muon import Muon
@@ -35,15 +36,18 @@ def train(
 
     With `encoder`, a Wan reads sentences through the frozen T5, in place of a table of words.
     """
+    recipe = RECIPES[architecture]
+    if encoder and not recipe.takes_t5:
+        raise TSGError("--t5 trains a Wan. Leave out --architecture, or --t5.")
     config = CONFIGS[architecture] | ({"text_dim": t5.WIDTH} if encoder else {})
     read = cache(t5.encode) if encoder else lambda caption: torch.tensor(tokenize(caption))
     caption = sentence_caption if encoder else None
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed % 2**64)
-        transformer = CLASSES[architecture](**config)
+        transformer = recipe.transformer(**config)
         words = nn.Identity() if encoder else nn.Embedding(len(VOCABULARY), TEXT_WIDTH, padding_idx=PAD)
     model = nn.ModuleList([transformer, words]).to(device)
-    objective = flow_loss if architecture == "wan" else VelocityLoss()
+    objective = recipe.objective()
     rng, generator = Random(seed), torch.Generator().manual_seed(seed % 2**64)
 
     def loss(step: int) -> Tensor:

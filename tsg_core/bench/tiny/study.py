@@ -1,18 +1,29 @@
-"""All 11 templates on a tiny model: the paper's sweep and ablations, fixed schedules and the tuned preset."""
+"""Every method on a tiny model: the paper's arms, fixed schedules, planned mode and Prompt Relay."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ...errors import TSGError
 from ...steering.presets import TESTBED_TUNED, steering_preset
 from ...steering.settings import Settings
 from ...testbed.baselines import fixed_schedule
-from ...testbed.cases import CASES
+from ...testbed.cases import CASES, PLAIN_CASES
 from ...testbed.sampling import STEPS, TinyModel
-from ..arms import Arm, experiment_arms
+from ..arms import PLANNED, RELAYS, Arm, experiment_arms
 from .trials import METRICS, Outcomes, RuleArm, describe_gain, percent_table, sample_arms
 
 PRESET = Arm("preset", f"TSG, preset {TESTBED_TUNED}", steering_preset(TESTBED_TUNED))
+CAPPED = [
+    Arm("capped", "TSG, cap 2", Settings(cap=2.0)),
+    Arm(
+        "preset-capped",
+        f"TSG, preset {TESTBED_TUNED}, cap 2",
+        replace(steering_preset(TESTBED_TUNED), cap=2.0),
+    ),
+]
+RAMPED = Arm("planned-ramp", "Planned, ramp 1 s", Settings(mode="planned", ramp=1.0))
+CASE_SETS = {"all": CASES | PLAIN_CASES, "templates": CASES, "plain": PLAIN_CASES}
 # The best fixed schedule of the search that found the preset.
 _TUNED_SCHEDULE = Settings(rho=2.0, eta=4.0, n_tsg=4, clip_min=-4.0, clip_max=0.5)
 
@@ -33,18 +44,26 @@ FIXED = [
 ]
 
 
-def study_arms(names: Sequence[str] = ()) -> list[Arm]:
+def study_arms(names: Sequence[str] = (), steps: int = STEPS) -> list[Arm]:
     """The named arms, or all of them."""
-    papers = [arm for arms in experiment_arms(Settings(), STEPS).values() for arm in arms]
-    arms = {arm.name: arm for arm in (*papers, *FIXED, PRESET)}
+    papers = [arm for arms in experiment_arms(Settings(), steps).values() for arm in arms]
+    arms = {arm.name: arm for arm in (*papers, *FIXED, PRESET, *CAPPED, RAMPED)}
     if unknown := [name for name in names if name not in arms]:
         raise TSGError(f"There is no method {unknown[0]!r}. Choose among: {' '.join(arms)}.")
     return [arm for name, arm in arms.items() if name in names or not names]
 
 
-def measure(model: TinyModel, arms: Sequence[Arm], seed: int, count: int) -> dict[str, Any]:
-    cases = list(CASES.values())
-    clips = sample_arms(model, arms, cases, seed, count)
+def measure(
+    model: TinyModel,
+    arms: Sequence[Arm],
+    seed: int,
+    count: int,
+    case_set: str = "all",
+    steps: int = STEPS,
+    cfg: float | None = None,
+) -> dict[str, Any]:
+    cases = list(CASE_SETS[case_set].values())
+    clips = sample_arms(model, arms, cases, seed, count, steps, cfg)
     outcomes = {arm: Outcomes.judge(cases, clips[arm]) for arm in clips}
     return {
         "methods": {arm.name: {"title": arm.title, **outcomes[arm.name].summary()} for arm in arms},
@@ -53,10 +72,20 @@ def measure(model: TinyModel, arms: Sequence[Arm], seed: int, count: int) -> dic
 
 
 def comparisons(outcomes: dict[str, Outcomes]) -> list[dict[str, Any]]:
-    """Paired tests of satisfied-and-clean. The best schedule is picked on these clips, which favours it."""
-    schedules = [arm.name for arm in FIXED if arm.name in outcomes]
-    best = max(schedules, key=lambda name: sum(outcomes[name].pooled("both")), default="")
-    pairs = [("tsg", "cfg"), (PRESET.name, "tsg"), (PRESET.name, best)]
+    """Paired tests of satisfied-and-clean. The best baseline is picked on these clips, which favours it."""
+
+    def best(arms: Sequence[Arm]) -> str:
+        names = [arm.name for arm in arms if arm.name in outcomes]
+        return max(names, key=lambda name: sum(outcomes[name].pooled("both")), default="")
+
+    pairs = [
+        ("tsg", "cfg"),
+        (PRESET.name, "tsg"),
+        (PRESET.name, best(FIXED)),
+        *zip((arm.name for arm in CAPPED), ("tsg", PRESET.name), strict=True),
+        (PLANNED.name, "tsg"),
+        (PLANNED.name, best(RELAYS)),
+    ]
     return [
         {"method": method, "baseline": baseline, **outcomes[method].against(outcomes[baseline], "both")}
         for method, baseline in pairs
@@ -66,9 +95,10 @@ def comparisons(outcomes: dict[str, Outcomes]) -> list[dict[str, Any]]:
 
 def describe(result: dict[str, Any]) -> str:
     methods = result["methods"].values()
+    cases = list(next(iter(methods))["templates"])
     overall = {method["title"]: [method[metric] for metric in METRICS] for method in methods}
     by_template = {
-        method["title"]: [method["templates"][case]["both"] for case in CASES] for method in methods
+        method["title"]: [method["templates"][case]["both"] for case in cases] for method in methods
     }
     titles = {name: method["title"] for name, method in result["methods"].items()}
     gains = [
@@ -78,6 +108,6 @@ def describe(result: dict[str, Any]) -> str:
     parts = [
         percent_table(METRICS, overall),
         "Satisfied and clean at once:",
-        percent_table(CASES, by_template),
+        percent_table(cases, by_template),
     ]
     return "\n\n".join([*parts, "\n".join(gains)]).rstrip()

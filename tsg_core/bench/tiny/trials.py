@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from ...steering.modes import RuleMaker
 from ...testbed.cases import Case
 from ...testbed.pixels import clips_are_clean
-from ...testbed.sampling import RuleMaker, TinyModel, noise
+from ...testbed.sampling import STEPS, TinyModel, noise
 from ..arms import Arm
 from ..statistics import paired, share
 
@@ -67,7 +68,13 @@ def case_noise(case: Case, seed: int, count: int) -> Tensor:
 
 
 def sample_arms(
-    model: TinyModel, arms: Sequence[Arm], cases: Sequence[Case], seed: int, count: int
+    model: TinyModel,
+    arms: Sequence[Arm],
+    cases: Sequence[Case],
+    seed: int,
+    count: int,
+    steps: int = STEPS,
+    cfg: float | None = None,
 ) -> dict[str, Clips]:
     """`count` clips of each case, by arm name."""
     starts = {case.id: case_noise(case, seed, count) for case in cases}
@@ -75,16 +82,20 @@ def sample_arms(
     with tqdm(total=len(arms) * len(cases) * count, unit="clip", mininterval=1) as bar:
         for arm in arms:
             for case in cases:
-                batches = [_sample(model, arm, case, start) for start in starts[case.id].split(BATCH)]
+                batches = [
+                    _sample(model, arm, model.worded(case), start, steps, cfg)
+                    for start in starts[case.id].split(BATCH)
+                ]
                 clips[arm.name][case.id] = torch.cat(batches)
                 bar.update(count)
     return dict(clips)
 
 
-def _sample(model: TinyModel, arm: Arm, case: Case, start: Tensor) -> Tensor:
+def _sample(model: TinyModel, arm: Arm, case: Case, start: Tensor, steps: int, cfg: float | None) -> Tensor:
     rule = arm.rule if isinstance(arm, RuleArm) else None
     steering = None if arm.settings is None else model.steering(case, arm.settings, rule)
-    return model.sample(case.prompt, start, steering, model.cfg * arm.cfg_factor)
+    scale = (model.cfg if cfg is None else cfg) * arm.cfg_factor
+    return model.sample(case.prompt, start, steering, scale, steps, even=steps < STEPS)
 
 
 def percent_table(header: Collection[str], rows: Mapping[str, Sequence[float]]) -> str:
