@@ -2,16 +2,17 @@
 
 import contextlib
 import io
-import itertools
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, BinaryIO
 
 from PIL import Image, ImageSequence
 
 from ..errors import require
+from .clip import MAX_SIDE
+from .hdr import HLG, PQ, tone_map
+from .timing import Timing, animation_timing, video_timing
 from .truncation import is_truncated
 
 _CUT_SHORT = "it is cut short"
@@ -25,28 +26,19 @@ class Damaged(Exception):
     """The file is not a whole video. The message completes "Cannot read the file: ..."."""
 
 
-@dataclass(frozen=True)
-class Timing:
-    times: list[Fraction]  # when each frame is first shown, from 0
-    tick: Fraction  # the precision of those times
-    rate: Fraction | None = None  # the rate that the file declares
-    linger: Fraction = Fraction(0)  # how much longer than one step the last frame stays
-
-
 class AnimationDecoder:
     def __init__(self, image: Image.Image) -> None:
         self._image = image
 
-    def timing(self) -> Timing:
+    def timing(self, likely: Fraction | None) -> Timing:
         delays = []
         for frame in ImageSequence.Iterator(self._image):
             frame.load()  # WebP gives a frame's delay only once it is decoded
-            delays.append(Fraction(round(frame.info.get("duration") or _DEFAULT_DELAY_MS), 1000))
-        tick = Fraction(1, 100 if self._image.format == "GIF" else 1000)
-        # Encoders merge repeated frames into one long one, so a still ending shows only in the last delay.
-        linger = delays[-1] - min(delays)
-        times = list(itertools.accumulate(delays[:-1], initial=Fraction(0)))
-        return Timing(times, tick, linger=linger if linger > tick else Fraction(0))
+            delays.append(round(frame.info.get("duration") or 0))
+        if not any(delays):
+            return Timing(range(len(delays)), len(delays), likely or Fraction(1000, _DEFAULT_DELAY_MS))
+        tick = 10 if self._image.format == "GIF" else 1
+        return animation_timing([delay or _DEFAULT_DELAY_MS for delay in delays], tick, likely)
 
     def frames(self, indices: Sequence[int]) -> Iterator[Image.Image]:
         for index in indices:
@@ -55,11 +47,12 @@ class AnimationDecoder:
 
 
 class VideoDecoder:
-    def __init__(self, av: Any, file: BinaryIO) -> None:
+    def __init__(self, av: Any, file: BinaryIO, earlier: "VideoDecoder | None" = None) -> None:
+        """`earlier` has already scanned the same file."""
         self._av = av
         self._file = file
-        self._stamps: list[int] = []  # stays empty for formats without timestamps
-        self._keys: list[int] = []
+        self._stamps: list[int] = earlier._stamps if earlier else []  # empty for formats without timestamps
+        self._keys: list[int] = earlier._keys if earlier else []
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[tuple[Any, Any]]:
@@ -72,20 +65,23 @@ class VideoDecoder:
                 raise Damaged("it holds no video that FFmpeg can decode")
             yield container, stream
 
-    def timing(self) -> Timing:
+    def timing(self, likely: Fraction | None) -> Timing:
         with self._open() as (container, stream):
-            stamps = self._scan(container, stream)
+            stamps, last = self._scan(container, stream)
             rate, tick = stream.guessed_rate or stream.average_rate, Fraction(stream.time_base)
             # AVI and raw streams number their packets in decoding order, or not at all.
             if None in stamps or container.format.name == "avi":
-                step = 1 / Fraction(rate or 25)
-                return Timing([index * step for index in range(len(stamps))], step, rate)
-        self._stamps = sorted({stamp for stamp in stamps if stamp is not None})
-        return Timing([(stamp - self._stamps[0]) * tick for stamp in self._stamps], tick, rate)
+                return Timing(range(len(stamps)), len(stamps), Fraction(rate or likely or 25))
+            self._stamps = sorted({stamp for stamp in stamps if stamp is not None})
+            # A screen recorder stores a still ending as one long frame.
+            if self._stamps and stream.duration:
+                last = min(last, stream.duration - (self._stamps[-1] - self._stamps[0]))
+        return video_timing([(stamp - self._stamps[0]) * tick for stamp in self._stamps], last * tick, tick, rate)
 
-    def _scan(self, container: Any, stream: Any) -> list[int | None]:
-        """Every shown frame's timestamp, without decoding any."""
+    def _scan(self, container: Any, stream: Any) -> tuple[list[int | None], int]:
+        """Every shown frame's timestamp and the last one's duration, without decoding any."""
         stamps: list[int | None] = []
+        last = 0
         for packet in container.demux(stream):
             if packet.is_corrupt:
                 raise Damaged(f"{_CUT_SHORT} or damaged at frame {len(stamps)}")
@@ -93,7 +89,8 @@ class VideoDecoder:
                 self._keys.append(packet.pts)
             if packet.size and not packet.is_discard:
                 stamps.append(packet.pts)
-        return stamps
+                last = packet.duration or 0
+        return stamps, last
 
     def frames(self, indices: Sequence[int]) -> Iterator[Image.Image]:
         with self._open() as (container, stream):
@@ -101,7 +98,7 @@ class VideoDecoder:
             for index, frame in zip(indices, find(container, stream, indices), strict=True):
                 if frame is None or frame.is_corrupt:
                     raise Damaged(f"{_CUT_SHORT} or damaged at frame {index}")
-                yield _upright(frame, stream.sample_aspect_ratio)
+                yield _as_shown(frame, stream)
 
     def _decode(self, container: Any, stream: Any) -> Iterator[Any]:
         codec = stream.codec_context
@@ -128,16 +125,25 @@ class VideoDecoder:
             reached = stamp
 
 
-def _upright(frame: Any, pixel_aspect: Fraction | None) -> Image.Image:
+Decoder = AnimationDecoder | VideoDecoder
+
+
+def _as_shown(frame: Any, stream: Any) -> Image.Image:
     """The frame as a player shows it."""
-    image = Image.fromarray(frame.to_ndarray(format="rgba"))
+    transfer, pixel_aspect = stream.codec_context.color_trc, stream.sample_aspect_ratio
+    if transfer in (PQ, HLG):
+        scale = min(1, MAX_SIDE / max(frame.width, frame.height))
+        width, height = (max(1, round(side * scale)) for side in (frame.width, frame.height))
+        image = Image.fromarray(tone_map(frame.to_ndarray(width=width, height=height, format="rgb48le"), transfer))
+    else:
+        image = Image.fromarray(frame.to_ndarray(format="rgba"))
     if pixel_aspect and pixel_aspect != 1 and 1 / 4 <= pixel_aspect <= 4:
         image = image.resize((max(1, round(image.width * pixel_aspect)), image.height))
     return image.rotate(frame.rotation, expand=True) if frame.rotation else image
 
 
 @contextlib.contextmanager
-def open_decoder(file: BinaryIO) -> Iterator[AnimationDecoder | VideoDecoder]:
+def open_decoder(file: BinaryIO, earlier: Decoder | None = None) -> Iterator[Decoder]:
     """The decoder for the file's content, whatever its name says. Every decoding fault becomes Damaged."""
     if not file.seek(0, io.SEEK_END):
         raise Damaged("the file is empty")
@@ -154,6 +160,6 @@ def open_decoder(file: BinaryIO) -> Iterator[AnimationDecoder | VideoDecoder]:
         return
     av = require("av", "Reading video")
     try:
-        yield VideoDecoder(av, file)
+        yield VideoDecoder(av, file, earlier if isinstance(earlier, VideoDecoder) else None)
     except (av.FFmpegError, OSError) as error:
         raise Damaged(f"{_CUT_SHORT}, damaged or not a video ({error.strerror})") from error

@@ -1,50 +1,99 @@
-"""Samples a video file. One pass finds when each frame is shown; a second decodes only the sampled ones."""
+"""Opens a video file. One pass finds when each frame is shown; frames are decoded only when asked for."""
 
 import contextlib
 import itertools
-from bisect import bisect_left, bisect_right
+import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from PIL import Image
+
 from ..errors import TSGError
-from .clip import SAMPLES, Clip, duration, flatten, require_sampling, sample_indices
-from .decoders import Damaged, Timing, open_decoder
+from .clip import SAMPLES, Clip, Footage, exact_rate, flatten
+from .decoders import Damaged, Decoder, open_decoder
+from .sequence import numbered_pictures
+from .timing import Timing
+
+Source = str | Path | BinaryIO
 
 
 def read_clip(
-    source: str | Path | BinaryIO,
+    source: Source,
     samples: int = SAMPLES,
     *,
     fps: float | Fraction | None = None,
     trim: tuple[float, float] = (0, 0),
     symmetric: bool = False,
 ) -> Clip:
-    """Sample an mp4, webm, mov, gif, animated webp or anything else that FFmpeg decodes.
+    """Evenly spaced samples of `open_footage`."""
+    return open_footage(source, fps=fps, trim=trim).sample(samples, symmetric=symmetric)
 
-    `fps` replaces the file's own timing. `trim` is a start and a duration in seconds; 0 means to the end.
+
+def open_footage(
+    source: Source,
+    *,
+    fps: float | Fraction | None = None,
+    likely_fps: float | Fraction | None = None,
+    trim: tuple[float, float] = (0, 0),
+) -> Footage:
+    """A video that FFmpeg decodes, an animated GIF, WebP or PNG, or a series of numbered pictures.
+
+    `fps` replaces the file's own rate; `likely_fps` only chooses among rates that the file leaves open.
+    `trim` is a start and a duration in seconds; 0 means to the end.
     """
+    given, likely = (None if rate is None else exact_rate(rate) for rate in (fps, likely_fps))
     name = Path(source).name.encode(errors="replace").decode() if isinstance(source, str | Path) else ""
+    if isinstance(source, str | Path) and (pictures := numbered_pictures(Path(source))):
+        if not (rate := given or likely):
+            raise TSGError(f"{name} is a series of pictures, which has no timing. Give its frame rate (--fps).")
+        return Footage(len(pictures), rate, partial(_read_pictures, pictures), name)
+    with _decoding(source, name) as decoder:
+        timing = decoder.timing(given or likely)
+    if given and timing.is_resampled:
+        timing = Timing(range(len(timing.starts)), len(timing.starts), given)
+    start, seconds = trim
+    first = max(_frame_from(start, timing), 0)
+    stop = min(_frame_from(start + seconds, timing), timing.length) if seconds else timing.length
+
+    def decode(frames: Sequence[int]) -> Iterator[Image.Image]:
+        stored = (timing.stored(first + frame) for frame in frames)
+        repeats = {picture: len(list(run)) for picture, run in itertools.groupby(stored)}
+        with _decoding(source, name, decoder) as reader:
+            for image, count in zip(reader.frames(list(repeats)), repeats.values(), strict=True):
+                yield from itertools.repeat(flatten(image), count)
+
+    return Footage(max(stop - first, 0), given or timing.rate, decode, name, "" if given else timing.doubt)
+
+
+def _frame_from(seconds: float, timing: Timing) -> int:
+    """The first frame that starts at a time or later, give or take a millisecond."""
+    return math.ceil((seconds - 0.001) * timing.rate)
+
+
+def _read_pictures(files: Sequence[Path], frames: Sequence[int]) -> Iterator[Image.Image]:
+    for frame in frames:
+        with _decoding(files[frame], files[frame].name) as decoder:
+            decoder.timing(None)
+            yield from map(flatten, decoder.frames([0]))
+
+
+@contextlib.contextmanager
+def _decoding(source: Source, name: str, earlier: Decoder | None = None) -> Iterator[Decoder]:
     try:
-        with _opened(source) as file, open_decoder(file) as decoder:
-            first, timing = _trimmed(decoder.timing(), *trim)
-            length = len(timing.times)
-            require_sampling(length, samples, name)
-            seconds, indices = _choose(timing, samples, fps, symmetric)
-            distinct = sorted(set(indices))
-            decoded = map(flatten, decoder.frames([first + index for index in distinct]))
-            images = dict(zip(distinct, decoded, strict=True))
+        with _opened(source) as file, open_decoder(file, earlier) as decoder:
+            yield decoder
     except Damaged as error:
         raise TSGError(
             f"Cannot read {name or 'the video'}: {error}. Export or copy it again, as mp4, webm, mov, gif or "
             "animated webp."
         ) from error
-    return Clip(tuple(images[index] for index in indices), indices, length, seconds, name)
 
 
 @contextlib.contextmanager
-def _opened(source: str | Path | BinaryIO) -> Iterator[BinaryIO]:
+def _opened(source: Source) -> Iterator[BinaryIO]:
     # FFmpeg is given an open file, never a name, which it might take for an address or a pattern.
     with contextlib.ExitStack() as stack:
         try:
@@ -52,39 +101,3 @@ def _opened(source: str | Path | BinaryIO) -> Iterator[BinaryIO]:
         except OSError as error:
             raise TSGError(f"Cannot read {source}: {error.strerror}. Check the path.") from error
         yield file
-
-
-def _trimmed(timing: Timing, start: float, seconds: float) -> tuple[int, Timing]:
-    if not (start or seconds):
-        return 0, timing
-    slack = min(timing.tick / 2, Fraction(1, 1000))
-    first = bisect_left(timing.times, start - slack)
-    stop = bisect_left(timing.times, start + seconds - slack) if seconds else len(timing.times)
-    times = [time - timing.times[first] for time in timing.times[first:stop]]
-    return first, Timing(times, timing.tick, timing.rate)
-
-
-def _choose(
-    timing: Timing, samples: int, fps: float | Fraction | None, symmetric: bool
-) -> tuple[Fraction, tuple[int, ...]]:
-    """The clip's duration and the frames to decode."""
-    times = timing.times
-    by_number = sample_indices(len(times), samples, symmetric=symmetric)
-    if fps is not None:
-        return duration(len(times), fps), by_number
-    seconds = times[-1] + timing.linger
-    if seconds <= 0:
-        raise TSGError("The video does not say how long its frames last. Give its frame rate (--fps).")
-    for rate in (timing.rate, (len(times) - 1) / seconds):
-        if rate and not timing.linger and _steady(times, rate, timing.tick):
-            return duration(len(times), rate), by_number
-    # At a variable rate, equal steps in frames are not equal steps in time: take what is on screen.
-    shift = min(b - a for a, b in itertools.pairwise(times)) / 2 if symmetric else 0  # to the nearest frame
-    moments = (seconds * i / (samples - 1) + shift for i in range(samples))
-    return seconds, tuple(bisect_right(times, moment) - 1 for moment in moments)
-
-
-def _steady(times: Sequence[Fraction], rate: Fraction, tick: Fraction) -> bool:
-    """Whether the frames keep to the rate, but for the rounding of their timestamps."""
-    slack = min(tick, 1 / rate / 3)
-    return all(abs(time - index / rate) <= slack for index, time in enumerate(times))
