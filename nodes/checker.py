@@ -1,7 +1,7 @@
 """The Spec Checker node, and the inputs and outputs that the other checking nodes share with it."""
 
 import json
-from dataclasses import replace
+import logging
 from functools import partial
 from typing import Any
 
@@ -9,10 +9,13 @@ from comfy_api.latest import io, ui
 from PIL import Image
 
 from ..tsg_core.checker.cache import CachedLabeller, MemoryStore
-from ..tsg_core.checker.check import TREATMENTS, check, grid_for
+from ..tsg_core.checker.check import TREATMENTS, judge
+from ..tsg_core.checker.inspection import Inspection
 from ..tsg_core.checker.labels import Labeller
 from ..tsg_core.checker.picture import draw_report
-from ..tsg_core.checker.report import Report
+from ..tsg_core.checker.report import Answer, Report
+from ..tsg_core.checker.steered import batch_size, sample
+from ..tsg_core.checker.video_qa.files import question_frames
 from ..tsg_core.checker.video_qa.checking import put_questions
 from ..tsg_core.checker.video_qa.profile import Profile
 from ..tsg_core.checker.video_qa.questions import parse_questions
@@ -20,14 +23,14 @@ from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.checker.yes_no import YesNoLabeller
 from ..tsg_core.errors import TSGError
 from ..tsg_core.logic.grid import Unclear
-from ..tsg_core.media.clip import MAX_SAMPLES, SAMPLES, Clip
+from ..tsg_core.media.clip import MAX_SAMPLES, Footage
 from ..tsg_core.models import TimedSpec
-from .host.checking.clips import as_tensor, clip_inputs, sample_input
-from .host.notices import tell
+from .host.checking.clips import as_tensor, clip_inputs, input_footage
+from .host.check_panel import show_check
 from .host.progress import progress_bar
 from .labellers import LabellerSocket
 from .spec import SpecSocket
-from .video_question import injection_inputs, injection_of, question_frames
+from .video_question import injection_inputs, injection_of
 from .vlm import VLMSocket
 
 # ComfyUI reruns a checker when its spec changes. The labels do not depend on the timing, and are kept here.
@@ -42,10 +45,11 @@ def checking_inputs() -> list[io.Input]:
         ),
         io.Int.Input(
             "frames",
-            default=SAMPLES,
-            min=2,
+            default=0,
+            min=0,
             max=MAX_SAMPLES,
-            tooltip="How many evenly spaced frames to look at. The paper uses 21.",
+            tooltip="0 looks at the frames that the sampler steered. Any other number looks at that many evenly "
+            "spaced frames first; the verdict is still on the steered ones.",
         ),
         io.Combo.Input(
             "unclear",
@@ -54,6 +58,34 @@ def checking_inputs() -> list[io.Input]:
             "optimistic: in its favour.",
         ),
     ]
+
+
+def question_inputs() -> list[io.Input]:
+    return [
+        io.String.Input(
+            "questions",
+            default="",
+            multiline=True,
+            dynamic_prompts=False,
+            optional=True,
+            placeholder="Questions about the whole clip, such as: Does the door open? yes",
+            tooltip="Yes-or-no questions about the whole clip, one a line, each followed by the answer that "
+            "it must get. They join the verdict, and need a VLM.",
+        ),
+        *injection_inputs(),
+    ]
+
+
+def tolerance_input() -> io.Input:
+    return io.Float.Input(
+        "tolerance",
+        default=0.0,
+        min=0.0,
+        max=60.0,
+        step=0.05,
+        optional=True,
+        tooltip="How many seconds early or late something may appear or leave, and still pass.",
+    )
 
 
 def verdict_outputs(report: str) -> list[io.Output]:
@@ -67,6 +99,14 @@ def verdict_outputs(report: str) -> list[io.Output]:
 
 def as_labeller(source: Labeller | VLM) -> Labeller:
     return CachedLabeller(YesNoLabeller(source) if isinstance(source, VLM) else source, _LABELS)
+
+
+def answers_for(
+    labeller: Labeller | VLM, footage: Footage, questions: str, profile: Profile | None, beta: float
+) -> tuple[list[Answer], tuple[str, ...]]:
+    """The answers to `question_inputs`, and warnings for the report."""
+    whole = partial(question_frames, footage)
+    return put_questions(as_labeller(labeller), whole, parse_questions(questions), injection_of(profile, beta))
 
 
 def present(report: Report, picture: Image.Image, data: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
@@ -98,17 +138,8 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
                     advanced=True,
                     tooltip="The clip's frame rate. 0 takes the video's own, or the spec's for images.",
                 ),
-                io.String.Input(
-                    "questions",
-                    default="",
-                    multiline=True,
-                    dynamic_prompts=False,
-                    optional=True,
-                    placeholder="Questions about the whole clip, such as: Does the door open? yes",
-                    tooltip="Yes-or-no questions about the whole clip, one a line, each followed by the "
-                    "answer that it must get. They join the verdict, and need a VLM.",
-                ),
-                *injection_inputs(),
+                *question_inputs(),
+                tolerance_input(),
             ],
             outputs=verdict_outputs("The report, as JSON."),
             hidden=[io.Hidden.unique_id],
@@ -119,7 +150,7 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
         cls,
         spec: TimedSpec,
         labeller: Labeller | VLM,
-        frames: int = SAMPLES,
+        frames: int = 0,
         unclear: Unclear = "absent",
         video: Any = None,
         images: Any = None,
@@ -127,35 +158,23 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
         questions: str = "",
         profile: Profile | None = None,
         beta: float = -1.0,
+        tolerance: float = 0.0,
     ) -> io.NodeOutput:
-        clip = _sample(spec, video, images, frames, fps)
-        grid_for(clip, spec.spec)  # a spec that does not fit is refused before any question is asked
-        judge, whole = as_labeller(labeller), partial(question_frames, video, images, fps, spec.fps)
-        answers, cautions = put_questions(
-            judge, whole, parse_questions(questions), injection_of(profile, beta)
-        )
-        report = check(clip, spec.spec, judge, unclear=unclear, questions=answers, progress=progress_bar())
-        report = replace(report, warnings=(*report.warnings, *cautions))
-        if abs(clip.seconds - spec.seconds) > 1 / spec.fps:
-            caution = (
-                f"The spec was written for {float(spec.seconds):g} s and this clip lasts "
-                f"{float(clip.seconds):g} s. Its times were taken as written; check the length and the fps."
+        footage = input_footage(video, images, fps, spec.fps)
+        if not fps and (clips := batch_size(footage, spec)) > 1:
+            raise TSGError(
+                f"These {footage.length} frames look like a batch of {clips} clips of {footage.length // clips} "
+                "frames. Use TSG Pick Best for a batch, or set fps if they are one clip."
             )
-            report = replace(report, warnings=(*report.warnings, caution))
-        tell(cls.hidden.unique_id, report.headline, warn=not report.satisfied)
+        # A spec that does not fit is refused here, before any question is asked.
+        seen = Inspection(sample(footage, spec, frames), spec, as_labeller(labeller), progress_bar())
+        answers, cautions = answers_for(labeller, footage, questions, profile, beta)
+        seen.warnings += cautions
+        report = judge(seen, unclear=unclear, questions=answers, tolerance=tolerance)
+        logging.log(logging.INFO if report.satisfied else logging.WARNING, "TSG: %s", report.headline)
+        show_check(cls.hidden.unique_id, report)
         values, shown = present(report, draw_report(report), report.to_dict())
         return io.NodeOutput(*values, ui=shown)
-
-
-def _sample(spec: TimedSpec, video: Any, images: Any, frames: int, fps: float) -> Clip:
-    clip = sample_input(video, images, frames, fps, spec.fps)
-    clips, rest = divmod(clip.length, spec.length)
-    if images is not None and clips > 1 and not rest and not fps:
-        raise TSGError(
-            f"These {len(images)} images look like a batch of {clips} clips of {spec.length} frames. Use TSG "
-            "Pick Best for a batch, or set fps if they are one clip."
-        )
-    return clip
 
 
 NODES = [SpecChecker]

@@ -6,14 +6,15 @@ from typing import Any
 
 from comfy_api.latest import io, ui
 
-from ..tsg_core.checker.video_qa.files import find_videos, read_frames
-from ..tsg_core.checker.video_qa.injection import FRAMES, MAX_BETA, TOKENS, Injection, Tokens
+from ..tsg_core.checker.video_qa.files import find_videos, question_frames, read_frames
+from ..tsg_core.checker.video_qa.injection import MAX_BETA, TOKENS, Injection, Tokens
 from ..tsg_core.checker.video_qa.plot import draw_profile, save_plot
 from ..tsg_core.checker.video_qa.profile import PROBE, Profile
 from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.errors import TSGError
 from ..tsg_core.media.clip import Clip
-from .host.checking.clips import as_tensor, clip_inputs, sample_input
+from ..tsg_core.models import DEFAULT_MODEL
+from .host.checking.clips import as_tensor, clip_inputs, input_footage
 from .host.checking.input_files import input_folder
 from .host.checking.profiles import new_profile_file, profile_file, saved_profiles
 from .host.notices import tell
@@ -45,10 +46,6 @@ def injection_inputs() -> list[io.Input]:
 
 def injection_of(profile: Profile | None, beta: float, tokens: Tokens = "first") -> Injection | None:
     return Injection.choose(profile, None if beta < 0 else beta, tokens)
-
-
-def question_frames(video: Any, images: Any, fps: float, image_fps: float = 16) -> Clip:
-    return sample_input(video, images, FRAMES, fps, image_fps, symmetric=True)
 
 
 def _stamp(files: Sequence[Path]) -> str:
@@ -129,7 +126,9 @@ class VideoQuestion(io.ComfyNode):  # type: ignore[misc]
         from ..tsg_core.checker.video_qa.ask import ask
 
         injection = injection_of(profile, beta, inject)
-        reply = ask(vlm, question_frames(video, images, fps), question, injection, max_tokens)
+        clip = question_frames(input_footage(video, images, fps, DEFAULT_MODEL.fps))
+        reply = ask(vlm, clip, question, injection, max_tokens)
+        tell(cls.hidden.unique_id, reply.answer)
         tell(cls.hidden.unique_id, reply.note)
         return io.NodeOutput(reply.answer, ui={"text": [reply.answer], "tsg_note": [reply.note]})
 

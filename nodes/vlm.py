@@ -34,7 +34,7 @@ class LoadVLM(io.ComfyNode):  # type: ignore[misc]
                     "model",
                     options=list(dict.fromkeys([*SUGGESTED_MODELS, *local_models()])),
                     default=DEFAULT_MODEL,
-                    tooltip="Downloaded at first use; folders in models/vlm are listed too. The default is "
+                    tooltip="Downloaded at first use; folders in models/vlm are listed too. Qwen2.5-VL-7B is "
                     "the paper's and needs a 24 GB card. The other suggestions fit in 12 GB.",
                 ),
                 io.String.Input(

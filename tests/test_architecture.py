@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-BASE = {"errors", "files", "devices", "patching", "logic", "models"}
+BASE = {"errors", "files", "delimited", "devices", "patching", "logic", "models"}
 MAY_IMPORT = {
     "logic": {"errors"},
     "models": BASE,

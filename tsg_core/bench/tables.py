@@ -4,16 +4,15 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
+from ..delimited import Table, find_table
 from ..errors import TSGError
 from ..files import read_text, write_whole
 
-_DELIMITERS = ",;\t|，；"
-_HEADER_WITHIN = 50  # rows; a title or notes may stand above the header
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060\x1a"))
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
@@ -51,39 +50,25 @@ def read_table(path: Path, layouts: Sequence[Collection[str]]) -> list[Row]:
     if path.suffix.lower() in _WORKBOOKS:
         raise TSGError(f"{path} is a workbook. Save the sheet as CSV (UTF-8).")
     text = read_text(path).translate(_INVISIBLE).replace("\xa0", " ").replace("\u202f", " ")
-    lines = text.split("\n")
     wanted = [set(map(column_key, layout)) for layout in layouts]
-    for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
-        for delimiter in _DELIMITERS:
-            header = [column_key(name) for name in line.split(delimiter)]
-            if any(layout <= set(header) for layout in wanted):
-                return _rows(path, lines, number, delimiter)
-    columns = ", or ".join(" and ".join(layout) for layout in layouts)
-    raise TSGError(f"{path} has no header row with the columns {columns}. Add one, and save it as CSV.")
 
+    def is_header(cells: Sequence[str]) -> bool:
+        return any(layout <= set(map(column_key, cells)) for layout in wanted)
 
-def _records(path: Path, lines: Sequence[str], first: int, delimiter: str) -> Iterator[tuple[str, list[str]]]:
-    """Each record that is not blank, from line `first` on, with its place."""
-    reader = csv.reader(
-        (line.rstrip(" ") + "\n" for line in lines[first - 1 :]),
-        delimiter=delimiter,
-        skipinitialspace=True,
-        strict=True,
-    )
-    place = f"{path}, line {first}"
     try:
-        for record in reader:
-            if any(cells := [_unescape(cell.strip()) for cell in record]):
-                yield place, cells
-            place = f"{path}, line {first + reader.line_num}"
-    except csv.Error as error:
-        raise TSGError(
-            f"{place}: this is not valid CSV ({error}). Close each quoted cell, and double the quotes in it."
-        ) from error
+        table = find_table(text, is_header, strict=True)
+    except TSGError as error:
+        raise TSGError(f"{path}, {error}") from error
+    if table is None:
+        columns = ", or ".join(" and ".join(layout) for layout in layouts)
+        raise TSGError(f"{path} has no header row with the columns {columns}. Add one, and save it as CSV.")
+    return _rows(path, table)
 
 
-def _rows(path: Path, lines: Sequence[str], first: int, delimiter: str) -> list[Row]:
-    (place, names), *records = _records(path, lines, first, delimiter)
+def _rows(path: Path, table: Table) -> list[Row]:
+    (place, names), *records = (
+        (f"{path}, line {line}", list(map(_unescape, cells))) for line, cells in table.records
+    )
     header = [column_key(name) for name in names]
     if twice := [name for name, key in zip(names, header, strict=True) if key and header.count(key) > 1]:
         raise TSGError(f"{place}: there are two columns called {twice[0]}. Delete or rename one.")
@@ -92,7 +77,7 @@ def _rows(path: Path, lines: Sequence[str], first: int, delimiter: str) -> list[
         if any(cells[len(header) :]):
             raise TSGError(
                 f"{place}: the row has {len(cells)} cells and the header {len(header)}. "
-                f"Put straight double quotes around any text that holds {delimiter!r}."
+                f"Put straight double quotes around any text that holds {table.delimiter!r}."
             )
         is_note = cells[0].startswith("#") and not any(cells[1:])
         if not is_note and list(map(column_key, cells)) != header:

@@ -1,20 +1,21 @@
-"""Keeps labels by frames, description and labeller, so that a change of timing asks the model nothing."""
+"""Keeps labels by frame, description and labeller, so that a change of timing asks the model nothing."""
 
 import contextlib
 import hashlib
+import itertools
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ..errors import TSGError
 from ..files import write_whole
-from ..media.clip import Clip
-from .labels import Labeller, Labels, Progress, Subject, Trace
+from ..media.clip import Clip, digest_of
+from .labels import Label, Labeller, Labels, Progress, Subject, Trace
 
-_VERSION = 1
+_VERSION = 2
 
 
 class Store(Protocol):
@@ -26,7 +27,7 @@ class Store(Protocol):
 class MemoryStore:
     """The entries used last."""
 
-    def __init__(self, capacity: int = 1024) -> None:
+    def __init__(self, capacity: int = 20_000) -> None:
         self._capacity = capacity
         self._entries: dict[str, str] = {}
 
@@ -87,30 +88,65 @@ class CachedLabeller:
         if self.identity is None:
             return self.inner.label(clip, subjects, progress)
         company = sorted(subjects) if self.joint else []
-        keys = {subject: self._key(clip, subject, company) for subject in subjects}
-        entries = {subject: _decode(self.store.get(key)) for subject, key in keys.items()}
-        missing = [subject for subject, entry in entries.items() if entry is None]
+        digests = [digest_of([frame]) for frame in clip.frames]
+        keys = {s: [_key(self.identity, digest, s, company) for digest in digests] for s in subjects}
+        entries = {subject: [_decode(self.store.get(key)) for key in row] for subject, row in keys.items()}
+        asked = [subject for subject in subjects if self.joint or None in entries[subject]]
+        missing = [at for at in range(len(digests)) if any(entries[subject][at] is None for subject in asked)]
         if missing:
-            asked = subjects if self.joint else missing
-            fresh = self.inner.label(clip, asked, progress)
-            for subject in asked:
+            fresh = self.inner.label(clip.at([clip.indices[at] for at in missing]), asked, progress)
+            for subject, (number, at) in itertools.product(asked, enumerate(missing)):
                 trace = fresh.traces[subject.name]
-                entries[subject] = trace, fresh.replies
-                self.store.put(keys[subject], json.dumps({**vars(trace), "replies": fresh.replies}))
-        found = {subject.name: entry for subject, entry in entries.items() if entry}
-        replies = next((replies for _, replies in found.values()), ())
-        return Labels({name: trace for name, (trace, _) in found.items()}, replies)
-
-    def _key(self, clip: Clip, subject: Subject, company: Sequence[Subject]) -> str:
-        parts = (_VERSION, self.identity, clip.digest, subject, company)
-        return hashlib.sha256(repr(parts).encode()).hexdigest()[:40]
+                probability = trace.probabilities[number] if trace.probabilities else None
+                replies = list(fresh.replies[number]) if fresh.replies else []
+                entries[subject][at] = entry = _Entry(trace.labels[number], probability, trace.warning, replies)
+                self.store.put(keys[subject][at], json.dumps(entry))
+        found = {subject.name: [entry for entry in row if entry] for subject, row in entries.items()}
+        all_replies = [entry.replies for entry in next(iter(found.values()), [])]
+        return Labels({name: _trace(row) for name, row in found.items()}, all_replies if any(all_replies) else ())
 
 
-def _decode(entry: str | None) -> tuple[Trace, Sequence[Sequence[str]]] | None:
+def unwrapped(labeller: Labeller) -> Labeller:
+    return labeller.inner if isinstance(labeller, CachedLabeller) else labeller
+
+
+def remembered(
+    store: Store, about: object, questions: Sequence[str], ask: Callable[[Sequence[str]], Sequence[float]]
+) -> list[float]:
+    """A number for each question. `ask` gets only those that the store lacks."""
+    answers = {}
+    for question in questions:
+        with contextlib.suppress(ValueError):
+            answers[question] = float(store.get(_key(about, question)) or "")
+    if missing := [question for question in questions if question not in answers]:
+        for question, answer in zip(missing, ask(missing), strict=True):
+            answers[question] = answer
+            store.put(_key(about, question), repr(answer))
+    return [answers[question] for question in questions]
+
+
+def _key(*parts: object) -> str:
+    return hashlib.sha256(repr((_VERSION, *parts)).encode()).hexdigest()[:40]
+
+
+class _Entry(NamedTuple):
+    """One concept in one frame."""
+
+    label: Label
+    probability: float | None
+    warning: str
+    replies: list[str]
+
+
+def _decode(text: str | None) -> _Entry | None:
     """A damaged entry counts as none."""
     try:
-        data = json.loads(entry or "")
-        probabilities = data["probabilities"] and tuple(data["probabilities"])
-        return Trace(tuple(data["labels"]), probabilities, data["warning"]), data["replies"]
-    except (ValueError, KeyError, TypeError):
+        return _Entry(*json.loads(text or ""))
+    except (ValueError, TypeError):
         return None
+
+
+def _trace(entries: Sequence[_Entry]) -> Trace:
+    probabilities = tuple(entry.probability for entry in entries if entry.probability is not None)
+    warning = next((entry.warning for entry in entries if entry.warning), "")
+    return Trace(tuple(entry.label for entry in entries), probabilities or None, warning)

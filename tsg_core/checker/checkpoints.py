@@ -1,7 +1,9 @@
 """Finds and loads transformers checkpoints without ever running code or pickles that come with them."""
 
 import contextlib
+import copy
 import hashlib
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +13,14 @@ from typing import Any
 import torch
 
 from ..errors import TSGError, require
+from .vlm import DEFAULT_MODEL
+
+# Beside the weights: for one frame and its questions, and for the 4,000 tokens of a whole clip.
+FRAME_MEMORY = 1 << 30
+VIDEO_MEMORY = 3 << 30
+# Earlier releases do not know the arguments that load a model. Qwen3-VL needs 4.57.
+_OLDEST_TRANSFORMERS = (4, 56)
+_UPDATE = 'python -m pip install --upgrade "transformers>=4.57"'
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,11 @@ class Checkpoint:
     @classmethod
     def find(cls, source: str | Path) -> "Checkpoint":
         transformers = require("transformers", "Loading a model")
+        if tuple(map(int, re.findall(r"\d+", transformers.__version__)[:2])) < _OLDEST_TRANSFORMERS:
+            raise TSGError(
+                f"transformers {transformers.__version__} is too old to load {source}. Another node pack may "
+                f"have installed it. Update it in the same Python, and restart: {_UPDATE}"
+            )
         folder = Path(source).expanduser()
         source = str(folder) if str(source).strip() and folder.exists() else str(source).strip()
         if Path(source).is_file():
@@ -38,7 +53,7 @@ class Checkpoint:
                 raise _not_found(source, error) from error
             raise TSGError(
                 f"{source} is not a model that transformers {transformers.__version__} can run by itself: "
-                f"{_first_line(error)} Choose another model, or update transformers."
+                f"{_first_line(error)} Choose another model, or update: {_UPDATE}"
             ) from error
         except OSError as error:
             raise _not_found(source, error) from error
@@ -57,6 +72,15 @@ class Checkpoint:
         """The class that one of transformers' MODEL_FOR_... tables names for it, or None."""
         table = getattr(require("transformers", "Loading a model"), mapping)
         return table[type(self.config)] if type(self.config) in table else None  # noqa: SIM401
+
+    def weight_bytes(self, model_class: Any, dtype: torch.dtype) -> int | None:
+        """From the configuration alone. None for quantised weights, whose size it does not give."""
+        if getattr(self.config, "quantization_config", None):
+            return None
+        with torch.device("meta"):
+            model = model_class(copy.deepcopy(self.config))
+        model.tie_weights()
+        return int(sum(parameter.numel() for parameter in model.parameters()) * dtype.itemsize)
 
     def load_model(self, model_class: Any, dtype: torch.dtype) -> Any:
         # Naming the attention keeps a configuration from choosing a kernel to download.
@@ -83,9 +107,14 @@ class Checkpoint:
         except MemoryError:
             raise
         except Exception as error:  # each file format's reader has exceptions of its own
+            version = require("transformers", "Loading a model").__version__
+            # These come from code that does not fit the model, and never from a damaged file.
+            if isinstance(error, TypeError | AttributeError | KeyError | NotImplementedError):
+                fix = f"This release may not know the model. Update it: {_UPDATE}"
+            else:
+                fix = "Check that the download is complete and that the weights are safetensors files."
             raise TSGError(
-                f"Cannot load the {part} of {self.source}: {_first_line(error)} Check that the download is "
-                "complete and that the weights are safetensors files."
+                f"Cannot load the {part} of {self.source} with transformers {version}: {_first_line(error)} {fix}"
             ) from error
 
 
@@ -101,19 +130,31 @@ class Resident:
         self.identity = f"{checkpoint.identity} {dtype}"
         self.device = device
         self.dtype = dtype
-        # A host that manages memory puts its own way to move the weights here.
-        self.bring_to_device: Callable[[], object] | None = None
+        # A host that manages memory puts its own way to move the weights here. It gets the working memory.
+        self.bring_to_device: Callable[[int], object] | None = None
+        if device.type == "cuda":
+            self.require_room(torch.cuda.get_device_properties(device).total_memory)
+
+    def require_room(self, room: int) -> None:
+        """Refuses a model that is too large for the card, before any weights are downloaded."""
+        size = self.checkpoint.weight_bytes(self._model_class, self.dtype)
+        if size is not None and size + FRAME_MEMORY > room:
+            raise TSGError(
+                f"{self.name} needs about {(size + FRAME_MEMORY) / 2**30:.1f} GB and the card has "
+                f"{room / 2**30:.1f} GB, so its weights were not fetched. Choose a smaller model, or the CPU. "
+                f"{DEFAULT_MODEL} fits in 12 GB, and Qwen/Qwen3-VL-2B-Instruct in 8 GB."
+            )
 
     @cached_property
     def model(self) -> Any:
         return self.checkpoint.load_model(self._model_class, self.dtype)
 
     @contextlib.contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, memory: int = FRAME_MEMORY) -> Iterator[None]:
         """Every use of the model goes inside this."""
         try:
             if self.bring_to_device:
-                self.bring_to_device()
+                self.bring_to_device(memory)
             elif self.model.device != self.device:
                 self.model.to(self.device)
             with torch.inference_mode():

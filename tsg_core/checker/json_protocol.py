@@ -139,7 +139,7 @@ class JSONLabeller:
 
     @property
     def identity(self) -> str:
-        return f"json 1 {self.vlm.identity}"
+        return f"json 2 {self.vlm.identity}"
 
     def label(self, clip: Clip, subjects: Sequence[Subject], progress: Progress | None = None) -> Labels:
         form = Form.for_subjects(subjects)

@@ -1,41 +1,34 @@
 """Labels from a file: a report, JSON by concept, a table, or lines of `name: labels`."""
 
-import csv
-import io
 import json
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import TSGError
 from ..files import read_text
-from ..media.clip import Clip
-from .labels import Label, Labels, Progress, Subject, Trace, normalise
+from ..media.clip import Clip, sample_indices
+from .label_text import Axis, cells_of, read_columns, trace_of, word
+from .labels import Labels, Progress, Subject, Trace, normalise
+from .steered import nearest
 
 VERSION = 1
-_SPELLINGS: Mapping[Label, str] = {
-    True: "1 1.0 1,0 1.00 1,00 present true yes y t",
-    False: "0 0.0 0,0 0.00 0,00 absent false no n f",
-    None: "? unclear unknown none null n/a na nan",
-}
-_WORDS = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
-_FRAME_COLUMNS = ("frame", "frames", "index", "sample", "time", "seconds", "time (s)")
 _ASIDE = re.compile(r"^[ \t]*(```|//|# ).*", re.MULTILINE)  # code fences and comments
 _QUOTES = str.maketrans("“”„‘’", '"""\'\'')
 _SHAPES = 'Write {"cat": "0001111"}, lines like cat: 0 0 1 1, or a table with a column for each concept.'
+_MAX_UNCOVERED = 0.5  # seconds at either end of the clip
+# Saving or scaling a clip changes the mean colour of a ninth of a frame by far less than this, of 255.
+_SAME_COLOUR = 20
 
-# A label as it was written, and where.
-Cell = tuple[object, str]
 Column = TypeVar("Column")
-Columns = Sequence[tuple[str, Sequence[Cell]]]
 
 
 @dataclass(frozen=True)
 class FileLabeller:
-    """Holds one label for each sampled frame, or one for each frame of the whole clip."""
+    """Holds a label for each sampled frame, for each frame of the clip, or for each time that it lists."""
 
     text: str
     name: str = "label file"
@@ -54,36 +47,112 @@ class FileLabeller:
         return {name: list(entry) for name, entry in data.items()}
 
     def label(self, clip: Clip, subjects: Sequence[Subject], progress: Progress | None = None) -> Labels:
+        traces = {}
+        for name, (indices, trace) in self.placed(clip, subjects).items():
+            places = [nearest(indices, index) for index in clip.indices]
+            probabilities = trace.probabilities and tuple(trace.probabilities[at] for at in places)
+            traces[name] = Trace(tuple(trace.labels[at] for at in places), probabilities, trace.warning)
+        return Labels(traces)
+
+    def placed(
+        self, clip: Clip, subjects: Sequence[Subject], steered: Sequence[int] = ()
+    ) -> dict[str, tuple[Sequence[int], Trace]]:
+        """All of each concept's labels, with the frames of the clip that they belong to."""
         try:
-            traces = _read(self.text, clip.name, subjects)
-            return Labels({name: _fit(name, trace, clip) for name, trace in traces.items()})
+            traces, axis = _read(self.text, clip, subjects)
+            return {name: (_frames(name, trace, axis, clip, steered), trace) for name, trace in traces.items()}
         except TSGError as error:
             raise TSGError(f"{self.name}: {error}") from error
 
 
-def _read(text: str, clip_name: str, subjects: Sequence[Subject]) -> dict[str, Trace]:
+def _read(text: str, clip: Clip, subjects: Sequence[Subject]) -> tuple[dict[str, Trace], Axis | None]:
     text = unicodedata.normalize("NFKC", text).replace("\ufeff", "").replace("\u200b", "")
-    text = _ASIDE.sub("", text)
+    text = _ASIDE.sub("", text.rstrip("\x1a"))
     if not text.strip():
         raise TSGError(f"the file is empty. {_SHAPES}")
     if not text.lstrip().startswith(("{", "[")):
-        columns = _table(text.translate(_QUOTES), subjects)
-        return {subject.name: _trace(_column(columns, subject)) for subject in subjects}
+        columns, axis = read_columns(text.translate(_QUOTES), subjects)
+        return {subject.name: trace_of(_column(columns, subject)) for subject in subjects}, axis
     data = _json(text)
-    labels = _clip_entry(data["labels"] if isinstance(data.get("labels"), dict) else data, clip_name)
-    traces = {s.name: _trace(_cells(_column(list(labels.items()), s), s.name)) for s in subjects}
-    return {name: _with_probabilities(trace, data, name) for name, trace in traces.items()}
+    labels = _clip_entry(data["labels"] if isinstance(data.get("labels"), dict) else data, clip.name)
+    traces = {s.name: trace_of(cells_of(_column(list(labels.items()), s), s.name)) for s in subjects}
+    axis, warning = _report_axis(data, clip)
+    return {n: replace(_with_probabilities(t, data, n), warning=warning) for n, t in traces.items()}, axis
 
 
-def _fit(name: str, trace: Trace, clip: Clip) -> Trace:
-    if len(trace.labels) == len(clip.frames):
-        return trace
-    if len(trace.labels) == clip.length:
-        return Trace(tuple(trace.labels[index] for index in clip.indices))
-    raise TSGError(
-        f"{name} has {len(trace.labels)} labels, but {len(clip.frames)} of the clip's {clip.length} frames "
-        "are sampled. Give one for each sampled frame or for each frame, or change how many are sampled."
+def _frames(name: str, trace: Trace, axis: Axis | None, clip: Clip, steered: Sequence[int]) -> Sequence[int]:
+    count = len(trace.labels)
+    usual = (clip.indices, range(clip.length), steered, sample_indices(clip.length))
+    counted = next((indices for indices in usual if indices and len(indices) == count), None)
+    if axis and len(axis.values) == count and (times := _times(axis, clip)):
+        gap, seconds = (times[-1] - times[0]) / (count - 1), float(clip.seconds)
+        if max(times[0], abs(times[-1] - seconds)) > min(gap, _MAX_UNCOVERED) + 0.01:
+            raise TSGError(
+                f"its {'times' if axis.unit == 'seconds' else 'frames'} cover {times[0]:g} s to {times[-1]:g} s, "
+                f"and the clip lasts {seconds:g} s. Label the whole clip, or check that this is its file."
+            )
+        # Times are usually rounded, so those that are near the usual frames mean these.
+        if not counted or any(abs(t - i / clip.rate) > 0.051 for t, i in zip(times, counted, strict=True)):
+            return [min(round(time * clip.rate), clip.length - 1) for time in times]
+    if counted is None:
+        raise TSGError(
+            f"{name} has {count} labels, but {len(clip.frames)} of the clip's {clip.length} frames "
+            "are sampled. Give one for each sampled frame or for each frame, or change how many are sampled."
+        )
+    return counted
+
+
+def _times(axis: Axis, clip: Clip) -> Sequence[float] | None:
+    """None for rows that are only counted off."""
+    if axis.unit == "seconds":
+        return axis.values
+    if axis.values[-1] - axis.values[0] == len(axis.values) - 1:
+        return None
+    return [(frame - (axis.values[0] == 1)) / clip.rate for frame in axis.values]  # it may count from 1
+
+
+def _numbers(values: object) -> list[float]:
+    """A rising list of plausible numbers, or else an empty one."""
+    if not (isinstance(values, list) and all(isinstance(v, int | float) and 0 <= v < 1e9 for v in values)):
+        return []
+    return values if values[1:] and values == sorted(values) else []
+
+
+def _report_axis(data: Mapping[str, Any], clip: Clip) -> tuple[Axis | None, str]:
+    """Where a report's labels lie, and a warning if it may be another clip's. Raises if it surely is."""
+    made_for, frames, times = data.get("clip"), _numbers(data.get("frames")), _numbers(data.get("times"))
+    if not (isinstance(made_for, dict) and frames and times):
+        return None, ""
+    name, same_length = str(made_for.get("name") or ""), made_for.get("length") == clip.length
+    axis = Axis("seconds", [frame / float(clip.rate) for frame in frames] if same_length else times)
+    looks_alike = _looks_alike(data.get("colours"), axis.values, clip)
+    if looks_alike is False or abs(axis.values[-1] - clip.seconds) > clip.seconds / 10:
+        raise TSGError(
+            f"this report was made for another clip ({name or 'unnamed'}, {times[-1]:g} s), whose "
+            f"{'length differs' if looks_alike is not False else 'pictures differ'} from this one's. Check this "
+            'clip anew, or delete the report\'s "clip" entry to use its labels anyway.'
+        )
+    if looks_alike or (same_length and name == unicodedata.normalize("NFKC", clip.name)):
+        return axis, ""
+    return axis, (
+        f"The labels come from a report on {name or 'an unnamed clip'}, which may not be this clip. Make sure "
+        "that it is."
     )
+
+
+def _looks_alike(colours: object, times: Sequence[float], clip: Clip) -> bool | None:
+    """None if the report keeps no colours of the frames that are sampled now."""
+    if not isinstance(colours, list):
+        return None
+    now = dict(zip(clip.indices, clip.colours, strict=True))
+    pairs = [(then, now.get(round(time * clip.rate))) for time, then in zip(times, colours, strict=False)]
+    differences = [
+        abs(one - other)
+        for then, here in pairs
+        if here and isinstance(then, str) and re.fullmatch(f"[0-9a-f]{{{len(here)}}}", then)
+        for one, other in zip(bytes.fromhex(then), bytes.fromhex(here), strict=True)
+    ]
+    return max(differences) <= _SAME_COLOUR if differences else None
 
 
 def _column(columns: Sequence[tuple[str, Column]], subject: Subject) -> Column:
@@ -97,31 +166,6 @@ def _column(columns: Sequence[tuple[str, Column]], subject: Subject) -> Column:
     raise TSGError(f"there are no labels for {subject.name}; the names found are: {names}. {_SHAPES}")
 
 
-def _word(value: object) -> str:
-    return str(value).strip().strip("\"'").casefold()
-
-
-def _trace(cells: Sequence[Cell]) -> Trace:
-    for value, place in cells:
-        if _word(value) not in _WORDS:
-            raise TSGError(
-                f"{place}: {str(value)[:40]!r} is not a label. Write 1 or present, 0 or absent, ? or unclear."
-            )
-    return Trace(tuple(_WORDS[_word(value)] for value, _ in cells))
-
-
-def _cells(value: object, place: str) -> list[Cell]:
-    """A list of labels, a string of words, or a string of the characters 0, 1 and ?."""
-    if not isinstance(value, list | str):
-        raise TSGError(
-            f"{place}: {str(value)[:40]} is neither a list of labels nor a string of them in quotes."
-        )
-    if isinstance(value, str):
-        words = re.split(r"\s*[,;|]\s*|\s+", value.strip("[],;| \t").replace('"', "").replace("'", ""))
-        value = [part for word in words for part in (word if re.fullmatch(r"[01?]+", word) else [word])]
-    return [(item, f"{place}, label {number}") for number, item in enumerate(value, 1)]
-
-
 def _json(text: str) -> dict[str, Any]:
     try:
         data = json.loads(text if '"' in text else text.translate(_QUOTES), object_pairs_hook=_unique)
@@ -130,12 +174,16 @@ def _json(text: str) -> dict[str, Any]:
             f"line {error.lineno}, column {error.colno}: {error.msg}. JSON needs straight double quotes, no "
             "comments and no comma before a closing bracket."
         ) from error
+    except TSGError:
+        raise
+    except ValueError as error:  # Python refuses to read thousands of digits
+        raise TSGError(f"it holds a number that is far too long. Put labels in quotes. {_SHAPES}") from error
     except RecursionError as error:
         raise TSGError(f"the brackets are nested too deeply. {_SHAPES}") from error
     if not isinstance(data, dict):
         raise TSGError(f"the JSON is a list, not an object with a key for each concept. {_SHAPES}")
     version = data.get("version", VERSION)
-    if re.fullmatch(r"[1-9][\d.]{0,3}", _word(version)) and _word(version) not in ("1", "1.0"):
+    if re.fullmatch(r"[1-9][\d.]{0,3}", word(version)) and word(version) not in ("1", "1.0"):
         raise TSGError(f"its format is version {version}, and this release reads {VERSION}. Update the pack.")
     return data
 
@@ -173,67 +221,3 @@ def _with_probabilities(trace: Trace, data: Mapping[str, Any], name: str) -> Tra
         if not (isinstance(p, int | float) and 0 <= p <= 1 and label in (None, p >= 0.5)):
             return trace
     return Trace(trace.labels, tuple(values))
-
-
-def _table(text: str, subjects: Sequence[Subject]) -> Columns:
-    names = {normalise(word) for subject in subjects for word in (subject.name, subject.description)}
-    lines = [
-        (name, _cells(match[2].partition("#")[0], f"line {number}"))
-        for number, line in enumerate(text.split("\n"), 1)
-        if (match := re.match(r"([^:=]*)[:=](.*)", line)) and (name := match[1].strip().strip("\"'"))
-    ]
-    if any(normalise(name) in names for name, _ in lines):
-        return lines
-    tables = [_rows(text, delimiter) for delimiter in ",;\t| "]
-    rows = max(tables, key=lambda rows: sum(normalise(cell) in names for _, row in rows for cell in row))
-    for position, (_, row) in enumerate(rows):
-        if named := [column for column, cell in enumerate(row) if normalise(cell) in names]:
-            beside = " ".join(row[named[0] + 1 :])
-            if _word(_cells(beside, "")[0][0]) in _WORDS and len(named) == 1:
-                return _across(rows, named[0])
-            return _down(row, rows[position + 1 :], names)
-    return lines or [(name, []) for _, row in rows[:1] for name in row]
-
-
-def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    """The rows that hold anything, with their line numbers."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error:
-        return []
-    return [(n, row) for n, row in rows if "".join(row).strip("-:")]
-
-
-def _across(rows: Sequence[tuple[int, list[str]]], column: int) -> Columns:
-    """A row for each concept."""
-    columns = []
-    for number, row in rows:
-        name, *values = row[column:] or [""]
-        while values and not values[-1]:
-            values.pop()
-        columns.append((name, _cells(values[0] if len(values) == 1 else values, f"line {number}")))
-    return columns
-
-
-def _down(header: Sequence[str], rows: Sequence[tuple[int, list[str]]], names: set[str]) -> Columns:
-    """A column for each concept."""
-    columns = [
-        (name, [(row[index] if index < len(row) else "", f"line {n}, column {name}") for n, row in rows])
-        for index, name in enumerate(header)
-    ]
-    for name, cells in columns:
-        if normalise(name) in _FRAME_COLUMNS and normalise(name) not in names:
-            _require_rising(cells)
-    return columns
-
-
-def _require_rising(cells: Sequence[Cell]) -> None:
-    previous = -1.0
-    for value, place in cells:
-        if number := re.fullmatch(r"(\d+(?:[.,]\d+)?) ?s?", _word(value)):
-            if (current := float(number[1].replace(",", "."))) <= previous:
-                raise TSGError(
-                    f"{place}: the rows must be in the order of their frames, each once. Sort them."
-                )
-            previous = current

@@ -1,12 +1,18 @@
 """The result of a check, in words and as versioned JSON."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
+from ..logic.formula import Atom, walk
 from ..logic.grid import Grid, Unclear
+from ..logic.windows import Window
 from ..media.clip import Clip
 from .labels import LABEL_NAMES, Label
+from .offsets import Offset
+from .steered import nearest
 
 VERSION = 1
 
@@ -42,6 +48,17 @@ class Line:
     words: str
     failing: tuple[int, ...]  # among the sampled frames
     depends_on_unclear: bool = False
+    failing_frames: tuple[int, ...] = ()  # among all the clip's frames
+    failing_seconds: tuple[float, ...] = ()
+    offsets: tuple[Offset, ...] = ()  # the events that are early or late
+
+    @property
+    def timing(self) -> str:
+        return "; ".join(offset.words for offset in self.offsets)
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()}
+        return {**fields, "timing": self.timing}
 
 
 @dataclass(frozen=True)
@@ -49,7 +66,7 @@ class Report:
     clip: Clip
     grid: Grid
     labeller: str
-    labels: Mapping[str, tuple[Label, ...]]
+    labels: Mapping[str, tuple[Label, ...]]  # in the sampled frames
     probabilities: Mapping[str, tuple[float, ...]]  # for the concepts whose labeller gives them
     replies: Sequence[Sequence[str]]
     unclear: Unclear  # the treatment that decides `satisfied`
@@ -58,6 +75,9 @@ class Report:
     lines: tuple[Line, ...]
     questions: tuple[Answer, ...]
     warnings: tuple[str, ...]
+    steered: tuple[int, ...]  # the clip's frame for each frame of the grid
+    judged: Mapping[str, tuple[Label, ...]]  # the labels in those frames, on which the verdict rests
+    tolerance: float = 0.0
 
     @property
     def satisfied(self) -> bool:
@@ -68,12 +88,41 @@ class Report:
         return len(set(self.verdicts.values())) > 1
 
     @property
+    def failing_frames(self) -> tuple[int, ...]:
+        """Where, among all the clip's frames, some line is broken."""
+        return tuple(sorted({frame for line in self.lines for frame in line.failing_frames}))
+
+    @cached_property
+    def windows(self) -> list[Window]:
+        return self.grid.windows()
+
+    @cached_property
+    def blamed(self) -> dict[str, set[int]]:
+        """For each concept, the failing frames of the grid in which it is not as its lines want it."""
+        blamed: dict[str, set[int]] = {name: set() for name in self.judged}
+        positions = {frame: position for position, frame in enumerate(self.steered)}
+        wishes = defaultdict(list)
+        for window in self.windows:
+            wishes[window.line, window.concept].append(window)
+        for requirement, line in zip(self.grid.spec.requirements, self.lines, strict=True):
+            for name in {node.name for node in walk(requirement.formula) if isinstance(node, Atom)}:
+                own = wishes[line.line, name]
+                for at in map(positions.__getitem__, line.failing_frames):
+                    wanted = {window.present for window in own if window.first <= at <= window.last}
+                    if not own or wanted - {self.judged[name][at]}:
+                        blamed[name].add(at)
+        return blamed
+
+    @property
     def headline(self) -> str:
         return f"{'Satisfied' if self.satisfied else 'Not satisfied'} (score {self.score:.3f})"
 
     def findings(self) -> list[tuple[bool, str]]:
         """Whether each line and question holds, and why."""
-        lines = [(line.holds, f"Line {line.line}", line.words) for line in self.lines]
+        lines = [
+            (line.holds, f"Line {line.line}", f"{line.words} ({line.timing})" if line.timing else line.words)
+            for line in self.lines
+        ]
         questions = [(answer.holds(self.unclear), "Question", answer.words) for answer in self.questions]
         return [
             (ok, f"{what} {'holds' if ok else 'fails'}: {words}.") for ok, what, words in lines + questions
@@ -94,6 +143,7 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """Keys are only ever added; any other change raises the version."""
         spec, clip = self.grid.spec, self.clip
+        sample = [nearest(clip.indices, frame) for frame in self.steered]
         return {
             "version": VERSION,
             "satisfied": self.satisfied,
@@ -102,7 +152,7 @@ class Report:
             "verdicts": dict(self.verdicts),
             "depends_on_unclear": self.depends_on_unclear,
             "spec": spec.text,
-            "lines": [{**asdict(line), "failing": list(line.failing)} for line in self.lines],
+            "lines": [line.to_dict() for line in self.lines],
             "questions": [
                 {**asdict(answer), "holds": answer.holds(self.unclear), "words": answer.words}
                 for answer in self.questions
@@ -113,7 +163,16 @@ class Report:
             "times": clip.times,
             "labeller": self.labeller,
             "descriptions": {name: spec.concept(name).description for name in self.labels},
-            "labels": {name: [LABEL_NAMES[label] for label in row] for name, row in self.labels.items()},
+            "labels": _named(self.labels),
             "probabilities": {name: list(row) for name, row in self.probabilities.items()},
             "replies": [list(replies) for replies in self.replies],
+            "tolerance": self.tolerance,
+            "steered": {"frames": list(self.steered), "labels": _named(self.judged)},
+            "windows": [{**asdict(w), "first": sample[w.first], "last": sample[w.last]} for w in self.windows],
+            "blamed": {name: sorted({sample[at] for at in frames}) for name, frames in self.blamed.items()},
+            "colours": list(clip.colours),
         }
+
+
+def _named(labels: Mapping[str, Sequence[Label]]) -> dict[str, list[str]]:
+    return {name: [LABEL_NAMES[label] for label in row] for name, row in labels.items()}

@@ -1,5 +1,7 @@
 """Labels from a function of the pixels, such as the testbed's rule."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +11,8 @@ import numpy as np
 from ..errors import TSGError
 from ..media.clip import Clip
 from .labels import Label, Labels, Progress, Subject, Trace, plain_name
+
+_BATCH = 32  # frames at a time, so that memory does not grow with the clip
 
 
 @dataclass(frozen=True)
@@ -21,8 +25,12 @@ class RuleLabeller:
     joint = False
 
     def label(self, clip: Clip, subjects: Sequence[Subject], progress: Progress | None = None) -> Labels:
-        size = clip.frames[0].size
-        known = self.rule(np.stack([np.asarray(frame.resize(size)) for frame in clip.frames]))
+        known: dict[str, list[Label]] = defaultdict(list)
+        frames = iter(clip.frames)
+        while batch := list(itertools.islice(frames, _BATCH)):
+            pixels = np.stack([np.asarray(frame.resize(batch[0].size)) for frame in batch])
+            for name, labels in self.rule(pixels).items():
+                known[name] += labels
         return Labels({subject.name: Trace(tuple(known[self._key(subject, known)])) for subject in subjects})
 
     def _key(self, subject: Subject, known: Mapping[str, object]) -> str:

@@ -18,6 +18,11 @@ from .vlm import DEFAULT_MODEL, YES_NO, answer_tokens, defuse
 
 # Each question in a batch holds its own copy of the frame's keys and values.
 _QUESTIONS_PER_PASS = 8
+# In place of the checkpoint's own settings. A penalty on repeats would push a reply off the words it must copy.
+_GREEDY = {
+    **dict.fromkeys(("temperature", "top_p", "top_k")),
+    **{"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0, "no_repeat_ngram_size": 0},
+}
 
 
 def load_vlm(
@@ -39,6 +44,12 @@ class TransformersVLM(Resident):
                 f"(VLM) that answers questions about pictures. Choose one such as {DEFAULT_MODEL}."
             )
         super().__init__(checkpoint, model_class, device, dtype)
+
+    @property
+    def guesses_on_empty_scenes(self) -> bool:
+        """True of SmolVLM's 500M models, for which `yes_no` has a measured correction."""
+        config = self.checkpoint.config
+        return config.model_type in ("smolvlm", "idefics3") and config.get_text_config().hidden_size == 960
 
     @cached_property
     def processor(self) -> Any:
@@ -92,9 +103,8 @@ class TransformersVLM(Resident):
 
     def complete(self, inputs: Mapping[str, Any], max_new_tokens: int = 256) -> str:
         """The greedy continuation of encoded inputs."""
-        greedy = {"do_sample": False, "temperature": None, "top_p": None, "top_k": None}
         with self.running():
-            tokens = self.model.generate(**inputs, **greedy, max_new_tokens=max_new_tokens)
+            tokens = self.model.generate(**inputs, **_GREEDY, max_new_tokens=max_new_tokens)
         reply = tokens[0, inputs["input_ids"].shape[1] :]
         return str(self.processor.tokenizer.decode(reply, skip_special_tokens=True)).strip()
 

@@ -8,11 +8,12 @@ from PIL import Image
 
 from ..errors import TSGError
 
-DEFAULT_MODEL = "Qwen/Qwen2.5-VL-7B-Instruct"
+DEFAULT_MODEL = "Qwen/Qwen3-VL-4B-Instruct"  # it fits a 12 GB card
+PAPER_MODEL = "Qwen/Qwen2.5-VL-7B-Instruct"
 SUGGESTED_MODELS = (
     DEFAULT_MODEL,
+    PAPER_MODEL,
     "Qwen/Qwen2.5-VL-3B-Instruct",
-    "Qwen/Qwen3-VL-4B-Instruct",
     "Qwen/Qwen3-VL-2B-Instruct",
     "HuggingFaceTB/SmolVLM2-2.2B-Instruct",
     "HuggingFaceTB/SmolVLM2-500M-Video-Instruct",

@@ -1,14 +1,14 @@
 """The default protocol: one yes-or-no question for each concept, read from the answer's probabilities."""
 
-import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from PIL import Image
 
 from ..errors import TSGError
 from ..media.clip import Clip
+from .cache import MemoryStore, remembered
 from .labels import Label, Labels, Progress, Subject, Trace, each_frame
 from .vlm import VLM
 
@@ -16,7 +16,7 @@ from .vlm import VLM
 MARGIN = 0.05
 # Below this probability for yes and no together, the model was about to say something else.
 MIN_ANSWERED = 0.1
-# A small model tosses a coin on an empty scene. Its odds are scaled down until a blank frame gets these,
+# The odds of a model that guesses on empty scenes are scaled down until a blank frame gets these,
 _BLANK_ODDS = 1 / 3
 # but by no more than this, because some descriptions, such as fog, are true of a blank frame.
 _MAX_DISCOUNT = 4.5
@@ -48,6 +48,7 @@ def label_for(probability: float) -> Label:
 @dataclass(frozen=True)
 class YesNoLabeller:
     vlm: VLM
+    _blanks: MemoryStore = field(default_factory=MemoryStore, compare=False, repr=False)
     joint = False
 
     @property
@@ -56,32 +57,51 @@ class YesNoLabeller:
 
     @property
     def identity(self) -> str:
-        return f"yes-no 1 {self.vlm.identity}"
+        return f"yes-no 2 {self.vlm.identity}"
 
     def label(self, clip: Clip, subjects: Sequence[Subject], progress: Progress | None = None) -> Labels:
         questions = [question(subject.description) for subject in subjects]
-        frames = [self.vlm.answer_probabilities([frame], questions) for frame in each_frame(clip, progress)]
-        blank = self.vlm.answer_probabilities([Image.new("RGB", clip.frames[0].size, "gray")], questions)
+        frames, size = [], (0, 0)
+        for frame in each_frame(clip, progress):
+            frames.append(self._ask(frame, questions, subjects))
+            size = frame.size
+        discounts = self._discounts(size, questions, subjects)
         return Labels(
             {
-                subject.name: self._trace(subject, [frame[index] for frame in frames], blank[index])
+                subject.name: _trace(subject, [frame[index] for frame in frames], discounts[index])
                 for index, subject in enumerate(subjects)
             }
         )
 
-    def _trace(self, subject: Subject, answers: Sequence[Sequence[float]], blank: Sequence[float]) -> Trace:
-        """Each answer is the probability of yes and that of no."""
-        if not all(yes + no > 0 for yes, no in (*answers, blank)):  # NaN fails this too
-            raise TSGError(
-                f"{self.vlm.name} gave no usable answer about {subject.name}: its probabilities are NaN or "
-                "zero. Run it on the CPU, or choose another model."
-            )
-        odds = blank[0] / blank[1] if blank[1] else math.inf
-        discount = min(max(odds / _BLANK_ODDS, 1), _MAX_DISCOUNT)
-        probabilities = tuple(yes / (yes + no * discount) for yes, no in answers)
-        evasions = sum(yes + no < MIN_ANSWERED for yes, no in answers)
-        warning = (
-            f'Asked about "{subject.description}", the model would have answered neither yes nor no on '
-            f"{evasions} of {len(answers)} frames. Do not trust those labels; try another model."
-        )
-        return Trace(tuple(map(label_for, probabilities)), probabilities, warning if evasions else "")
+    def _ask(self, frame: Image.Image, questions: Sequence[str], subjects: Sequence[Subject]) -> list[list[float]]:
+        """For each question, the probability of yes and that of no."""
+        answers = self.vlm.answer_probabilities([frame], questions)
+        for subject, (yes, no) in zip(subjects, answers, strict=True):
+            if not yes + no > 0:  # NaN fails this too
+                raise TSGError(
+                    f"{self.vlm.name} gave no usable answer about {subject.name}: its probabilities are NaN "
+                    "or zero. Run it on the CPU, or choose another model."
+                )
+        return answers
+
+    def _discounts(self, size: tuple[int, int], questions: Sequence[str], subjects: Sequence[Subject]) -> list[float]:
+        """What each question's odds are divided by."""
+        if not getattr(self.vlm, "guesses_on_empty_scenes", False):
+            return [1.0] * len(questions)
+
+        def ask(missing: Sequence[str]) -> list[float]:
+            about = [subjects[questions.index(text)] for text in missing]
+            answers = self._ask(Image.new("RGB", size, "gray"), missing, about)
+            return [min(max(yes / no / _BLANK_ODDS, 1), _MAX_DISCOUNT) if no else _MAX_DISCOUNT for yes, no in answers]
+
+        return remembered(self._blanks, size, questions, ask)
+
+
+def _trace(subject: Subject, answers: Sequence[Sequence[float]], discount: float) -> Trace:
+    probabilities = tuple(yes / (yes + no * discount) for yes, no in answers)
+    evasions = sum(yes + no < MIN_ANSWERED for yes, no in answers)
+    warning = (
+        f'Asked about "{subject.description}", the model would have answered neither yes nor no on '
+        f"{evasions} of {len(answers)} frames. Do not trust those labels; try another model."
+    )
+    return Trace(tuple(map(label_for, probabilities)), probabilities, warning if evasions else "")

@@ -6,6 +6,7 @@ import importlib
 import io
 import json
 import sys
+import traceback
 from collections.abc import Sequence
 from types import ModuleType
 from typing import NoReturn
@@ -30,6 +31,7 @@ COMMANDS = {
     "bench report": "write the tables, plots and page of a run",
     "bench editor": "time the editor's diagnostics",
     "bench labels": "measure a labeller against reference labels",
+    "bench actions": "measure a VLM on actions and timed sentences, in spliced clips",
     "bench retry": "measure retrying with new seeds on the tiny model",
     "bench specs": "measure specs written from prompts",
     "bench order": "measure questions about order, with and without injection",
@@ -67,6 +69,13 @@ def _failure(error: Exception) -> Result:
     message = str(error)
     if isinstance(error, ModuleNotFoundError):
         message = f"{error}. Install what the command needs, in the pack's folder: python -m pip install ."
+    elif not isinstance(error, TSGError | OSError):
+        if sys.flags.dev_mode:
+            traceback.print_exception(error)
+        message = (
+            f"The command failed with {type(error).__name__}: {error}. Check its input files. To see where it "
+            "failed, run it again with PYTHONDEVMODE=1."
+        )
     place = {"line": error.line, "column": error.column} if isinstance(error, SpecError) else {}
     print(f"tsg: {message}", file=sys.stderr)
     return Result("", {"error": message, **place}, 2)
@@ -88,7 +97,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Whatever a library prints must not corrupt the JSON.
         with contextlib.redirect_stdout(sys.stderr):
             result: Result = command.run(args)
-    except (TSGError, OSError, ModuleNotFoundError) as error:
+    except Exception as error:  # Python would exit with 1, which here means "not satisfied"
         result = _failure(error)
     if "--json" in argv:
         print(json.dumps(result.data, indent=2))

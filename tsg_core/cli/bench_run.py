@@ -18,7 +18,7 @@ from ..bench.cases import Case, choose, load_cases
 from ..bench.runs.folder import RunFolder
 from ..bench.runs.plan import Benchmark, Plan, Shard
 from ..checker.protocols import PROTOCOLS
-from ..checker.vlm import DEFAULT_MODEL
+from ..checker.vlm import PAPER_MODEL
 from ..errors import TSGError, require
 from ..media.clip import SAMPLES
 from ..pipelines.presets import PRESETS
@@ -62,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_steering_arguments(parser)
     group = parser.add_argument_group("judge")
     judge = group.add_mutually_exclusive_group()
-    judge.add_argument("--vlm", metavar="ID", help=f"a hub id or folder (default: {DEFAULT_MODEL})")
+    judge.add_argument("--vlm", metavar="ID", help=f"a hub id or folder (default: {PAPER_MODEL})")
     judge.add_argument("--detector", metavar="ID", help="a hub id, folder or YOLO file, for TempoControl")
     group.add_argument(
         "--protocol", choices=PROTOCOLS, help="how to ask the VLM (default: json, the paper's)"
@@ -144,7 +144,7 @@ def _judge(args: argparse.Namespace, benchmark: Benchmark, device: torch.device)
         detector = load_detector(args.detector or DEFAULT_DETECTOR, device, args.threshold)
         return MaskJudge(detector) if benchmark == "tempocontrol" else SpecJudge(detector)
     _refuse(args, "threshold", "a VLM judges this run")
-    return SpecJudge(PROTOCOLS[args.protocol or "json"](load_vlm(args.vlm or DEFAULT_MODEL, device)))
+    return SpecJudge(PROTOCOLS[args.protocol or "json"](load_vlm(args.vlm or PAPER_MODEL, device)))
 
 
 def _work(

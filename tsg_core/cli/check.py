@@ -3,30 +3,50 @@
 import argparse
 import json
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 
-from ..checker.check import TREATMENTS, check, grid_for
+from ..checker import vlm
+from ..checker.check import TREATMENTS, judge, require_tolerance
+from ..checker.inspection import Inspection
 from ..checker.picture import draw_report
+from ..checker.report import Report
+from ..checker.steered import sample, steered
 from ..checker.video_qa.checking import put_questions
-from ..checker.video_qa.files import read_frames
+from ..checker.video_qa.files import question_frames
 from ..checker.video_qa.questions import parse_questions
 from ..errors import TSGError
-from ..files import write_whole
+from ..files import write_whole, writing
 from ..logic.spec import Spec
-from ..media.clip import SAMPLES
-from ..media.read import read_clip
+from ..media.clip import SAMPLES, Footage
+from ..media.read import open_footage
 from ..media.write import write_picture
+from ..models import DEFAULT_MODEL, MODELS, TimedSpec, VideoModel
 from .labellers import add_labeller_arguments, frame_progress, labeller_from
 from .language_options import add_injection_arguments, injection_from
+from .outputs import add_overwrite_argument
 from .result import Result
 from .spec_file import read_spec_text
 
+_MAX_BATCH = 8
+_MIN_BATCHED = 33  # frames in a clip; almost any length is a batch of shorter ones
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("video", help="an mp4, webm, mov, gif or animated webp file")
+    parser.add_argument("video", help="a video, an animated gif, webp or png, or a folder of numbered frames")
     parser.add_argument("--spec", required=True, metavar="FILE", help="the spec file")
-    parser.add_argument("--frames", type=int, default=SAMPLES, help="frames to sample (default: %(default)s)")
-    parser.add_argument("--fps", type=float, help="take the frames as evenly spaced at this rate")
+    parser.add_argument("--frames", type=int, help="evenly spaced frames to sample (default: those that were steered)")
+    parser.add_argument("--fps", type=float, help="the frame rate, in place of the file's own")
+    parser.add_argument(
+        "--video-model", choices=MODELS, help=f"the family that made the clip (default: {DEFAULT_MODEL.name})"
+    )
+    parser.add_argument("--length", type=int, help="the frames that it made, if more were interpolated later")
+    parser.add_argument(
+        "--tolerance", type=float, default=0.0, metavar="SECONDS", help="how early or late an event may be"
+    )
+    parser.add_argument(
+        "--paper", action="store_true", help=f"judge {SAMPLES} evenly spaced frames one by one, as the paper does"
+    )
     parser.add_argument(
         "--unclear", choices=TREATMENTS, default="absent", help="how unclear labels count (default: absent)"
     )
@@ -40,28 +60,68 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TEXT",
         help='about the whole clip, with its required answer: "Does the door open? yes"; may be repeated',
     )
+    add_overwrite_argument(parser)
     add_labeller_arguments(parser)
     add_injection_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> Result:
     _require_separate_outputs(args)
-    spec = Spec.parse(read_spec_text(args.spec))
-    clip = read_clip(args.video, args.frames, fps=args.fps)
-    grid_for(clip, spec)  # a spec that does not fit is refused before any model is fetched
+    with writing(filter(None, (args.report, args.picture)), args.overwrite):
+        report = _report(args)
+        if args.report:
+            text = json.dumps(report.to_dict(), indent=2, ensure_ascii=False) + "\n"
+            write_whole(args.report, text.encode(errors="replace"))  # a file's name need not be Unicode
+        if args.picture:
+            write_picture(args.picture, draw_report(report))
+    summary = report.summary()
+    if not (report.satisfied or args.video_model or args.paper):
+        summary += f"\nIf {DEFAULT_MODEL.title} did not make this clip, name its model with --video-model."
+    return Result(summary, report.to_dict(), 0 if report.satisfied else 1)
+
+
+def _report(args: argparse.Namespace) -> Report:
+    plain, model = Spec.parse(read_spec_text(args.spec)), MODELS.get(args.video_model)
+    require_tolerance(args.tolerance)
+    footage = open_footage(args.video, fps=args.fps, likely_fps=model and model.fps)
+    spec = _timed(plain, footage, model, args.length)
+    clip = sample(footage, spec, args.frames or (SAMPLES if args.paper else 0))
+    steered(clip, spec, args.paper)  # a spec that does not fit is refused before any model is fetched
     questions, injection = parse_questions("\n".join(args.question)), injection_from(args)
-    labeller = labeller_from(args)
-    answers, cautions = put_questions(
-        labeller, lambda: read_frames(args.video, args.fps), questions, injection
-    )
+    # A profile belongs to one model, and `tsg profile` makes them for the paper's unless told otherwise.
+    labeller = labeller_from(args, vlm.PAPER_MODEL if injection else vlm.DEFAULT_MODEL)
+    answers, cautions = put_questions(labeller, lambda: question_frames(footage), questions, injection)
     with frame_progress() as progress:
-        report = check(clip, spec, labeller, unclear=args.unclear, questions=answers, progress=progress)
-    report = replace(report, warnings=(*report.warnings, *cautions))
-    if args.report:
-        write_whole(args.report, json.dumps(report.to_dict(), indent=2, ensure_ascii=False) + "\n")
-    if args.picture:
-        write_picture(args.picture, draw_report(report))
-    return Result(report.summary(), report.to_dict(), 0 if report.satisfied else 1)
+        seen = Inspection(clip, spec, labeller, progress, args.paper)
+        seen.warnings += [*cautions, *_batch_warning(footage, model or DEFAULT_MODEL, args.length)]
+        return judge(seen, unclear=args.unclear, questions=answers, tolerance=args.tolerance)
+
+
+def _timed(spec: Spec, footage: Footage, model: VideoModel | None, length: int | None) -> Spec | TimedSpec:
+    """The spec as the sampler had it, as far as the options say."""
+    if length is None:
+        return TimedSpec(spec, footage.length, float(footage.rate), model) if model else spec
+    if length < 2:
+        raise TSGError(f"--length must be at least 2, not {length}.")
+    timed = TimedSpec(spec, length, float(footage.rate), model or DEFAULT_MODEL)
+    made = timed.model.rounded(length)
+    # Interpolation multiplies the rate by a whole number, and may add frames after the last.
+    factor = footage.length // made if footage.length % made == 0 else Fraction(footage.length - 1, max(made - 1, 1))
+    return replace(timed, fps=float(footage.rate / factor))
+
+
+def _batch_warning(footage: Footage, model: VideoModel, length: int | None) -> list[str]:
+    """Only the length gives away a batch in a file."""
+    if length or model.rounded(footage.length) == footage.length:
+        return []
+    for clips in range(2, _MAX_BATCH + 1):
+        each, rest = divmod(footage.length, clips)
+        if not rest and each >= _MIN_BATCHED and model.rounded(each) == each:
+            return [
+                f"{model.title} makes no clip of {footage.length} frames. If these are {clips} clips of {each} "
+                f"frames, save and check them one by one. If frames were interpolated, give --length {each}."
+            ]
+    return []
 
 
 def _require_separate_outputs(args: argparse.Namespace) -> None:

@@ -31,13 +31,13 @@ def add_labeller_arguments(parser: argparse.ArgumentParser, model_flag: str = "-
     group.add_argument("--no-cache", action="store_true", help="neither reuse nor store labels")
 
 
-def labeller_from(args: argparse.Namespace) -> Labeller:
+def labeller_from(args: argparse.Namespace, default: str = DEFAULT_MODEL) -> Labeller:
     """The chosen labeller, on `args.device` if the command has that option."""
-    labeller = _uncached(args, getattr(args, "device", None))
+    labeller = _uncached(args, getattr(args, "device", None), default)
     return labeller if args.no_cache else CachedLabeller(labeller, FolderStore.of_user())
 
 
-def _uncached(args: argparse.Namespace, device: str | None) -> Labeller:
+def _uncached(args: argparse.Namespace, device: str | None, default: str) -> Labeller:
     if args.labels is not None:
         from ..checker.label_file import FileLabeller
 
@@ -53,7 +53,7 @@ def _uncached(args: argparse.Namespace, device: str | None) -> Labeller:
         return load_detector(args.detector, device, args.threshold)
     from ..checker.transformers_vlm import load_vlm
 
-    return PROTOCOLS[args.protocol](load_vlm(DEFAULT_MODEL if args.vlm is None else args.vlm, device))
+    return PROTOCOLS[args.protocol](load_vlm(default if args.vlm is None else args.vlm, device))
 
 
 @contextlib.contextmanager

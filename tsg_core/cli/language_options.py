@@ -4,12 +4,12 @@ import argparse
 
 from ..checker.video_qa.injection import OTHER_BETA, TOKENS, Injection
 from ..checker.video_qa.profile import Profile
-from ..checker.vlm import DEFAULT_MODEL
+from ..checker.vlm import PAPER_MODEL
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--model", default=DEFAULT_MODEL, metavar="ID", help="a VLM's hub id or folder (default: %(default)s)"
+        "--model", default=PAPER_MODEL, metavar="ID", help="a VLM's hub id or folder (default: %(default)s)"
     )
     parser.add_argument("--device", help="where the model runs (default: cuda if there is one, else cpu)")
 

@@ -111,6 +111,11 @@ class Clip:
         """Equal for clips whose sampled frames have the same pixels."""
         return digest_of(self.frames)
 
+    @cached_property
+    def colours(self) -> tuple[str, ...]:
+        """Each frame at 3 x 3 pixels, in hex. Unlike the digest, it barely changes when a clip is saved."""
+        return tuple(frame.resize((3, 3), Image.Resampling.BOX).tobytes().hex() for frame in self.frames)
+
 
 def digest_of(frames: Sequence[Image.Image]) -> str:
     digest = hashlib.sha256()

@@ -1,9 +1,10 @@
 """A picture made of rows that share one time axis: text, a ruler, film strips and lanes."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 
+import numpy as np
 from PIL import Image, ImageDraw
 
 from ..logic.windows import Window
@@ -31,7 +32,10 @@ _MAX_WINDOW_ROWS = 8
 class Sheet:
     """Each call adds a row below the last. Frames have equal cells, with their times in the middle."""
 
-    def __init__(self, frames: int, seconds: float | Fraction, width: int = 1600) -> None:
+    def __init__(self, frames: int, seconds: float | Fraction, width: int = 1600, times: Sequence[float] = ()) -> None:
+        """`times` places the ruler's marks among frames that are not evenly spaced."""
+        self._times = times or [float(seconds) * frame / max(frames - 1, 1) for frame in range(frames)]
+        self._stride = math.ceil(frames / 32)
         self._frames = frames
         self._seconds = float(seconds)
         self._width = width
@@ -59,22 +63,31 @@ class Sheet:
         draw.line((start, 27, end, 27), fill=MUTED)
         step = _round_step(self._seconds / 12)
         for tick in range(math.floor(self._seconds / step + 1e-9) + 1):
-            x = start + (end - start) * tick * step / self._seconds
+            x = self._x(0.5 + float(np.interp(tick * step, self._times, range(self._frames))))
             draw.line((x, 21, x, 27), fill=MUTED)
             draw_text(draw, x, 10, f"{tick * step:g} s", _SIZE - 2, MUTED, align=0.5)
 
+    def shown(self, marked: Collection[int] = ()) -> list[int]:
+        """The frames of a film strip. Of too many, one stands for several: a marked one, if there is any."""
+        groups = (range(self._frames)[first : first + self._stride] for first in range(0, self._frames, self._stride))
+        return [next((frame for frame in group if frame in marked), group[len(group) // 2]) for group in groups]
+
     def film_strip(
-        self, images: Sequence[Image.Image], label: str = "", marked: Collection[int] = (), rows: int = 1
+        self,
+        images: Sequence[Image.Image] | Mapping[int, Image.Image],
+        label: str = "",
+        marked: Collection[int] = (),
+        rows: int = 1,
     ) -> None:
-        """One image for each frame. In two staggered rows they are twice as large; too many are thinned."""
-        stride = math.ceil(len(images) / 32)
-        shown = range(stride // 2, len(images), stride)
+        """An image for each frame that is `shown`. In two staggered rows they are twice as large."""
+        stride, shown = self._stride, self.shown(marked)
+        first = images[shown[0]]
         span = min(self._cell * stride * rows, self._cell * stride + 2 * _MARGIN, 240) - 4
-        scale = min(span / images[0].width, 160 / images[0].height)
-        width, height = (max(1, round(side * scale)) for side in images[0].size)
+        scale = min(span / first.width, 160 / first.height)
+        width, height = (max(1, round(side * scale)) for side in first.size)
         draw = self._row(rows * (height + 4), label)
         for count, frame in enumerate(shown):
-            left = min(round(self._x(frame + 0.5) - width / 2), self._width - width - 2)
+            left = min(round(self._x((count + 0.5) * stride) - width / 2), self._width - width - 2)
             top = count % rows * (height + 4) + 2
             self._rows[-1].paste(images[frame].resize((width, height), Image.Resampling.LANCZOS), (left, top))
             if frame in marked:
@@ -82,7 +95,7 @@ class Sheet:
 
     def windows(self, label: str, windows: Sequence[Window]) -> None:
         """Filled bars are required throughout; outlined ones somewhere inside. Overlaps get more rows."""
-        for index, row in enumerate(_packed(windows)[:_MAX_WINDOW_ROWS]):
+        for index, row in enumerate(_packed(windows)):
             draw = self._row(_LANE, "" if index else label, MUTED)
             for window in row:
                 left, right = self._span(window.first, window.last)
@@ -149,10 +162,10 @@ def _packed(windows: Sequence[Window]) -> list[list[Window]]:
     rows: list[list[Window]] = []
     for window in sorted(windows, key=lambda window: (window.first, window.branch or 0)):
         free = next((row for row in rows if row[-1].last < window.first), None)
-        if free is None:
-            rows.append([window])
-        else:
+        if free is not None:
             free.append(window)
+        elif len(rows) < _MAX_WINDOW_ROWS:
+            rows.append([window])
     return rows
 
 

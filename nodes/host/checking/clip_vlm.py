@@ -1,5 +1,6 @@
 """A vision-language model that ComfyUI's own CLIPLoader has loaded."""
 
+import inspect
 import re
 import uuid
 from collections.abc import Sequence
@@ -65,7 +66,9 @@ class ClipVLM:
         return rows
 
     def _generate(self, tokens: Any, length: int) -> Any:
-        return self._clip.generate(tokens, do_sample=False, max_length=length)
+        # Predicting several tokens at once, as newer releases do for Qwen3.5, bypasses the sampler that we read.
+        options = {"mtp": False} if "mtp" in inspect.signature(self._clip.generate).parameters else {}
+        return self._clip.generate(tokens, do_sample=False, max_length=length, **options)
 
     def _tokenize(self, text: str, frames: Sequence[Image.Image]) -> Any:
         text = defuse(text, re.findall(r"<[^<>\s]+>", text)).replace("embedding:", "embedding :")

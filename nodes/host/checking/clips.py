@@ -1,4 +1,4 @@
-"""Samples ComfyUI's VIDEO and IMAGE values, and turns pictures back into IMAGE."""
+"""Opens ComfyUI's VIDEO and IMAGE values, and turns pictures back into IMAGE."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,8 +9,8 @@ from comfy_api.latest import InputImpl, io
 from PIL import Image
 
 from ....tsg_core.errors import TSGError
-from ....tsg_core.media.clip import Clip, sample_frames
-from ....tsg_core.media.read import read_clip
+from ....tsg_core.media.clip import Footage, footage_of
+from ....tsg_core.media.read import open_footage
 
 
 def clip_inputs() -> list[io.Input]:
@@ -20,23 +20,17 @@ def clip_inputs() -> list[io.Input]:
     ]
 
 
-def sample_input(
-    video: Any, images: Any, samples: int, fps: float, image_fps: float, *, symmetric: bool = False
-) -> Clip:
-    """Whichever of `clip_inputs` is connected. An `fps` of 0 is the video's own, or `image_fps`."""
+def input_footage(video: Any, images: Any, fps: float, likely_fps: float) -> Footage:
+    """Whichever of `clip_inputs` is connected. An `fps` of 0 is the video's own, or else `likely_fps`."""
     if (video is None) == (images is None):
         raise TSGError("Connect the clip to either video or images, and leave the other unconnected.")
-    if video is not None:
-        return _sample_video(video, samples, fps or None, symmetric)
-    return sample_frames(images, fps or image_fps, samples, symmetric=symmetric)
-
-
-def _sample_video(video: Any, samples: int, fps: float | None, symmetric: bool) -> Clip:
-    """A video that lies in a file is never decoded whole."""
+    if video is None:
+        return footage_of(images, fps or likely_fps)
+    # A video that lies in a file is never decoded whole.
     if isinstance(video, InputImpl.VideoFromFile) and (trim := _trim(video)):
-        return read_clip(video.get_stream_source(), samples, fps=fps, trim=trim, symmetric=symmetric)
+        return open_footage(video.get_stream_source(), fps=fps or None, likely_fps=likely_fps, trim=trim)
     parts = video.get_components()
-    return sample_frames(parts.images, fps or parts.frame_rate, samples, symmetric=symmetric)
+    return footage_of(parts.images, fps or parts.frame_rate)
 
 
 def _trim(video: Any) -> tuple[float, float] | None:

@@ -14,8 +14,6 @@ from ....tsg_core.models.checkpoint import HUB_ID
 
 # Other packs keep their transformers models under models/LLM, and users should not need two copies.
 _FOLDERS = ("vlm", "LLM")
-# For one frame's activations and its questions' keys and values.
-_WORKING_MEMORY = 1 << 30
 
 
 def local_models() -> dict[str, Path]:
@@ -60,18 +58,12 @@ class _Weights(torch.nn.Module):
 def manage(resident: Resident) -> None:
     """Read the weights into main memory. ComfyUI moves them to the device for use, and evicts them later."""
     patcher = ModelPatcher(_Weights(resident.model), resident.device, torch.device("cpu"))
-    size, room = patcher.model_size(), model_management.get_total_memory(resident.device)
-    if resident.device.type == "cuda" and size + _WORKING_MEMORY > room:
-        raise TSGError(
-            f"{resident.name} needs about {(size + _WORKING_MEMORY) / 2**30:.0f} GB and the card has "
-            f"{room / 2**30:.0f} GB. Choose a smaller model, such as Qwen/Qwen2.5-VL-3B-Instruct, or the CPU."
-        )
     # Not a method: without a reference cycle, the weights are freed as soon as the loader's output is.
     resident.bring_to_device = partial(_load, patcher)
 
 
-def _load(patcher: ModelPatcher) -> None:
+def _load(patcher: ModelPatcher, working_memory: int) -> None:
     # transformers' layers cannot stream their weights as ComfyUI's do, so the model is loaded whole.
-    model_management.load_models_gpu([patcher], memory_required=_WORKING_MEMORY, force_full_load=True)
+    model_management.load_models_gpu([patcher], memory_required=working_memory, force_full_load=True)
     if patcher.loaded_size() < patcher.model_size():  # --novram overrides force_full_load
         patcher.model.to(patcher.load_device)

@@ -42,7 +42,7 @@ class SpecJudge:
         return self.clip_verdict(case, read_clip(video))
 
     def clip_verdict(self, case: Case, clip: Clip) -> Verdict:
-        report = check(clip, Spec.parse(case.spec), self.labeller)
+        report = check(clip, Spec.parse(case.spec), self.labeller, paper=True)
         scores = {"satisfied": report.satisfied}
         scores |= {unclear: report.verdicts[unclear] for unclear in ("conservative", "optimistic")}
         reasons = tuple(line.words for line in report.lines if not line.holds)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ...errors import TSGError
 from ...media.clip import Clip
-from ..cache import CachedLabeller
+from ..cache import unwrapped
 from ..labels import Labeller
 from ..report import Answer
 from ..vlm import VLM
@@ -19,7 +19,7 @@ def put_questions(
     if not questions:
         unused = "The profile was not used: injection applies to whole-clip questions, not to frame labels."
         return [], (unused,) if injection else ()
-    vlm = getattr(labeller.inner if isinstance(labeller, CachedLabeller) else labeller, "vlm", None)
+    vlm = getattr(unwrapped(labeller), "vlm", None)
     if not isinstance(vlm, VLM):
         raise TSGError(
             f"Questions about the whole clip need a vision-language model (VLM), and the labeller is "

@@ -4,16 +4,20 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...errors import TSGError
-from ...media.clip import Clip
-from ...media.read import read_clip
+from ...media.clip import Clip, Footage
+from ...media.read import open_footage
 from .injection import FRAMES
 
 _SUFFIXES = (".mp4", ".webm", ".mov", ".mkv", ".avi", ".m4v", ".gif", ".webp")
 
 
-def read_frames(path: str | Path, fps: float | None = None) -> Clip:
+def question_frames(footage: Footage) -> Clip:
     """16 frames, mirrored about the middle so that a reversed file gives exactly the reversed frames."""
-    return read_clip(path, FRAMES, fps=fps, symmetric=True)
+    return footage.sample(FRAMES, symmetric=True)
+
+
+def read_frames(path: str | Path, fps: float | None = None) -> Clip:
+    return question_frames(open_footage(path, fps=fps))
 
 
 def find_videos(places: Iterable[Path]) -> list[Path]:

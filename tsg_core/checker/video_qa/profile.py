@@ -58,9 +58,10 @@ class Profile:
     def read(cls, path: str | Path) -> "Profile":
         if not Path(path).is_file():
             raise TSGError(f"There is no profile at {path}. {HOW_TO_MAKE}")
+        text = read_text(path)
         try:
-            data = json.loads(read_text(path))
-        except (json.JSONDecodeError, RecursionError) as error:
+            data = json.loads(text)
+        except (ValueError, RecursionError) as error:
             raise _not_a_profile(path, f"it is not valid JSON ({error})") from error
         if not isinstance(data, dict) or data.get("format") != FORMAT or type(data.get("version")) is not int:
             raise _not_a_profile(path, f'it lacks "format": "{FORMAT}" or a version')

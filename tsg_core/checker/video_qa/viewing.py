@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ...errors import TSGError
 from ...media.clip import Clip
+from ..checkpoints import VIDEO_MEMORY
 from ..opening import Continuation, cut_ending, own_endings
 from ..transformers_vlm import TransformersVLM
 from ..vlm import YES_NO, answer_tokens
@@ -85,7 +86,7 @@ class Viewing:
 
     @contextlib.contextmanager
     def _running(self) -> Iterator[None]:
-        with self._vlm.running(), self._features.applied():
+        with self._vlm.running(VIDEO_MEMORY), self._features.applied():
             yield
 
     def _steering(self, question: str, injection: Injection | None, reverse: bool) -> Steering | None:
