@@ -15,8 +15,8 @@ from ..tsg_core.checker.labels import Labeller
 from ..tsg_core.checker.picture import draw_report
 from ..tsg_core.checker.report import Answer, Report
 from ..tsg_core.checker.steered import batch_size, sample
-from ..tsg_core.checker.video_qa.files import question_frames
 from ..tsg_core.checker.video_qa.checking import put_questions
+from ..tsg_core.checker.video_qa.files import question_frames
 from ..tsg_core.checker.video_qa.profile import Profile
 from ..tsg_core.checker.video_qa.questions import parse_questions
 from ..tsg_core.checker.vlm import VLM
@@ -25,8 +25,8 @@ from ..tsg_core.errors import TSGError
 from ..tsg_core.logic.grid import Unclear
 from ..tsg_core.media.clip import MAX_SAMPLES, Footage
 from ..tsg_core.models import TimedSpec
-from .host.checking.clips import as_tensor, clip_inputs, input_footage
 from .host.check_panel import show_check
+from .host.checking.clips import as_tensor, clip_inputs, input_footage
 from .host.progress import progress_bar
 from .labellers import LabellerSocket
 from .spec import SpecSocket
@@ -48,8 +48,8 @@ def checking_inputs() -> list[io.Input]:
             default=0,
             min=0,
             max=MAX_SAMPLES,
-            tooltip="0 looks at the frames that the sampler steered. Any other number looks at that many evenly "
-            "spaced frames first; the verdict is still on the steered ones.",
+            tooltip="0 looks at the frames that the sampler steered. Any other number looks at that many "
+            "evenly spaced frames first; the verdict is still on the steered ones.",
         ),
         io.Combo.Input(
             "unclear",
@@ -106,7 +106,9 @@ def answers_for(
 ) -> tuple[list[Answer], tuple[str, ...]]:
     """The answers to `question_inputs`, and warnings for the report."""
     whole = partial(question_frames, footage)
-    return put_questions(as_labeller(labeller), whole, parse_questions(questions), injection_of(profile, beta))
+    return put_questions(
+        as_labeller(labeller), whole, parse_questions(questions), injection_of(profile, beta)
+    )
 
 
 def present(report: Report, picture: Image.Image, data: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
@@ -163,8 +165,9 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
         footage = input_footage(video, images, fps, spec.fps)
         if not fps and (clips := batch_size(footage, spec)) > 1:
             raise TSGError(
-                f"These {footage.length} frames look like a batch of {clips} clips of {footage.length // clips} "
-                "frames. Use TSG Pick Best for a batch, or set fps if they are one clip."
+                f"These {footage.length} frames look like a batch of {clips} clips of "
+                f"{footage.length // clips} frames. Use TSG Pick Best for a batch, or set fps if they are "
+                "one clip."
             )
         # A spec that does not fit is refused here, before any question is asked.
         seen = Inspection(sample(footage, spec, frames), spec, as_labeller(labeller), progress_bar())

@@ -38,7 +38,7 @@ def find_table(
     if not (most := max(found.values())):
         return None
     start = min(number for (number, _), count in found.items() if count == most)
-    # Left to itself the sniffer takes a decimal comma for the delimiter, so it is only offered those that fit.
+    # The sniffer would take a decimal comma for the delimiter, so it is only offered those that fit.
     fitting = "".join(delimiter for delimiter in delimiters if found[start, delimiter] == most)
     delimiter = fitting[0]
     with suppress(csv.Error):  # a single column has none
@@ -64,5 +64,6 @@ def _records(lines: Sequence[str], first: int, delimiter: str, strict: bool) -> 
             line = first + reader.line_num
     except csv.Error as error:
         raise TSGError(
-            f"line {line}: this is not valid CSV ({error}). Close each quoted cell, and double the quotes in it."
+            f"line {line}: this is not valid CSV ({error}). Close each quoted cell, and double the quotes in "
+            "it."
         ) from error

@@ -84,9 +84,15 @@ CASES = {
         *_both_ways("one scene", _ROOM, _APPLE),
         *_both_ways("one scene", _DESERT, _ELEPHANT),
         *_both_ways("one scene", _BICYCLE, _TRUCK),
-        _there_and_back("direction", replace(_TRUCK, sentence="a truck drives forwards"), "a truck backs away"),
-        _there_and_back("direction", replace(_CAT, sentence="a cat walks to the left"), "a cat moves to the right"),
-        _there_and_back("camera", replace(_APPLE, sentence="the camera zooms in", zoom=True), "the camera zooms out"),
+        _there_and_back(
+            "direction", replace(_TRUCK, sentence="a truck drives forwards"), "a truck backs away"
+        ),
+        _there_and_back(
+            "direction", replace(_CAT, sentence="a cat walks to the left"), "a cat moves to the right"
+        ),
+        _there_and_back(
+            "camera", replace(_APPLE, sentence="the camera zooms in", zoom=True), "the camera zooms out"
+        ),
     ],
 }
 
@@ -129,4 +135,7 @@ def totals(rows: list[dict[str, Any]]) -> Iterator[tuple[str, dict[str, int]]]:
     """The counts for each kind of case, and then for all."""
     for kind in (*dict.fromkeys(row["kind"] for row in rows), "all"):
         own = [row for row in rows if kind in (row["kind"], "all")]
-        yield kind, {key: sum(row[key] for row in own) for key, value in own[0].items() if isinstance(value, int)}
+        yield (
+            kind,
+            {key: sum(row[key] for row in own) for key, value in own[0].items() if isinstance(value, int)},
+        )

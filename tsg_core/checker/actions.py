@@ -29,7 +29,9 @@ Run = Sequence[Image.Image]
 
 def caption_question(description: str) -> str:
     words = " ".join(description.split()).rstrip(".。")
-    asked = words if words.endswith(("?", "？")) else f'Is this a good caption for these video frames: "{words}"?'
+    asked = (
+        words if words.endswith(("?", "？")) else f'Is this a good caption for these video frames: "{words}"?'
+    )
     return f"{asked} Answer yes or no."
 
 
@@ -139,7 +141,9 @@ class ActionLabeller:
         def ask(missing: Sequence[str]) -> list[float]:
             rows = self.vlm.answer_probabilities(run, missing, tuple(answers))
             if not all(math.isfinite(first + second) for first, second in rows):
-                raise TSGError(f"The probabilities of {self.vlm.name} are NaN. Run it in bfloat16 or on the CPU.")
+                raise TSGError(
+                    f"The probabilities of {self.vlm.name} are NaN. Run it in bfloat16 or on the CPU."
+                )
             return [a / (a + b) if a + b >= MIN_ANSWERED else 0.5 for a, b in rows]
 
         return remembered(self.store, ("run", self.vlm.identity, digest_of(run)), questions, ask)

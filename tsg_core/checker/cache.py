@@ -99,11 +99,15 @@ class CachedLabeller:
                 trace = fresh.traces[subject.name]
                 probability = trace.probabilities[number] if trace.probabilities else None
                 replies = list(fresh.replies[number]) if fresh.replies else []
-                entries[subject][at] = entry = _Entry(trace.labels[number], probability, trace.warning, replies)
+                entries[subject][at] = entry = _Entry(
+                    trace.labels[number], probability, trace.warning, replies
+                )
                 self.store.put(keys[subject][at], json.dumps(entry))
         found = {subject.name: [entry for entry in row if entry] for subject, row in entries.items()}
         all_replies = [entry.replies for entry in next(iter(found.values()), [])]
-        return Labels({name: _trace(row) for name, row in found.items()}, all_replies if any(all_replies) else ())
+        return Labels(
+            {name: _trace(row) for name, row in found.items()}, all_replies if any(all_replies) else ()
+        )
 
 
 def unwrapped(labeller: Labeller) -> Labeller:

@@ -77,7 +77,9 @@ def judge(
         labeller=seen.labeller.name,
         labels=_labels(samples),
         probabilities={
-            name: tuple(p for p in row if p is not None) for name, row in probabilities.items() if None not in row
+            name: tuple(p for p in row if p is not None)
+            for name, row in probabilities.items()
+            if None not in row
         },
         replies=[seen.replies.get(index, ()) for index in seen.clip.indices] if seen.replies else (),
         unclear=unclear,
@@ -126,7 +128,8 @@ def _closeness(grid: Grid, cells: Mapping[str, Sequence[Cell]], questions: Seque
     import torch
 
     beliefs = {
-        name: torch.tensor([_belief(*cell) for cell in row], dtype=torch.float64) for name, row in cells.items()
+        name: torch.tensor([_belief(*cell) for cell in row], dtype=torch.float64)
+        for name, row in cells.items()
     }
     score = float(grid.score(beliefs))
     for question in questions:
@@ -148,7 +151,9 @@ def _lines(seen: Inspection, labels: Rows, unclear: Unclear) -> Iterator[Line]:
         holds, words, failing, alone = verdict.holds, verdict.words, verdict.failing, _alone(grid, number)
         rows = zip(*(labels[name] for name in alone.spec.concepts), strict=True)
         doubts = tuple(frame for frame, row in enumerate(rows) if None in row)
-        depends = bool(doubts) and alone.verdict(labels, "conservative") != alone.verdict(labels, "optimistic")
+        depends = bool(doubts) and alone.verdict(labels, "conservative") != alone.verdict(
+            labels, "optimistic"
+        )
         if depends and unclear == "conservative" and holds:
             holds, words, failing = False, "it cannot be confirmed", doubts
         measured += not verdict.holds

@@ -114,7 +114,8 @@ class Checkpoint:
             else:
                 fix = "Check that the download is complete and that the weights are safetensors files."
             raise TSGError(
-                f"Cannot load the {part} of {self.source} with transformers {version}: {_first_line(error)} {fix}"
+                f"Cannot load the {part} of {self.source} with transformers {version}: {_first_line(error)} "
+                f"{fix}"
             ) from error
 
 
@@ -141,8 +142,8 @@ class Resident:
         if size is not None and size + FRAME_MEMORY > room:
             raise TSGError(
                 f"{self.name} needs about {(size + FRAME_MEMORY) / 2**30:.1f} GB and the card has "
-                f"{room / 2**30:.1f} GB, so its weights were not fetched. Choose a smaller model, or the CPU. "
-                f"{DEFAULT_MODEL} fits in 12 GB, and Qwen/Qwen3-VL-2B-Instruct in 8 GB."
+                f"{room / 2**30:.1f} GB, so its weights were not fetched. Choose a smaller model, or the "
+                f"CPU. {DEFAULT_MODEL} fits in 12 GB, and Qwen/Qwen3-VL-2B-Instruct in 8 GB."
             )
 
     @cached_property

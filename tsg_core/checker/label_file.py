@@ -60,7 +60,9 @@ class FileLabeller:
         """All of each concept's labels, with the frames of the clip that they belong to."""
         try:
             traces, axis = _read(self.text, clip, subjects)
-            return {name: (_frames(name, trace, axis, clip, steered), trace) for name, trace in traces.items()}
+            return {
+                name: (_frames(name, trace, axis, clip, steered), trace) for name, trace in traces.items()
+            }
         except TSGError as error:
             raise TSGError(f"{self.name}: {error}") from error
 
@@ -88,8 +90,9 @@ def _frames(name: str, trace: Trace, axis: Axis | None, clip: Clip, steered: Seq
         gap, seconds = (times[-1] - times[0]) / (count - 1), float(clip.seconds)
         if max(times[0], abs(times[-1] - seconds)) > min(gap, _MAX_UNCOVERED) + 0.01:
             raise TSGError(
-                f"its {'times' if axis.unit == 'seconds' else 'frames'} cover {times[0]:g} s to {times[-1]:g} s, "
-                f"and the clip lasts {seconds:g} s. Label the whole clip, or check that this is its file."
+                f"its {'times' if axis.unit == 'seconds' else 'frames'} cover {times[0]:g} s to "
+                f"{times[-1]:g} s, and the clip lasts {seconds:g} s. Label the whole clip, or check that "
+                "this is its file."
             )
         # Times are usually rounded, so those that are near the usual frames mean these.
         if not counted or any(abs(t - i / clip.rate) > 0.051 for t, i in zip(times, counted, strict=True)):
@@ -127,16 +130,17 @@ def _report_axis(data: Mapping[str, Any], clip: Clip) -> tuple[Axis | None, str]
     axis = Axis("seconds", [frame / float(clip.rate) for frame in frames] if same_length else times)
     looks_alike = _looks_alike(data.get("colours"), axis.values, clip)
     if looks_alike is False or abs(axis.values[-1] - clip.seconds) > clip.seconds / 10:
+        difference = "pictures differ" if looks_alike is False else "length differs"
         raise TSGError(
             f"this report was made for another clip ({name or 'unnamed'}, {times[-1]:g} s), whose "
-            f"{'length differs' if looks_alike is not False else 'pictures differ'} from this one's. Check this "
-            'clip anew, or delete the report\'s "clip" entry to use its labels anyway.'
+            f"{difference} "
+            'from this one. Check this clip anew, or delete the key "clip" to use these labels anyway.'
         )
     if looks_alike or (same_length and name == unicodedata.normalize("NFKC", clip.name)):
         return axis, ""
     return axis, (
-        f"The labels come from a report on {name or 'an unnamed clip'}, which may not be this clip. Make sure "
-        "that it is."
+        f"The labels come from a report on {name or 'an unnamed clip'}, which may not be this clip. Make "
+        "sure that it is."
     )
 
 

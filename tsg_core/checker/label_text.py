@@ -16,10 +16,14 @@ _SPELLINGS: Mapping[Label, str] = {
     None: "? unclear unknown none null n/a na nan",
 }
 _WORDS = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
-_TIME_HEADING = re.compile(r"\b(times?|timestamps?|timecode|sec|secs|seconds?|ms|milliseconds)\b|^t\b|时间|秒")
+_TIME_HEADING = re.compile(
+    r"\b(times?|timestamps?|timecode|sec|secs|seconds?|ms|milliseconds)\b|^t\b|时间|秒"
+)
 _FRAME_HEADING = re.compile(r"\b(frames?|index|idx|samples?)\b|^(#|n|no\.?|nr\.?)$|帧")
 _POSITION = re.compile(
-    r"(?:(?:frame|sample|f|t|#)\W?)?(?:(?:(\d{1,2}):)?(\d{1,2}):)?(\d{1,9}(?:[.,]\d+)?(?:e[+-]?\d\d?)?) ?(m?s|secs?|秒)?"
+    r"(?:(?:frame|sample|f|t|#)\W?)?"
+    r"(?:(?:(\d{1,2}):)?(\d{1,2}):)?(\d{1,9}(?:[.,]\d+)?(?:e[+-]?\d\d?)?)"  # hours, minutes, the number
+    r" ?(m?s|secs?|秒)?"
 )
 
 # A label as it was written, and where.
@@ -81,7 +85,9 @@ def read_columns(text: str, subjects: Sequence[Subject]) -> tuple[Columns, Axis 
         return lines or [(name, []) for name in re.split(r"[,;\t|]", text.strip().partition("\n")[0])], None
     first = table.records[0].cells
     column = next(number for number, cell in enumerate(first) if _name(cell) in names)
-    beside = [word(value) in _WORDS for cell in first[column + 1 :] if cell for value, _ in cells_of(cell, "")]
+    beside = [
+        word(value) in _WORDS for cell in first[column + 1 :] if cell for value, _ in cells_of(cell, "")
+    ]
     if sum(beside) > 1 and sum(beside) >= len(beside) / 2:
         return _across(table, column)
     return _down(table.records, set(names))
@@ -98,7 +104,9 @@ def _across(table: Table, column: int) -> tuple[Columns, Axis | None]:
     for line, cells in table.above:
         places = {at: (cell, f"line {line}") for at, cell in enumerate(cells) if at > column}
         found = {at: cell for at, cell in places.items() if _position(cell[0]) is not None}
-        if len(found) > max(1, len(places) / 2) and not all(word(cell) in _WORDS for cell, _ in found.values()):
+        if len(found) > max(1, len(places) / 2) and not all(
+            word(cell) in _WORDS for cell, _ in found.values()
+        ):
             numbered, heading = found, cells[column]
     columns = []
     for line, cells in table.records:

@@ -3,9 +3,9 @@
 import re
 
 _CAMERA = re.compile(
-    r"\b(zoom(s|ing)?|(pan|tilt)(s|ning|ing)? (left|right|up|down|across|to)|dolly (in|out|shot)|(push|pull)-(in|out)"
-    r"|(tracking|crane|panning) shot|camera (is )?(pan|tilt|dolli|dolly|track|orbit|mov|push|pull|circl|ris|rotat"
-    r"|shak|follow|crane|spin|roll)\w*)\b(?! lens)"
+    r"\b(zoom(s|ing)?(?! (lens|call|meeting))|(pan|tilt)(s|ning|ing)? (left|right|up|down|across)"
+    r"|dolly (in|out)|(tracking|crane|panning|dolly) shot|camera (is |\w+ly )?"
+    r"(pan|tilt|doll[iy]|track|orbit|mov|push|pull|circl|ris|rotat|shak|follow|crane|spin|roll)\w*)\b"
 )
 _VERBS = re.compile(
     r"(approach|blink|bounc|catch|clap|climb|clos|collaps|crawl|danc|div|driv|drop|explod|fall|flie|fly|gallop"
@@ -13,14 +13,27 @@ _VERBS = re.compile(
     r"|shatter|sink|slid|spin|swim|swing|throw|toss|turn|walk|wav)(e?s|[dnpm]?ing|e)?"
 )
 # These may stand alone or follow a plural. The other verbs are also common nouns or adjectives.
-_ONLY_VERBS = ("jump", "leap", "walk", "run", "dance", "swim", "climb", "explode", "rotate", "blink", "collapse")
+_ONLY_VERBS = (
+    "jump",
+    "leap",
+    "walk",
+    "run",
+    "dance",
+    "swim",
+    "climb",
+    "explode",
+    "rotate",
+    "blink",
+    "collapse",
+)
 _PRONOUNS = ("he", "she", "they", "it", "someone", "somebody")
 _STATES = ("is", "are", "has", "have", "wears", "holds", "sits", "stands", "lies")
 # After one of these comes a noun: "a beach with waves".
 _BEFORE_NOUN = re.compile(r"an?|the|of|with|in|on|at|by|and|some|two|three|many|no|under|near|his|her|its")
 _WAY = re.compile(
-    r"\b(into|out|onto|off|up|down|left|right|away|towards?|back(s|wards?)?|forwards?|(counter|anti)?clockwise"
-    r"|(open|clos|enter|leav|ris|fall|arriv|approach|grow|shrink|melt|land|sink)(e?s|ing))\b|(s|ing) in\b(?! (an?|the)\b)"
+    r"\b(into|out|onto|off|up|down|left|right|away|towards?|back(s|wards?)?|forwards?|\w*clockwise"
+    r"|(open|clos|enter|leav|ris|fall|arriv|approach|grow|shrink|melt|land|sink)(e?s|ing))\b"
+    r"|(s|ing) in\b(?! (an?|the)\b)"
 )
 
 

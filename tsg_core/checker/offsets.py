@@ -119,7 +119,9 @@ def _least_moves(grid: Grid, rows: Rows, seen: Sequence[Event]) -> tuple[Offset,
         return places | {event: _places(times, event, distance) for event in moving}
 
     def least(moving: Sequence[Event]) -> Fraction:
-        return distances[bisect_left(distances, True, key=lambda d: bool(arrange(grid, rows, narrowed(moving, d))))]
+        return distances[
+            bisect_left(distances, True, key=lambda d: bool(arrange(grid, rows, narrowed(moving, d))))
+        ]
 
     if not seen or not arrange(grid, rows, narrowed(seen, times[-1])):
         return ()

@@ -52,5 +52,9 @@ def _thumbnails(report: Report, positions: Sequence[int]) -> dict[int, Image.Ima
     clip = report.clip
     places = {position: nearest(clip.indices, report.steered[position]) for position in positions}
     wanted = set(places.values())
-    small = {at: frame.reduce(max(1, frame.width // _THUMBNAIL)) for at, frame in enumerate(clip.frames) if at in wanted}
+    small = {
+        at: frame.reduce(max(1, frame.width // _THUMBNAIL))
+        for at, frame in enumerate(clip.frames)
+        if at in wanted
+    }
     return {position: small[place] for position, place in places.items()}

@@ -57,7 +57,9 @@ class Line:
         return "; ".join(offset.words for offset in self.offsets)
 
     def to_dict(self) -> dict[str, Any]:
-        fields = {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()}
+        fields = {
+            key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()
+        }
         return {**fields, "timing": self.timing}
 
 
@@ -168,7 +170,9 @@ class Report:
             "replies": [list(replies) for replies in self.replies],
             "tolerance": self.tolerance,
             "steered": {"frames": list(self.steered), "labels": _named(self.judged)},
-            "windows": [{**asdict(w), "first": sample[w.first], "last": sample[w.last]} for w in self.windows],
+            "windows": [
+                {**asdict(w), "first": sample[w.first], "last": sample[w.last]} for w in self.windows
+            ],
             "blamed": {name: sorted({sample[at] for at in frames}) for name, frames in self.blamed.items()},
             "colours": list(clip.colours),
         }

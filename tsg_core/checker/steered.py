@@ -37,7 +37,7 @@ def sample(footage: Footage, spec: Spec | TimedSpec, samples: int = 0) -> Clip:
 def steered(clip: Clip, spec: Spec | TimedSpec, paper: bool = False) -> Steered:
     """`paper` takes the samples as the grid (Appendix E.6). Raises if no such clip could satisfy the spec."""
     plain = spec.spec if isinstance(spec, TimedSpec) else spec
-    even = Clock.of(len(clip.indices), clip.seconds), clip.indices
+    even = Clock.of(len(clip.indices), clip.seconds, clip.rate), clip.indices
     found = None if paper else _sampler_frames(clip, spec)
     try:
         return _usable(plain, clip, *(found or even))
@@ -94,7 +94,7 @@ def _sampler_frames(video: Footage | Clip, spec: Spec | TimedSpec) -> tuple[Cloc
         if video.length <= SAMPLES:
             return None
         indices.append(last)
-    return Clock.at([index / video.rate for index in indices]), tuple(indices)
+    return Clock.at([index / video.rate for index in indices], video.rate), tuple(indices)
 
 
 def _usable(spec: Spec, clip: Clip, clock: Clock, indices: tuple[int, ...]) -> Steered:

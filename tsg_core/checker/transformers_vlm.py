@@ -18,10 +18,13 @@ from .vlm import DEFAULT_MODEL, YES_NO, answer_tokens, defuse
 
 # Each question in a batch holds its own copy of the frame's keys and values.
 _QUESTIONS_PER_PASS = 8
-# In place of the checkpoint's own settings. A penalty on repeats would push a reply off the words it must copy.
+# These replace the checkpoint's own: a penalty on repeats pushes a reply off the words that it must copy.
 _GREEDY = {
+    "do_sample": False,
+    "num_beams": 1,
+    "repetition_penalty": 1.0,
+    "no_repeat_ngram_size": 0,
     **dict.fromkeys(("temperature", "top_p", "top_k")),
-    **{"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0, "no_repeat_ngram_size": 0},
 }
 
 

@@ -73,7 +73,9 @@ class YesNoLabeller:
             }
         )
 
-    def _ask(self, frame: Image.Image, questions: Sequence[str], subjects: Sequence[Subject]) -> list[list[float]]:
+    def _ask(
+        self, frame: Image.Image, questions: Sequence[str], subjects: Sequence[Subject]
+    ) -> list[list[float]]:
         """For each question, the probability of yes and that of no."""
         answers = self.vlm.answer_probabilities([frame], questions)
         for subject, (yes, no) in zip(subjects, answers, strict=True):
@@ -84,7 +86,9 @@ class YesNoLabeller:
                 )
         return answers
 
-    def _discounts(self, size: tuple[int, int], questions: Sequence[str], subjects: Sequence[Subject]) -> list[float]:
+    def _discounts(
+        self, size: tuple[int, int], questions: Sequence[str], subjects: Sequence[Subject]
+    ) -> list[float]:
         """What each question's odds are divided by."""
         if not getattr(self.vlm, "guesses_on_empty_scenes", False):
             return [1.0] * len(questions)
@@ -92,7 +96,10 @@ class YesNoLabeller:
         def ask(missing: Sequence[str]) -> list[float]:
             about = [subjects[questions.index(text)] for text in missing]
             answers = self._ask(Image.new("RGB", size, "gray"), missing, about)
-            return [min(max(yes / no / _BLANK_ODDS, 1), _MAX_DISCOUNT) if no else _MAX_DISCOUNT for yes, no in answers]
+            return [
+                min(max(yes / no / _BLANK_ODDS, 1), _MAX_DISCOUNT) if no else _MAX_DISCOUNT
+                for yes, no in answers
+            ]
 
         return remembered(self._blanks, size, questions, ask)
 

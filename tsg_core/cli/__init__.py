@@ -73,8 +73,8 @@ def _failure(error: Exception) -> Result:
         if sys.flags.dev_mode:
             traceback.print_exception(error)
         message = (
-            f"The command failed with {type(error).__name__}: {error}. Check its input files. To see where it "
-            "failed, run it again with PYTHONDEVMODE=1."
+            f"The command failed with {type(error).__name__}: {error}. Check its input files. To see where "
+            "it failed, run it again with PYTHONDEVMODE=1."
         )
     place = {"line": error.line, "column": error.column} if isinstance(error, SpecError) else {}
     print(f"tsg: {message}", file=sys.stderr)

@@ -25,12 +25,15 @@ def run(args: argparse.Namespace) -> Result:
 
     vlm = load_vlm(args.model, args.device)
     labeller = CachedLabeller(YesNoLabeller(vlm), MemoryStore() if args.no_cache else FolderStore.of_user())
-    rows = [measure(case, args.folder, labeller) for case in tqdm(CASES[args.cases], unit="case", disable=None)]
+    rows = [
+        measure(case, args.folder, labeller) for case in tqdm(CASES[args.cases], unit="case", disable=None)
+    ]
     counts = dict(totals(rows))
     lines = [
-        f"{kind}: labels {n['labels_right']} right, {n['labels_wrong']} wrong, {n['labels_unclear']} unclear; "
-        f"{n['right_passed']} of {n['right_specs']} right specs passed ({n['right_failed_unwarned']} failed "
-        f"with no warning); {n['wrong_passed']} of {n['wrong_specs']} wrong specs passed"
+        f"{kind}: labels {n['labels_right']} right, {n['labels_wrong']} wrong, {n['labels_unclear']} "
+        f"unclear; {n['right_passed']} of {n['right_specs']} right specs passed "
+        f"({n['right_failed_unwarned']} failed with no warning); {n['wrong_passed']} of {n['wrong_specs']} "
+        "wrong specs passed"
         for kind, n in counts.items()
     ]
     return Result("\n".join(lines), {"model": vlm.name, "totals": counts, "cases": rows})

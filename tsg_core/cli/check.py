@@ -35,7 +35,9 @@ _MIN_BATCHED = 33  # frames in a clip; almost any length is a batch of shorter o
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("video", help="a video, an animated gif, webp or png, or a folder of numbered frames")
     parser.add_argument("--spec", required=True, metavar="FILE", help="the spec file")
-    parser.add_argument("--frames", type=int, help="evenly spaced frames to sample (default: those that were steered)")
+    parser.add_argument(
+        "--frames", type=int, help="evenly spaced frames to sample (default: those that were steered)"
+    )
     parser.add_argument("--fps", type=float, help="the frame rate, in place of the file's own")
     parser.add_argument(
         "--video-model", choices=MODELS, help=f"the family that made the clip (default: {DEFAULT_MODEL.name})"
@@ -45,7 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--tolerance", type=float, default=0.0, metavar="SECONDS", help="how early or late an event may be"
     )
     parser.add_argument(
-        "--paper", action="store_true", help=f"judge {SAMPLES} evenly spaced frames one by one, as the paper does"
+        "--paper",
+        action="store_true",
+        help=f"judge {SAMPLES} evenly spaced frames one by one, as the paper does",
     )
     parser.add_argument(
         "--unclear", choices=TREATMENTS, default="absent", help="how unclear labels count (default: absent)"
@@ -106,7 +110,11 @@ def _timed(spec: Spec, footage: Footage, model: VideoModel | None, length: int |
     timed = TimedSpec(spec, length, float(footage.rate), model or DEFAULT_MODEL)
     made = timed.model.rounded(length)
     # Interpolation multiplies the rate by a whole number, and may add frames after the last.
-    factor = footage.length // made if footage.length % made == 0 else Fraction(footage.length - 1, max(made - 1, 1))
+    factor = (
+        footage.length // made
+        if footage.length % made == 0
+        else Fraction(footage.length - 1, max(made - 1, 1))
+    )
     return replace(timed, fps=float(footage.rate / factor))
 
 
@@ -118,8 +126,9 @@ def _batch_warning(footage: Footage, model: VideoModel, length: int | None) -> l
         each, rest = divmod(footage.length, clips)
         if not rest and each >= _MIN_BATCHED and model.rounded(each) == each:
             return [
-                f"{model.title} makes no clip of {footage.length} frames. If these are {clips} clips of {each} "
-                f"frames, save and check them one by one. If frames were interpolated, give --length {each}."
+                f"{model.title} makes no clip of {footage.length} frames. If these are {clips} clips of "
+                f"{each} frames, save and check them one by one. If frames were interpolated, give --length "
+                f"{each}."
             ]
     return []
 

@@ -76,7 +76,9 @@ class VideoDecoder:
             # A screen recorder stores a still ending as one long frame.
             if self._stamps and stream.duration:
                 last = min(last, stream.duration - (self._stamps[-1] - self._stamps[0]))
-        return video_timing([(stamp - self._stamps[0]) * tick for stamp in self._stamps], last * tick, tick, rate)
+        return video_timing(
+            [(stamp - self._stamps[0]) * tick for stamp in self._stamps], last * tick, tick, rate
+        )
 
     def _scan(self, container: Any, stream: Any) -> tuple[list[int | None], int]:
         """Every shown frame's timestamp and the last one's duration, without decoding any."""
@@ -134,7 +136,9 @@ def _as_shown(frame: Any, stream: Any) -> Image.Image:
     if transfer in (PQ, HLG):
         scale = min(1, MAX_SIDE / max(frame.width, frame.height))
         width, height = (max(1, round(side * scale)) for side in (frame.width, frame.height))
-        image = Image.fromarray(tone_map(frame.to_ndarray(width=width, height=height, format="rgb48le"), transfer))
+        image = Image.fromarray(
+            tone_map(frame.to_ndarray(width=width, height=height, format="rgb48le"), transfer)
+        )
     else:
         image = Image.fromarray(frame.to_ndarray(format="rgba"))
     if pixel_aspect and pixel_aspect != 1 and 1 / 4 <= pixel_aspect <= 4:

@@ -48,7 +48,9 @@ def open_footage(
     name = Path(source).name.encode(errors="replace").decode() if isinstance(source, str | Path) else ""
     if isinstance(source, str | Path) and (pictures := numbered_pictures(Path(source))):
         if not (rate := given or likely):
-            raise TSGError(f"{name} is a series of pictures, which has no timing. Give its frame rate (--fps).")
+            raise TSGError(
+                f"{name} is a series of pictures, which has no timing. Give its frame rate (--fps)."
+            )
         return Footage(len(pictures), rate, partial(_read_pictures, pictures), name)
     with _decoding(source, name) as decoder:
         timing = decoder.timing(given or likely)

@@ -29,7 +29,9 @@ def numbered_pictures(place: Path) -> list[Path]:
         names = [name for name, files in series.items() if place in files.values()]
     if len(names) != 1:
         found = f"several series of pictures ({', '.join(names[:5])})" if names else "no numbered pictures"
-        raise TSGError(f"{place} is a folder with {found}. Check the path: give a video, or one clip's frames.")
+        raise TSGError(
+            f"{place} is a folder with {found}. Check the path: give a video, or one clip's frames."
+        )
     files = series[names[0]]
     for number, following in itertools.pairwise(sorted(files)):
         if following != number + 1:

@@ -32,7 +32,9 @@ _MAX_WINDOW_ROWS = 8
 class Sheet:
     """Each call adds a row below the last. Frames have equal cells, with their times in the middle."""
 
-    def __init__(self, frames: int, seconds: float | Fraction, width: int = 1600, times: Sequence[float] = ()) -> None:
+    def __init__(
+        self, frames: int, seconds: float | Fraction, width: int = 1600, times: Sequence[float] = ()
+    ) -> None:
         """`times` places the ruler's marks among frames that are not evenly spaced."""
         self._times = times or [float(seconds) * frame / max(frames - 1, 1) for frame in range(frames)]
         self._stride = math.ceil(frames / 32)
@@ -69,8 +71,13 @@ class Sheet:
 
     def shown(self, marked: Collection[int] = ()) -> list[int]:
         """The frames of a film strip. Of too many, one stands for several: a marked one, if there is any."""
-        groups = (range(self._frames)[first : first + self._stride] for first in range(0, self._frames, self._stride))
-        return [next((frame for frame in group if frame in marked), group[len(group) // 2]) for group in groups]
+        groups = (
+            range(self._frames)[first : first + self._stride]
+            for first in range(0, self._frames, self._stride)
+        )
+        return [
+            next((frame for frame in group if frame in marked), group[len(group) // 2]) for group in groups
+        ]
 
     def film_strip(
         self,

@@ -47,7 +47,9 @@ def _repeats(delays: Sequence[int], rate: Fraction, tick: int) -> list[int] | No
     # FFmpeg and gifski round each frame's start instead, and may give the last frame any nearby delay.
     ends = list(itertools.accumulate(delays))
     counts = [max(1, round(delay / exact)) for delay in delays]
-    errors = [abs(end - frames * exact) for end, frames in zip(ends, itertools.accumulate(counts), strict=True)]
+    errors = [
+        abs(end - frames * exact) for end, frames in zip(ends, itertools.accumulate(counts), strict=True)
+    ]
     return counts if max(errors[:-1], default=0) < tick and errors[-1] < 2 * tick else None
 
 
@@ -66,7 +68,9 @@ def animation_timing(delays: Sequence[int], tick: int, likely: Fraction | None =
     # Clips are usually a whole number of seconds, and one frame more.
     rate = min(fits, key=lambda r: (r != likely, r not in _USUAL_RATES, (sum(fits[r]) - 1) % r != 0))
     *starts, length = itertools.accumulate(fits[rate], initial=0)
-    rivals = [other for other in fits if other in _USUAL_RATES and other != rate and fits[other] == fits[rate]]
+    rivals = [
+        other for other in fits if other in _USUAL_RATES and other != rate and fits[other] == fits[rate]
+    ]
     doubt = ""
     if rivals and rate != likely:
         doubt = (
@@ -76,7 +80,9 @@ def animation_timing(delays: Sequence[int], tick: int, likely: Fraction | None =
     return Timing(starts, length, rate, doubt)
 
 
-def video_timing(times: Sequence[Fraction], last: Fraction, tick: Fraction, declared: Fraction | None) -> Timing:
+def video_timing(
+    times: Sequence[Fraction], last: Fraction, tick: Fraction, declared: Fraction | None
+) -> Timing:
     """`times` are the pictures' starts, from 0 and to the nearest `tick`. The final one stays for `last`."""
     steps = [later - earlier for earlier, later in itertools.pairwise(times)]
     average = [len(steps) / times[-1], 1 / min(steps)] if steps else []
@@ -84,7 +90,9 @@ def video_timing(times: Sequence[Fraction], last: Fraction, tick: Fraction, decl
         if rate and rate <= max(_MAX_RATE, average[0] if average else 0):
             starts = [round(time * rate) for time in times]
             slack = min(tick * rate, Fraction(1, 3))
-            on_time = all(abs(time * rate - start) <= slack for time, start in zip(times, starts, strict=True))
+            on_time = all(
+                abs(time * rate - start) <= slack for time, start in zip(times, starts, strict=True)
+            )
             if on_time and len(set(starts)) == len(starts):
                 return Timing(starts, starts[-1] + max(1, round(last * rate)), rate)
     if not steps:

@@ -66,7 +66,7 @@ class ClipVLM:
         return rows
 
     def _generate(self, tokens: Any, length: int) -> Any:
-        # Predicting several tokens at once, as newer releases do for Qwen3.5, bypasses the sampler that we read.
+        # Newer releases predict several of Qwen3.5's tokens at once, which bypasses `sample_token`.
         options = {"mtp": False} if "mtp" in inspect.signature(self._clip.generate).parameters else {}
         return self._clip.generate(tokens, do_sample=False, max_length=length, **options)
 
