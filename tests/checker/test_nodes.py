@@ -115,9 +115,7 @@ def test_a_video_file_is_sampled_without_being_decoded_whole(comfy, tmp_path, mo
     video = InputImpl.VideoFromFile(path, start_time=2, duration=4.05)
     report = checked(comfy, "F cat", ScriptedVLM(identity=kind), video=video, frames=3)
     assert report["clip"] == {"name": f"clip.{kind}", "length": 41, "seconds": 4}
-    assert report["probabilities"]["cat"] == pytest.approx(
-        [r / (r + 3.02 * (255 - r)) for r in (60, 120, 180)], abs=0.02
-    )
+    assert report["probabilities"]["cat"] == pytest.approx([60 / 255, 120 / 255, 180 / 255], abs=0.02)
     assert "written for 5 s and this clip lasts 4 s" in report["warnings"][0]
 
 

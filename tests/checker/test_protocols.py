@@ -23,8 +23,9 @@ def reds(*levels):
 class Biased(ScriptedVLM):
     """Says yes to a blank frame with a set probability."""
 
-    def __init__(self, blank):
+    def __init__(self, blank, guesses=True):
         super().__init__()
+        self.guesses_on_empty_scenes = guesses
         self.blank = blank
 
     def answer_probabilities(self, frames, questions):
@@ -62,6 +63,15 @@ def test_questions(description, asked):
 def test_probabilities_become_labels(blank, labels):
     labelled = YesNoLabeller(Biased(blank)).label(reds(0.1, 0.52, 0.6, 0.75, 0.95), [Subject("cat", "cat")])
     assert labelled.traces["cat"].labels == labels
+
+
+def test_only_a_model_known_to_guess_is_shown_a_blank_frame_and_only_once():
+    cat, sure, guessing = [Subject("cat", "cat")], Biased(1.0, guesses=False), Biased(1.0)
+    assert YesNoLabeller(sure).label(reds(0.1, 0.6), cat).traces["cat"].labels == (False, True)
+    labeller = YesNoLabeller(guessing)
+    first = labeller.label(reds(0.1, 0.6), cat)
+    guessing.blank = 0.01
+    assert labeller.label(reds(0.1, 0.6), cat) == first
 
 
 def test_a_model_that_avoids_the_question_is_reported():
@@ -184,7 +194,9 @@ def test_other_frames_words_or_models_are_asked_anew(tmp_path):
 
     assert asked(reds(0, 1), "G cat") == [question("cat")]
     assert asked(reds(0, 1), "G cat & F dog") == [question("dog")]
-    assert asked(reds(1, 0), "G cat") == [question("cat")]
+    assert asked(reds(1, 0), "G cat") == []
+    assert asked(reds(1, 0.2), "G cat") == [question("cat")]
+    assert len(vlm.asked) == 1
     assert asked(reds(0, 1), 'let cat = "cat" as "a lion"\nG cat') == [question("a lion")]
     for file in tmp_path.iterdir():
         file.write_text('{"labels"', encoding="utf-8")

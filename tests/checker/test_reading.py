@@ -66,7 +66,7 @@ def test_a_still_ending_keeps_its_length(tmp_path, kind):
 
 def test_fps_replaces_the_files_timing(tmp_path):
     path = write(tmp_path / "clip.gif", numbered(81), fps=16)  # GIF stores 60 ms for 62.5
-    assert (read_clip(path).seconds, read_clip(path, fps=16).seconds) == (Fraction(48, 10), 5)
+    assert (read_clip(path).seconds, read_clip(path, fps=20).seconds) == (5, 4)
 
 
 def test_rotation_is_applied(tmp_path):

@@ -37,6 +37,8 @@ def test_a_drawn_shape_enters(labeller):
 def test_frames_of_a_real_wan_clip(labeller):
     name = "a_bird_and_a_cat_optimize.mp4"
     reference = json.loads((CLIPS / "labels.json").read_text(encoding="utf-8"))[name]
-    report = check(read_clip(CLIPS / name, 2), Spec.parse("bird throughout\ncat appears"), labeller)
+    report = check(
+        read_clip(CLIPS / name, 2), Spec.parse("bird throughout\ncat appears"), labeller, paper=True
+    )
     assert report.labels == {concept: (row[0] == "1", row[-1] == "1") for concept, row in reference.items()}
     assert report.satisfied

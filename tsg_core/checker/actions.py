@@ -128,8 +128,8 @@ class ActionLabeller:
         if _likelier(*self._fits(run, [words]), *self._fits(control, [words])):
             return ""
         return (
-            f'The model finds "{words}" just as well in the same frames {changed}, so it cannot tell {unseen}. '
-            "It has only recognised the scene."
+            f'The model finds "{words}" just as well in the same frames {changed}, so it cannot tell '
+            f"{unseen}. It has only recognised the scene."
         )
 
     def _fits(self, run: Run, descriptions: Sequence[str]) -> list[float]:

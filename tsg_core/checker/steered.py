@@ -60,7 +60,7 @@ def timing_warnings(clip: Clip, spec: Spec | TimedSpec) -> list[str]:
 
 def batch_size(video: Footage, spec: TimedSpec) -> int:
     """How many clips lie end to end in a video, as VAE Decode leaves a batch. 1 if it is one clip."""
-    clips, rest = divmod(video.length, spec.model.rounded(spec.length))
+    clips, rest = divmod(video.length, max(spec.model.rounded(spec.length), 2))
     return 1 if rest or _lasts_as_long(video, spec) else clips
 
 
