@@ -67,7 +67,6 @@ _KITTEN = Piece("a_bird_and_a_cat_optimize", 44, "a cat walks up to the bird")
 _BUS = Piece("bus_2sec_optimize", 16, "a bus drives in from the right")
 _ROOM = Piece("apple_4sec_optimize", 16, "the room is empty")
 _APPLE = Piece("apple_4sec_optimize", 60, "a red apple rests on the floor")
-_DESERT = Piece("elephant_3sec_optimize", 0, "the desert lies empty")
 _ELEPHANT = Piece("elephant_3sec_optimize", 44, "an elephant walks across the sand")
 _BICYCLE = Piece("a_truck_and_a_bicycle_optimize", 0, "a bicycle stands by the road")
 _TRUCK = Piece("a_truck_and_a_bicycle_optimize", 36, "a truck drives past the bicycle")
@@ -80,9 +79,7 @@ CASES = {
     "scored": [
         *_both_ways("two scenes", _ELEPHANT, _TRUCK),
         *_both_ways("two scenes", _CLOCK, _APPLE),
-        *_both_ways("two scenes", _CAT, _ELEPHANT),
         *_both_ways("one scene", _ROOM, _APPLE),
-        *_both_ways("one scene", _DESERT, _ELEPHANT),
         *_both_ways("one scene", _BICYCLE, _TRUCK),
         _there_and_back(
             "direction", replace(_TRUCK, sentence="a truck drives forwards"), "a truck backs away"

@@ -106,8 +106,9 @@ class Report:
         wishes = defaultdict(list)
         for window in self.windows:
             wishes[window.line, window.concept].append(window)
-        for requirement, line in zip(self.grid.spec.requirements, self.lines, strict=True):
-            for name in {node.name for node in walk(requirement.formula) if isinstance(node, Atom)}:
+        formulas = {requirement.line: requirement.formula for requirement in self.grid.spec.requirements}
+        for line in self.lines:
+            for name in {node.name for node in walk(formulas[line.line]) if isinstance(node, Atom)}:
                 own = wishes[line.line, name]
                 for at in map(positions.__getitem__, line.failing_frames):
                     wanted = {window.present for window in own if window.first <= at <= window.last}

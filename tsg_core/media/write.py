@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,9 @@ QUALITY = 16  # x264's constant rate factor; lower is better
 _BT601 = 6
 
 
-def write_video(path: str | Path, frames: Iterable[Any], fps: float | Fraction) -> None:
+def write_video(
+    path: str | Path, frames: Iterable[Any], fps: float | Fraction, metadata: Mapping[str, str] | None = None
+) -> None:
     """Write the file whole or not at all.
 
     Each frame is a PIL image, or an array or tensor [height, width, RGB] in uint8 or in [0, 1].
@@ -34,6 +36,7 @@ def write_video(path: str | Path, frames: Iterable[Any], fps: float | Fraction) 
         raise TSGError(f"Cannot write {path}: a video needs at least one frame, and all of one size.")
     buffer = io.BytesIO()
     with av.open(buffer, "w", format="mp4") as container:
+        container.metadata.update(metadata or {})
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate=rate, options={"crf": str(QUALITY)})
         stream.height, stream.width = pictures[0].shape[:2]
