@@ -133,3 +133,8 @@ def test_lint_lists_warnings_with_their_fixes_and_exits_with_0(tmp_path, capsys)
     (warning,) = json.loads(capsys.readouterr().out)["diagnostics"]
     assert warning["severity"] == "warning" and "`horse throughout`" in warning["message"]
     assert warning["fixes"][0]["edits"] == [{"start": 0, "end": 5, "text": "horse throughout"}]
+
+
+def test_a_fix_at_an_uneven_rate_is_readable():
+    (error,) = Spec.parse("2-6s: a dog runs").on_grid(21, 80 / 29.97).diagnostics()
+    assert error.fixes[0].apply("2-6s: a dog runs") == "2s-end: a dog runs"

@@ -119,6 +119,7 @@ G !rain; rain never; never any rain; no rain ever; no rain at all; rain never ap
 G "red sports car"; red sports car throughout; A red sports car always.; always red sports car
 G[2s, 4s] "man at the door"; the man at the door 2-4s
 G[2s, 4s] "picture frame"; picture frame 2-4s
+G[2s, 4s] "twice"; "twice" 2-4s
 G "3d printer"; 3d printer throughout
 G "autumn leaves"; autumn leaves throughout
 G "end of the road"; the end of the road throughout

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ..errors import SpecError
-from .cursor import Cursor
+from .cursor import Cursor, spelling
 from .formula import Span
 from .lexer import Token
 from .source import Source
@@ -54,7 +54,7 @@ def sentence_time(cursor: Cursor) -> When | None:
         found = parse_when(cursor)
     written = cursor.tokens[start : cursor.index]
     marks: list[str] = []
-    while cursor.peek().text == "*" or (":" not in marks and cursor.peek().kind in _AFTER_A_RANGE):
+    while spelling(cursor.peek()) == "*" or (":" not in marks and cursor.peek().kind in _AFTER_A_RANGE):
         marks.append(cursor.take().kind)
     if not found or found.kind not in ("span", "all", "in", "edge", "whole"):
         return None

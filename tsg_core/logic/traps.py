@@ -3,9 +3,10 @@
 A fix without a label is named after the line that it gives. `diagnostics` drops any that does not parse.
 """
 
+import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import groupby
@@ -48,6 +49,11 @@ class Trap:
 
 def _write(span: Span, text: str) -> Fix:
     return Fix("", ((*span, text),))
+
+
+def _rounded(time: Fraction, way: Callable[[Fraction], int]) -> str:
+    """2.17s in place of 13/6s. Rounded outward, it still takes in the frame."""
+    return format_bound(Bound(Fraction(way(time * 100), 100), in_seconds=True))
 
 
 def _is_bare(source: Source, bound: Bound) -> bool:
@@ -158,7 +164,13 @@ def _absences(spec: ParsedSpec, clock: Clock, name: str) -> list[str]:
         if window.concept == name and window.present:
             wanted[window.first : window.last + 1] = [True] * (window.last + 1 - window.first)
     runs = [list(run) for is_wanted, run in groupby(range(clock.frames), wanted.__getitem__) if not is_wanted]
-    ends = [(format_bound(clock.bound(run[0])), format_bound(clock.bound(run[-1]))) for run in runs]
+    ends = [
+        (
+            _rounded(clock.time(run[0]), math.floor),
+            "the end" if run[-1] == clock.last else _rounded(clock.time(run[-1]), math.ceil),
+        )
+        for run in runs
+    ]
     return [f"no {format_name(name)} from {low} to {high}" for low, high in ends]
 
 
@@ -215,7 +227,10 @@ def window_fixes(source: Source, clock: Clock, node: Temporal) -> Iterator[Fix]:
             end = format_bound(clock.bound(clock.last))
             if interval.high.in_frames:
                 span, end = interval.high.digits or span, str(round(clock.seconds * clock.fps))
-            yield Fix(f"End it with the clip, at {in_seconds(clock.seconds)}", ((*span, end),))
+            edits = [(*span, end)]
+            if "/" in end and (low := interval.low).span:  # as a word, the end lends the start no unit
+                edits = [(*low.span, format_bound(low)), (*span, "end")]
+            yield Fix(f"End it with the clip, at {in_seconds(clock.seconds)}", tuple(edits))
     elif bare := [bound for bound in (interval.low, interval.high) if _is_bare(source, bound)]:
         yield _in_seconds(source, bare)
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Literal
 
 from ..errors import SpecError
-from .cursor import Cursor, Phrases
+from .cursor import Cursor, Phrases, spelling
 from .formula import END, HALF_SECOND, START, WHOLE, Bound, Interval
 from .limits import MAX_VISITS
 from .times import NUMBERS, TIME_OPENERS, UNITS, Amount, ordered, parse_amount, starts_time
@@ -155,7 +155,7 @@ def _held_at(start: bool) -> When:
 def _count(cursor: Cursor) -> When | None:
     start, first = cursor.index, cursor.peek()
     cursor.accept_phrase(_AT_LEAST)
-    word = cursor.take().text.lower()
+    word = spelling(cursor.take())
     count = int(word) if word.isdecimal() and len(word) < 9 else NUMBERS.get(word)
     if word in _COUNTS:
         count = _COUNTS[word]
@@ -299,7 +299,7 @@ def parse_when(cursor: Cursor, shares: bool = False) -> When | None:
     found = _when(cursor, shares)
     while found and cursor.accept_phrase(_OF_THE_CLIP):
         pass
-    if found and cursor.peek(-1).text.lower() in ("halfway", "midway"):
+    if found and cursor.word(-1) in ("halfway", "midway"):
         cursor.accept_word("through")
     if not found or (cursor.word() == "of" and first.kind != "number"):  # the end of the road
         cursor.index = start

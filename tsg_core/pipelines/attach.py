@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ..errors import TSGError
+from ..logic.prompt import prompt_with_sentences
 from ..logic.spec import Spec
 from ..steering.binding import Binding
 from ..steering.modes import RuleMaker, steering_for
@@ -50,13 +51,15 @@ class TSG:
         self._rule = rule
         self._stock = stock = type(pipe)
         self.run: Steering | None = None  # of the latest call
+        self.encoded: list[str] = []  # the latest call's prompts, with the timed sentences that they lacked
 
         @wraps(stock.__call__)
         def call(pipeline: Any, *args: Any, **kwargs: Any) -> Any:
             arguments = inspect.signature(stock.__call__).bind(pipeline, *args, **kwargs)
             arguments.apply_defaults()
+            self._add_sentences(arguments.arguments)
             with self._guiding(pipeline, arguments.arguments):
-                result = stock.__call__(pipeline, *args, **kwargs)
+                result = stock.__call__(*arguments.args, **arguments.kwargs)
             if (outcome := self._outcome()).warn:
                 _log.warning("TSG: %s", outcome.summary)
             return result
@@ -77,7 +80,20 @@ class TSG:
 
     def summary(self) -> str:
         """The words and frames of each concept, and the steps and layers steered, in the latest call."""
-        return self._outcome().summary
+        has_sentences = any(self._spec.concept(name).sentence for name in self._spec.concepts)
+        encoded = [f"Encoded: {text}" for text in dict.fromkeys(self.encoded) if has_sentences]
+        return "\n".join([self._outcome().summary, *encoded])
+
+    def _add_sentences(self, call: dict[str, Any]) -> None:
+        prompts = self._prompts(call)
+        self.encoded = [prompt_with_sentences(self._spec, prompt) for prompt in prompts]
+        if call["prompt_embeds"] is None and call["prompt"] is not None:
+            call["prompt"] = self.encoded[0] if isinstance(call["prompt"], str) else self.encoded
+        elif self.encoded != prompts:
+            raise TSGError(
+                "The timed sentences cannot be added to `prompt_embeds`. Pass `prompt` to the pipeline, or "
+                f"encode this text and give it to add_tsg as `prompt=`: {self.encoded[0]}"
+            )
 
     def _outcome(self) -> Outcome:
         if not self._settings.active or self.run is None:
@@ -92,7 +108,7 @@ class TSG:
         self.run = None
         timing = self._family.timing(pipe, call)
         seconds = (timing.length - 1) / Fraction(str(self._fps or timing.native_fps))
-        grid = self._spec.on_grid(frames=timing.frames, seconds=seconds)
+        grid = self._spec.on_grid(frames=timing.frames, seconds=seconds, fps=self._fps or timing.native_fps)
         self.run = steering_for(
             grid, self._binding(pipe, call), self._settings, self._layers(pipe), self._rule
         )

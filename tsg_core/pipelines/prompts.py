@@ -3,13 +3,19 @@
 from typing import Any
 
 from ..logic.spec import Spec
-from ..steering.binding import Binding, bind
+from ..steering.binding import Binding, bind_text
 from .families import FAMILIES
 
 
 def bind_prompt(spec: Spec, prompt: str, tokenizer: Any, family: str, limit: int | None = None) -> Binding:
-    """`limit` is the pipeline's `max_sequence_length`, whose last place goes to the end token."""
-    prompt = FAMILIES[family].cleaned(prompt)
-    pieces = tokenizer.convert_ids_to_tokens(tokenizer(prompt, verbose=False).input_ids)
+    """The binding in the prompt as it is encoded, which is with the timed sentences that it lacks.
+
+    `limit` is the pipeline's `max_sequence_length`, whose last place goes to the end token.
+    """
+
+    def tokenize(text: str) -> list[str]:
+        ids = tokenizer(FAMILIES[family].cleaned(text), verbose=False).input_ids
+        return list(tokenizer.convert_ids_to_tokens(ids))
+
     limit = limit or FAMILIES[family].model.text_tokens
-    return bind(spec, pieces, prompt=prompt, limit=limit and limit - 1)
+    return bind_text(spec, prompt, tokenize, limit and limit - 1)[1]

@@ -1,0 +1,46 @@
+"""Timed sentences in diffusers: typed once, and the same as a prompt that spells them out."""
+
+import json
+
+import pytest
+import torch
+
+from tsg_core import TSGError
+from tsg_core.cli import main
+from tsg_core.pipelines.attach import add_tsg
+from tsg_core.steering.settings import MODES, Settings
+
+SPEC = "0-0.5s: a dog runs\n0.5-1s: a zebra sits"
+ENCODED = "grass. a dog runs. a zebra sits."
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("name", ["wan2.1-1.3b", "cogvideox-2b"])
+def test_sentences_are_added_and_steered(stock, name, mode):
+    pipe, call = stock(name)
+    with add_tsg(pipe, SPEC, Settings(mode=mode), fps=16) as tsg:
+        steered = call("grass")
+        assert f"Encoded: {ENCODED}" in tsg.summary()
+        assert torch.equal(steered, call(ENCODED))
+    assert not torch.equal(steered, call(ENCODED))
+
+
+def test_a_sentence_that_would_be_cut_off_or_left_out_is_an_error(stock):
+    pipe, call = stock("wan2.1-1.3b")
+    with add_tsg(pipe, SPEC, prompt="grass"):
+        with pytest.raises(TSGError, match="would be cut off"):
+            call("grass " * 510)
+        with pytest.raises(TSGError, match=f"cannot be added.*{ENCODED}"):
+            call(None, prompt_embeds=torch.zeros(1, 8, 8))
+
+
+def test_generate_adds_sentences_to_the_clip_and_to_its_twin(tiny, tmp_path, capsys):
+    preset = tiny("wan2.1-1.3b")
+    (tmp_path / "spec").write_text(SPEC, encoding="utf-8")
+    options = f"--width {preset.width} --height {preset.height} --length 17 --steps 2 --offload none".split()
+    options += ["--checkpoint", preset.checkpoint, "--spec", str(tmp_path / "spec"), "--twin", "--json"]
+    for name, prompt in (("short", "grass"), ("whole", ENCODED)):
+        assert main(["generate", prompt, "--out", str(tmp_path / f"{name}.mp4"), *options]) == 0
+        assert ENCODED in json.loads(capsys.readouterr().out)["summary"]
+    for ending in (".mp4", "-cfg.mp4"):
+        assert (tmp_path / f"short{ending}").read_bytes() == (tmp_path / f"whole{ending}").read_bytes()
