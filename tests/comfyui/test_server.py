@@ -233,7 +233,9 @@ def test_conditioning_with_no_spec_stops_the_job(comfy_server):
 
 
 def test_a_spec_that_nothing_steers_by_is_reported(comfy_server):
-    assert "will not be steered" in comfy_server.run(uncached(bypassed(small()))).log
+    assert "will not be steered" not in comfy_server.run(small()).log
+    for seed in (1, 2):  # TSG Text Encode is cached by now.
+        assert "will not be steered" in comfy_server.run(edit(bypassed(small()), "KSampler", seed=seed)).log
     graph = edit(shrink(workflow("wan22_a14b")), "KSamplerAdvanced", steps=4)
     high, low = inputs_of(graph, "KSamplerAdvanced")
     high["end_at_step"] = low["start_at_step"] = 2

@@ -140,3 +140,35 @@ def test_earlier_layers_are_not_computed_twice(rig):
     rig.sample(model, steps=1)
     assert clips.pop((2, "cross_attn")) == 3
     assert list(clips.values()) == [2] * 5
+
+
+@pytest.mark.parametrize(("steps", "denoise"), [(10, 0.8), (4, 0.8), (4, 0.15)])
+def test_a_second_pass_with_the_same_spec_has_its_own_window(rig, steps, denoise):
+    video = {"samples": rig.sample(rig.patch(), steps=steps)}
+    record = rig.record(rig.sample(rig.patch(n_tsg=3), latent_image=video, denoise=denoise, steps=5))
+    assert (record.steered_steps, record.steps, record.traces.passes) == (3, 5, 3)
+
+
+def test_a_second_expert_that_adds_its_own_noise_continues_the_window(rig):
+    inputs = rig._inputs({"steps": 8, "noise_seed": 1, "add_noise": "enable"})
+    inputs["return_with_leftover_noise"] = "disable"
+    for start, end in ((0, 3), (3, 8)):
+        steps = {"start_at_step": start, "end_at_step": end}
+        inputs["latent_image"] = rig.comfy.one("KSamplerAdvanced", model=rig.patch(n_tsg=4), **steps, **inputs)
+    record = rig.record(inputs["latent_image"]["samples"])
+    assert (record.steered_steps, record.steps) == (4, 8)
+
+
+@pytest.mark.parametrize("steps", [4, 10, 30, 31])
+@pytest.mark.parametrize("kind", ["UniPCMultistepScheduler", "FlowMatchEulerDiscreteScheduler"])
+def test_both_hosts_guide_the_same_steps_of_one_schedule(rig, kind, steps):
+    import diffusers
+
+    from tsg_core.pipelines.guidance import schedule_of
+
+    flow = {"use_flow_sigmas": True, "flow_shift": 5.0} if "UniPC" in kind else {"shift": 5.0}
+    scheduler = getattr(diffusers, kind)(**flow)
+    scheduler.set_timesteps(steps)
+    model = rig.comfy.one("ModelSamplingSD3", model=rig.model(), shift=5.0)
+    level_at = model.get_model_object("model_sampling").percent_to_sigma
+    assert schedule_of(scheduler, Settings()) == Schedule.of(scheduler.sigmas.tolist(), level_at, Settings())
