@@ -1,8 +1,8 @@
 """Reads text files however an editor saved them, and writes files whole or not at all."""
 
-import codecs
 import hashlib
 import json
+import math
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -10,28 +10,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from charset_normalizer import from_bytes
+
 from .errors import TSGError
 
 MAX_TEXT_BYTES = 16 << 20
 LEDGER = ".tsg-written.json"  # in each folder: the SHA-256 of every file that a command left there
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[0::2].count(0), data[1::2].count(0)
-    # UTF-16 without a mark has a zero byte in every ASCII character; a stray one is just a bad character.
-    if even + odd > max(1, len(data) // 20):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8-sig"
+# Unicode only: in a few lines, a legacy code page is guessed wrong more often than right.
+_MARKED_OR_UTF8 = ["utf_8", "utf_16", "utf_32"]
+_UNMARKED = ["utf_16_le", "utf_16_be"]  # Any even number of bytes reads as these, so they need a zero byte.
 
 
 def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -43,15 +30,15 @@ def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
         raise TSGError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if len(data) > max_bytes:
         raise TSGError(f"{path} is larger than the limit of {max_bytes:,} bytes. Is it the right file?")
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+    encodings = _MARKED_OR_UTF8 + (_UNMARKED if 0 in data else [])
+    # The threshold is off because a spec's operators look like noise to the library.
+    if (text := from_bytes(data, threshold=math.inf, cp_isolation=encodings).best()) is None:
+        line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
         raise TSGError(
             f"{path}, line {line}: the file is not UTF-8 or UTF-16 text, and a legacy code page cannot be "
             "told from its bytes. Save it as UTF-8."
-        ) from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        )
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_whole(path: str | Path, data: str | bytes) -> None:

@@ -43,7 +43,11 @@ def save_scaled_fp8(folder):
         weights[f"{layer}.weight"] = (weights[f"{layer}.weight"] / scale).to(torch.float8_e4m3fn)
         weights[f"{layer}.weight_scale"] = scale
     formats = {"layers": {layer: {"format": "float8_e4m3fn"} for layer in layers}}
-    save_file(weights, folder / "tiny_scaled.safetensors", metadata | {"_quantization_metadata": json.dumps(formats)})
+    save_file(
+        weights,
+        folder / "tiny_scaled.safetensors",
+        metadata | {"_quantization_metadata": json.dumps(formats)},
+    )
 
 
 @pytest.mark.parametrize(("kind", "dtype"), [("scaled", "default"), ("t2v", "fp8_e4m3fn_fast")])
@@ -112,6 +116,8 @@ def test_an_override_keeps_its_entry_for_containers(rig):
 
     previous.container_function = lambda q, k, v, heads, **keywords: q.take() + heads
     options = {"optimized_attention_override": previous}
-    rig.comfy.module("nodes.host.models.family").override_attention(options, lambda plain, *a, **k: plain(*a, **k))
+    rig.comfy.module("nodes.host.models.family").override_attention(
+        options, lambda plain, *a, **k: plain(*a, **k)
+    )
     inputs = (attention.AttentionTensorContainer(torch.ones(1)) for _ in "qkv")
     assert attention.optimized_attention(*inputs, 2, transformer_options=options) == 3

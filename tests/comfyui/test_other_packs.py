@@ -55,8 +55,10 @@ def test_kjnodes_nag_may_not_take_half_of_a_batch_for_the_negative(rig, pack):
 
 @pytest.mark.parametrize("sampler", ["linear/euler", "exponential/res_2s"])
 @pytest.mark.parametrize(("n_tsg", "split", "guided"), [(-1, 2, 3), (-1, 5, 3), (4, 2, 4)])
-def test_res4lyf_split_in_two_has_one_window(rig, pack, sampler, n_tsg, split, guided):
+def test_res4lyf_split_in_two_has_one_window(rig, pack, monkeypatch, sampler, n_tsg, split, guided):
     nodes = pack("RES4LYF", "beta.samplers")
+    sample = pack("RES4LYF", "beta.rk_sampler_beta").sample_rk_beta
+    monkeypatch.setattr("comfy.k_diffusion.sampling.sample_rk_beta", sample, raising=False)
     high, passes = rig.watch(rig.patch(n_tsg=n_tsg))
     low, _ = rig.watch(rig.patch(rig.model("t2v_low"), n_tsg=n_tsg), passes)
     shared = {"positive": rig.positive, "negative": rig.negative, "cfg": 5.0, "sampler_name": sampler}

@@ -35,7 +35,9 @@ def graph(saver="CreateVideo", rate=("fps", 16), model="patch", between="VAEDeco
 )
 def test_a_video_saved_at_another_rate(comfy, changes, played):
     found = list(comfy.module("nodes.host.sampling.wiring").other_frame_rates(graph(**changes)))
-    assert [(node, f"plays at {played}," in text) for node, _, text in found] == [("spec", True)] * bool(played)
+    assert [(node, f"plays at {played}," in text) for node, _, text in found] == [("spec", True)] * bool(
+        played
+    )
 
 
 def test_a_later_clip_is_not_covered_by_an_earlier_clips_patch(comfy):
@@ -49,7 +51,7 @@ def test_a_later_clip_is_not_covered_by_an_earlier_clips_patch(comfy):
 
 def test_a_spec_whose_every_bias_is_zero(rig, caplog):
     with caplog.at_level(logging.WARNING):
-        rig.sample(rig.patch(), positive=rig.encode(text="G (dog | true)"))
+        rig.sample(rig.patch(), positive=rig.encode(text="G (dog | !dog)"))
     assert "every bias was zero, so the video is unsteered" in caplog.text
 
 

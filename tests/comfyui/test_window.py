@@ -154,7 +154,9 @@ def test_a_second_expert_that_adds_its_own_noise_continues_the_window(rig):
     inputs["return_with_leftover_noise"] = "disable"
     for start, end in ((0, 3), (3, 8)):
         steps = {"start_at_step": start, "end_at_step": end}
-        inputs["latent_image"] = rig.comfy.one("KSamplerAdvanced", model=rig.patch(n_tsg=4), **steps, **inputs)
+        inputs["latent_image"] = rig.comfy.one(
+            "KSamplerAdvanced", model=rig.patch(n_tsg=4), **steps, **inputs
+        )
     record = rig.record(inputs["latent_image"]["samples"])
     assert (record.steered_steps, record.steps) == (4, 8)
 

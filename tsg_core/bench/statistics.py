@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist, fmean, stdev
+from statistics import fmean, stdev
 
-Z_95 = NormalDist().inv_cdf(0.975)
+from scipy.stats import binomtest, norm
+
+Z_95 = float(norm.ppf(0.975))
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,8 @@ def wilson(hits: int, trials: int) -> Share:
         raise ValueError(f"Expected 0 <= hits <= trials, got {hits} and {trials}.")
     if trials == 0:
         return Share(0, 0, 0.0, 0.0, 1.0)
-    z2 = Z_95**2
-    centre = (hits + z2 / 2) / (trials + z2)
-    half = Z_95 * math.sqrt(hits * (trials - hits) / trials + z2 / 4) / (trials + z2)
-    low = centre - half if hits else 0.0
-    high = centre + half if hits < trials else 1.0
-    return Share(hits, trials, hits / trials, low, high)
+    low, high = binomtest(hits, trials).proportion_ci(method="wilson")
+    return Share(hits, trials, hits / trials, float(low), float(high))
 
 
 def share(outcomes: Iterable[bool]) -> Share:
@@ -61,12 +59,7 @@ def share(outcomes: Iterable[bool]) -> Share:
 
 def sign_test(wins: int, losses: int) -> float:
     """The exact two-sided p of a fair coin. On yes-or-no pairs this is McNemar's exact test."""
-    trials = wins + losses
-    tail, ways = 0, 1
-    for k in range(min(wins, losses) + 1):
-        tail += ways
-        ways = ways * (trials - k) // (k + 1)
-    return min(1.0, 2 * tail / (1 << trials))
+    return float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
 
 
 def paired(baseline: Iterable[bool], method: Iterable[bool]) -> Paired:

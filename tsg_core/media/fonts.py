@@ -1,48 +1,45 @@
 """Draws text in any script that some font on the machine covers."""
 
 import itertools
-import os
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import Path
 
 from PIL import ImageDraw, ImageFont
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
-# Tried first, in this order, on Linux, Windows and macOS. Every other font on the machine follows.
-_PREFERRED = (
-    *("dejavusans", "notosans-regular", "liberationsans-regular", "notosanscjk-regular"),
-    *("segoeui", "msyh", "yugothr", "malgun", "nirmala", "leelawui", "seguisym", "seguiemj"),
-    *("helvetica", "arial unicode", "pingfang", "hiragino sans gb", "arial"),
+# Pillow finds each by this name in the system's font folders. The first with a character draws it.
+_NAMES = (
+    *("DejaVuSans", "NotoSans-Regular", "LiberationSans-Regular", "segoeui", "Helvetica", "Arial", "arial"),
+    *("NotoSansCJK-Regular", "NotoSansCJKsc-Regular", "NotoSansSC-Regular", "SourceHanSans-Regular"),
+    *("msyh", "simsun", "YuGothR", "malgun", "PingFang", "Hiragino Sans GB", "AppleSDGothicNeo"),
+    *("wqy-microhei", "wqy-zenhei", "DroidSansFallbackFull", "uming", "ipag", "NanumGothic"),
+    *(
+        f"NotoSans{script}-Regular"
+        for script in ("Arabic", "Hebrew", "Thai", "Devanagari", "Bengali", "Tamil")
+    ),
+    *("Nirmala", "LeelawUI", "seguisym", "seguiemj", "Arial Unicode", "FreeSerif", "Symbola", "unifont"),
+    None,  # Pillow's own, which has Latin letters only
 )
 _UNASSIGNED = "\U0010fffd"
 _PROBE_SIZE = 16
 
 
-@lru_cache(maxsize=1)
-def _files() -> tuple[Path | None, ...]:
-    """The machine's fonts, best first. None is Pillow's own, which has Latin letters only."""
-    folders = [
-        *map(Path, ("/usr/share/fonts", "/usr/local/share/fonts", "/System/Library/Fonts", "/Library/Fonts")),
-        *(Path(name).expanduser() for name in ("~/.local/share/fonts", "~/.fonts", "~/Library/Fonts")),
-        Path(os.environ.get("WINDIR", "C:/Windows"), "Fonts"),
-    ]
-    found = sorted(
-        (file for folder in folders if folder.is_dir() for file in folder.rglob("*.[tToO][tT][fFcC]")),
-        key=lambda file: ("regular" not in file.stem.lower(), len(file.stem), file),
-    )
-    preferred = [file for name in _PREFERRED for file in found if file.stem.lower() == name]
-    return (*preferred, None, *(file for file in found if file not in preferred))
-
-
 @lru_cache(maxsize=64)
-def _font(file: Path | None, size: int) -> Font:
-    return ImageFont.load_default(size) if file is None else ImageFont.truetype(str(file), size)
+def _font(file: str | None, size: int) -> Font:
+    return ImageFont.load_default(size) if file is None else ImageFont.truetype(file, size)
 
 
-def _covers(file: Path | None, character: str) -> bool:
+@lru_cache(maxsize=len(_NAMES))
+def _installed(file: str | None) -> bool:
+    try:
+        return bool(_font(file, _PROBE_SIZE))
+    except OSError:
+        return False
+
+
+def _covers(file: str | None, character: str) -> bool:
     # Pillow cannot read a font's character map, but a missing character is drawn like an unassigned one.
     try:
         glyph, missing = (_font(file, _PROBE_SIZE).getmask(text) for text in (character, _UNASSIGNED))
@@ -52,17 +49,17 @@ def _covers(file: Path | None, character: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _source(character: str) -> tuple[Path | None, str]:
+def _source(character: str) -> tuple[str | None, str]:
     """The font for a character and what to draw: its code point, if no font has it."""
     if unicodedata.category(character) not in ("Cc", "Cs"):
-        for file in _files():
-            if _covers(file, character):
+        for file in _NAMES:
+            if _installed(file) and _covers(file, character):
                 return file, character
     return _source("a")[0], f"[U+{ord(character):04X}]"
 
 
 def _runs(text: str, size: int) -> Iterator[tuple[Font, str]]:
-    pieces: list[tuple[Path | None, str]] = []
+    pieces: list[tuple[str | None, str]] = []
     for character in text:
         # Spaces, joiners and accents stay in their neighbour's font, so that words are shaped whole.
         if character.isspace() or unicodedata.category(character) in ("Mn", "Cf"):

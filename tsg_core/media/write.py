@@ -38,7 +38,8 @@ def write_video(
     with av.open(buffer, "w", format="mp4") as container:
         container.metadata.update(metadata or {})
         rate = Fraction(fps).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate=rate, options={"crf": str(QUALITY)})
+        # With AVX-512, x264's macroblock tree writes different bytes for the same pixels.
+        stream = container.add_stream("libx264", rate=rate, options={"crf": str(QUALITY), "mbtree": "0"})
         stream.height, stream.width = pictures[0].shape[:2]
         stream.pix_fmt = "yuv420p"
         stream.codec_context.colorspace = _BT601

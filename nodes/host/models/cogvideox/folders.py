@@ -1,11 +1,22 @@
 """Where the loader looks for a checkpoint. A shared workflow cannot name a place outside ComfyUI's models."""
 
+import logging
 from pathlib import Path, PureWindowsPath
 
 import folder_paths
 
 from .....tsg_core.errors import TSGError
-from .....tsg_core.models.checkpoint import HUB_ID, download
+from .....tsg_core.models import COGVIDEOX
+from .....tsg_core.models.checkpoint import HUB_ID, download, open_checkpoint
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        open_checkpoint(folder, COGVIDEOX.name)
+    except TSGError as error:
+        logging.warning("TSG: passing over %s. %s", folder, error)
+        return False
+    return True
 
 
 def locate(name: str) -> Path:
@@ -24,10 +35,11 @@ def locate(name: str) -> Path:
     if is_hub_id:  # A download keeps the last part of the id as its name.
         candidates += [home / path.name for home in homes]
     for folder in candidates:
-        if folder.is_dir():
+        # Other packs download only some parts of a checkpoint, and those must not hide the hub's.
+        if folder.is_dir() and (not is_hub_id or _is_whole(folder)):
             return folder
     if is_hub_id:
-        return download(path.as_posix(), "cogvideox")
+        return download(path.as_posix(), COGVIDEOX.name)
     raise TSGError(
         f"There is no folder {name} under {models}. Put the checkpoint's whole folder in models/diffusers "
         "and give its name, or give a hub id such as THUDM/CogVideoX-2b."
