@@ -304,6 +304,20 @@ def test_a_hub_id_with_no_local_copy_is_downloaded(comfy, published, monkeypatch
     assert asked == ["someone/fine-tune"]
 
 
+def test_another_packs_partial_folder_does_not_hide_the_hub_id(comfy, published, monkeypatch):
+    import huggingface_hub
+
+    folder = published / "CogVideoX-5b"
+    shutil.copytree(
+        folder, comfy.base / "models/CogVideo/partial", ignore=shutil.ignore_patterns("text_enc*")
+    )
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda _, name: folder / name)
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda name, **_: folder)
+    assert load(comfy, "someone/partial")[0].model.latent_format.scale_factor == 0.7
+    with pytest.raises(ValueError, match="incomplete"):
+        load(comfy, "CogVideo/partial")
+
+
 def test_foreign_sigmas_and_models_are_refused(comfy, pairs):
     model, sampler, _ = pairs["2b"].setup()
     sigmas = comfy.one("BasicScheduler", model=model, scheduler="karras", steps=4, denoise=1.0)

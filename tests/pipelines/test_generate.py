@@ -57,6 +57,14 @@ def test_the_papers_dtypes_run_with_a_float32_vae(tiny, name):
     assert clip.frames.shape == (9, 32, 32, 3)
 
 
+def test_an_overflow_stops_the_run_at_its_step(tiny):
+    generator, calls = Generator.load(replace(tiny("cogvideox-2b"), length=17, dtype="float16"), "cpu"), []
+    generator.pipe.transformer.proj_out.register_forward_hook(lambda *args: calls.append(1) or args[2] * 1e9)
+    with pytest.raises(TSGError, match=r"overflowed in float16.*bfloat16"):
+        generator.generate(PROMPT, generator.noise(1))
+    assert len(calls) == 1
+
+
 def test_noise_of_another_size_is_refused(tiny):
     generator = Generator.load(tiny("cogvideox-2b"), "cpu")
     with pytest.raises(TSGError, match="drawn for"):

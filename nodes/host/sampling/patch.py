@@ -104,6 +104,8 @@ class _Run:
         level_at = guider.model_patcher.get_model_object("model_sampling").percent_to_sigma
         resumed = len(levels) < len(sigmas)
         self._earlier, self._before = runs.continued(bound.spec, noise, streams[0], levels, level_at, resumed)
+        if resumed and self._earlier:  # The same schedule, to which RES4LYF has added a last level.
+            levels = list(self._earlier.levels)
         self._schedule = Schedule.of(levels, level_at, settings, self._before)
         previous = self._earlier
         if not previous and (previous := runs.first_stage(bound.spec, streams, levels, level_at)):
