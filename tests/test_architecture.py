@@ -1,9 +1,12 @@
 """Imports run one way, and only the nodes know ComfyUI."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import pytest
+
+from tsg_core.models import MODELS
 
 ROOT = Path(__file__).parents[1]
 BASE = {"errors", "files", "delimited", "devices", "patching", "logic", "models"}
@@ -59,3 +62,35 @@ def test_comfyui_internals_stay_in_the_host_folder():
 def test_the_pack_imports_itself_relatively(folder):
     """Inside ComfyUI it is not on sys.path."""
     assert [(path, name) for path, name in imports(folder) if name[0] == "tsg_core"] == []
+
+
+def test_comfyuis_side_imports_nothing_from_the_diffusers_adapter():
+    assert [path.name for path, name in imports("nodes") if name[1:3] == ["tsg_core", "pipelines"]] == []
+
+
+def test_the_step_stands_above_the_kernels():
+    above = {"step", "run", "modes", "outcome", "ledger", "schedule"}
+    found = [(path.name, name) for path, name in imports("tsg_core/steering/kernels") if name[0] == "pack"]
+    assert [(file, name) for file, name in found if name[2] == "steering" and name[3] in above] == []
+
+
+@pytest.mark.parametrize("folder", ["tsg_core/logic", "tsg_core/models", "tsg_core/steering"])
+def test_there_is_no_import_circle(folder):
+    """Imports for type checking count too."""
+    order = graphlib.TopologicalSorter()
+    for path, name in imports(folder):
+        module = ".".join(["pack", *path.relative_to(ROOT).with_suffix("").parts])
+        order.add(module, ".".join(name), ".".join(name[:-1]))
+    assert list(order.static_order())
+
+
+@pytest.mark.parametrize("folder", ["nodes", "tsg_core"])
+def test_no_code_compares_a_familys_name(folder):
+    found = [
+        f"{path.name}: {ast.unparse(node)}"
+        for path in (ROOT / folder).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Compare | ast.MatchValue)
+        and any(isinstance(part, ast.Constant) and part.value in MODELS for part in ast.walk(node))
+    ]
+    assert found == []

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .....tsg_core.steering.prefix import Prefix
     from .....tsg_core.steering.run import Steering
 
+_COMFY_ID = "cogvideox"  # what ComfyUI's model detection calls it
+
 
 class CogVideoX(Family):
     name = "CogVideoX"
@@ -29,7 +31,7 @@ class CogVideoX(Family):
     def accepts(patcher: Any) -> bool:
         # By its config: older ComfyUIs have no CogVideoX class, and ours would import diffusers.
         config = getattr(getattr(patcher.model, "model_config", None), "unet_config", {})
-        return config.get("image_model") == "cogvideox" and hasattr(network_of(patcher), "blocks")
+        return config.get("image_model") == _COMFY_ID and hasattr(network_of(patcher), "blocks")
 
     @property
     def layers(self) -> int:
