@@ -23,10 +23,9 @@ def browser(chromium, comfy_checkout):
 def tab(request, browser, comfy_server):
     """One page for each of the parameters, such as `oldest-vue`. `pinned` is ComfyUI's own front end."""
     version, nodes = getattr(request, "param", "pinned-canvas").split("-")
-    root = find_front_end(version)
-    if root is None and version != "pinned":
+    if version != "pinned" and find_front_end(version) is None:
         pytest.skip(f"the {version} front end is not installed: tests/run.py does that")
-    with contextlib.closing(FrontEnd(browser, comfy_server, vue=nodes == "vue", root=root)) as opened:
+    with contextlib.closing(FrontEnd(browser, comfy_server, vue=nodes == "vue", version=version)) as opened:
         yield opened
 
 

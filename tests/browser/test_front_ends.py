@@ -63,7 +63,7 @@ def test_the_executed_text_is_the_visible_text(front_end):
     spec.expect_text(RETYPED)
     copy.expect_run(copied)
 
-    front_end.save_and_reload(f"journey {'vue' if front_end.vue else 'canvas'}")
+    front_end.save_and_reload(f"journey {front_end.name}")
     front_end.look_at(0, 0, 0.7)
     spec.expect_text(RETYPED)
     copy.expect_run(copied)
@@ -84,6 +84,25 @@ def test_keys_and_the_clipboard_stay_in_the_editor(front_end):
     spec.expect_text("dog at 2s\ndog at 2s")
     keys.press("Delete")
     assert sorted(front_end.exported()) == ["1", "2"]
+
+
+def test_copying_on_the_timeline_copies_the_node_as_it_is_now(front_end):
+    keys = front_end.page.keyboard
+    spec = SpecNode.show(front_end, "cat at 1s")
+    spec.select()
+    keys.press("Control+c")
+    spec.type_at_end(" # newer")
+    spec.expect_text("cat at 1s # newer")
+    spec.drag(0, 4, 4)
+    keys.press("Control+c")
+    keys.press("Control+v")
+    SpecNode(front_end, 3).expect_text("cat at 1s # newer")
+
+
+def test_a_pending_rename_is_queued(front_end):
+    spec = SpecNode.show(front_end, "cat at 1s")
+    spec.find('[data-lane="0"] input').fill("dog")
+    assert front_end.queue().outputs["1"]["tsg_spec"][0]["text"] == "dog at 1s"
 
 
 def test_linked_inputs_are_shown_and_never_written(front_end):

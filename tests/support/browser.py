@@ -3,11 +3,10 @@
 import contextlib
 import json
 import os
-import re
 import shutil
 import sys
 from pathlib import Path
-from urllib.parse import quote, urlparse
+from urllib.parse import quote
 
 PATIENCE_MS = int(
     os.environ.get("TSG_PATIENCE_MS", 120_000)
@@ -51,11 +50,12 @@ def launch_browser():
 
 
 class FrontEnd:
-    """One browser tab on a ComfyUI server. `root` holds a front end to use in place of the server's."""
+    """One browser tab on a ComfyUI server. `version` names a front end to use in place of its own."""
 
-    def __init__(self, browser, server, vue=False, size=(1400, 1000), pixel_ratio=1, root=None):
+    def __init__(self, browser, server, vue=False, size=(1400, 1000), pixel_ratio=1, version=None):
         self.server = server
         self.vue = vue
+        self.name = f"{version} {'vue' if vue else 'canvas'}"
         self.errors = []  # uncaught exceptions and console errors that involve the pack
         server.post("/settings", {**SETTINGS, "Comfy.VueNodes.Enabled": vue})
         self.context = browser.new_context(
@@ -65,23 +65,13 @@ class FrontEnd:
             reduced_motion="reduce",
         )
         self.context.set_default_timeout(PATIENCE_MS)
-        if root:
-            self._serve(root)
+        if version:
+            self.context.add_cookies([{"name": "front_end", "value": version, "url": server.url}])
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self._note(f"{error}\n{error.stack}"))
         self.page.on("console", self._on_console)
         self.page.goto(server.url)
         self.wait_until_ready()
-
-    def _serve(self, root):
-        """Answers for the front end's own files, so that one server does for every version."""
-
-        def answer(route):
-            file = root / (urlparse(route.request.url).path.lstrip("/") or "index.html")
-            return route.fulfill(path=file) if file.is_file() else route.fallback()
-
-        own = r"/($|[?#]|assets/|scripts/|fonts/|extensions/core/|[\w.-]+\.css)"
-        self.context.route(re.compile(re.escape(self.server.url) + own), answer)
 
     def _on_console(self, message):
         # The browser logs each refused request, which is the route's way to answer bad input.

@@ -1,7 +1,7 @@
 import { app } from "comfyui/app";
 import { drawDocks } from "./comfy/docks";
 import { SPEC } from "./comfy/graph";
-import { showOpeningView } from "./comfy/opening";
+import { noteSizes, showOpeningView } from "./comfy/opening";
 import { POLL_MS, replaceStalePanel } from "./comfy/panel";
 import { awaitPendingEdits } from "./comfy/pending";
 import { followNavigation } from "./comfy/places";
@@ -36,5 +36,6 @@ app.registerExtension({
     else addResultPanel(node);
   },
   loadedGraphNode: replaceStalePanel,
+  beforeConfigureGraph: noteSizes,
   afterConfigureGraph: showOpeningView,
 });

@@ -29,4 +29,22 @@ class GatedText:
         return (text,)
 
 
-NODE_CLASS_MAPPINGS = {"GatedText": GatedText}
+class GatedSeed:
+    """Passes a seed on, and holds the job at one value of it."""
+
+    RETURN_TYPES = ("INT",)
+    FUNCTION = "run"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"seed": ("INT", {"forceInput": True}), "held": ("INT", {})}}
+
+    @classmethod
+    def IS_CHANGED(cls, **_):
+        return float("nan")
+
+    def run(self, seed, held):
+        return GatedText().run(seed) if seed == held else (seed,)
+
+
+NODE_CLASS_MAPPINGS = {"GatedText": GatedText, "GatedSeed": GatedSeed}

@@ -1,3 +1,4 @@
+import type { ComfyExtension } from "@comfyorg/comfyui-frontend-types";
 import { app } from "comfyui/app";
 
 type Area = [x: number, y: number, width: number, height: number];
@@ -17,6 +18,17 @@ export function showArea([x, y, width, height]: Area): void {
   app.canvas.setDirty(true, true);
 }
 
+let savedSizes = new Map<string, [number, number]>();
+
+/** Save Video shrinks to its widgets as it loads, which would leave a hole in a template's first screen. */
+export function noteSizes({
+  nodes,
+  extra,
+}: Parameters<NonNullable<ComfyExtension["beforeConfigureGraph"]>>[0]): void {
+  const sized = extra?.tsg_opening_view ? nodes : [];
+  savedSizes = new Map(sized.map(({ id, size }) => [`${id}`, [size[0], size[1]]]));
+}
+
 /**
  * ComfyUI zooms out until all of a template fits. Ours name the part to open on instead.
  * The name is used once, so that a saved workflow opens where its user left it.
@@ -25,5 +37,9 @@ export function showOpeningView(): void {
   const { extra } = app.rootGraph;
   const area = extra.tsg_opening_view;
   delete extra.tsg_opening_view;
+  for (const node of app.rootGraph.nodes) {
+    const size = savedSizes.get(`${node.id}`);
+    if (size && size[1] > node.size[1]) node.setSize(size);
+  }
   if (Array.isArray(area) && area.length === 4 && area.every(Number.isFinite)) showArea(area as Area);
 }

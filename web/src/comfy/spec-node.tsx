@@ -7,7 +7,7 @@ import { SpecPanel } from "../spec/SpecPanel";
 import { Session } from "../spec/session";
 import { checkpoint, type GraphNode, widgetOf } from "./graph";
 import { addPanel } from "./panel";
-import { type Place, placeOf, unlink } from "./places";
+import { isWithin, type Place, placeOf, unlink } from "./places";
 import { readInputs, textWidget } from "./spec-inputs";
 import { acceptTextWires } from "./wire-drop";
 
@@ -62,6 +62,20 @@ export function Editor({ spec }: { spec: Place }) {
   return <div class="tsg-fill" ref={holder} />;
 }
 
+/** A warning that can be read where it arose is not repeated on the spec. */
+function isDockInSight(id: string): boolean {
+  return [...document.querySelectorAll<HTMLElement>("[data-dock]:has(.tsg-results)")].some((dock) => {
+    const { left, top, right, bottom } = dock.getBoundingClientRect();
+    return (
+      isWithin(id, dock.dataset.dock ?? "") &&
+      left > 0 &&
+      top > 0 &&
+      right < innerWidth &&
+      bottom < innerHeight
+    );
+  });
+}
+
 /** Covers the stock text widget, which stays the only place where the spec is stored. */
 export function addSpecPanel(node: GraphNode): void {
   const widget = widgetOf(node, "text");
@@ -79,7 +93,7 @@ export function addSpecPanel(node: GraphNode): void {
     const spec = placeOf(node);
     return (
       <>
-        <ResultPanel results={alarmsFrom(spec)} />
+        <ResultPanel results={alarmsFrom(spec).filter(({ notice }) => !isDockInSight(notice.node))} />
         <Editor spec={spec} />
       </>
     );
