@@ -1,4 +1,3 @@
-import type { ComfyExtension } from "@comfyorg/comfyui-frontend-types";
 import { app } from "comfyui/app";
 
 type Area = [x: number, y: number, width: number, height: number];
@@ -18,13 +17,15 @@ export function showArea([x, y, width, height]: Area): void {
   app.canvas.setDirty(true, true);
 }
 
+interface SavedWorkflow {
+  nodes: { id: unknown; size: [number, number] }[];
+  extra?: Record<string, unknown> | null;
+}
+
 let savedSizes = new Map<string, [number, number]>();
 
 /** Save Video shrinks to its widgets as it loads, which would leave a hole in a template's first screen. */
-export function noteSizes({
-  nodes,
-  extra,
-}: Parameters<NonNullable<ComfyExtension["beforeConfigureGraph"]>>[0]): void {
+export function noteSizes({ nodes, extra }: SavedWorkflow): void {
   const sized = extra?.tsg_opening_view ? nodes : [];
   savedSizes = new Map(sized.map(({ id, size }) => [`${id}`, [size[0], size[1]]]));
 }
