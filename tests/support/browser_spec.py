@@ -101,7 +101,7 @@ class SpecNode:
 
     def point(self, lane, frame, frames=21, under=False):
         """Where a latent frame is on screen: on the lane's first row of bars, or in the strip under them."""
-        track = self.find(f'[data-lane="{lane}"] .tsg-track')
+        track = self.find(".tsg-story .tsg-track" if lane == "story" else f'[data-lane="{lane}"] .tsg-track')
         box = track.bounding_box()
         zoom = box["width"] / track.evaluate("element => element.offsetWidth")
         y = box["y"] + (box["height"] - 3 * zoom if under else 17 * zoom)
@@ -117,6 +117,34 @@ class SpecNode:
     def add_concept(self, name):
         self.panel.get_by_label("Add a concept").fill(name)
         self.page.keyboard.press("Enter")
+
+    def compose(self, spelling, word):
+        """Types as an input method does: letter by letter, and then the chosen word in their place."""
+        session = self.page.context.new_cdp_session(self.page)
+        for end in range(1, len(spelling) + 1):
+            session.send(
+                "Input.imeSetComposition",
+                {"text": spelling[:end], "selectionStart": end, "selectionEnd": end},
+            )
+            self.page.wait_for_timeout(40 if end % 3 else 200)
+        enter = {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 229}
+        session.send("Input.dispatchKeyEvent", enter)
+        session.send("Input.insertText", {"text": word})
+        session.detach()
+
+    def feed(self, kind, **values):
+        """Adds a node that takes this spec. Returns a function that reads its widgets."""
+        added = self.page.evaluate(
+            """([id, kind, values]) => {
+                const node = app.graph.add(Object.assign(LiteGraph.createNode(kind), { pos: [720, 260] }));
+                for (const widget of node.widgets) widget.value = values[widget.name] ?? widget.value;
+                app.graph.getNodeById(id).connect(0, node, node.findInputSlot("spec"));
+                return node.id;
+            }""",
+            [self.id, kind, values],
+        )
+        read = "([id, name]) => app.graph.getNodeById(id).widgets.find((each) => each.name === name).value"
+        return lambda name: self.page.evaluate(read, [added, name])
 
     def choose(self, words):
         self.panel.get_by_role("menuitem", name=words, exact=True).click()

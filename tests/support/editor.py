@@ -3,18 +3,30 @@
 from tsg_core.editor.requests import answer_edit, answer_view
 
 
-def view(text, length=81, fps=16):
-    return answer_view({"text": text, "length": length, "fps": fps})
+def view(text, length=81, fps=16, **more):
+    return answer_view({"text": text, "length": length, "fps": fps, **more})
 
 
-def edit(text, action, length=81, fps=16, **fields):
-    """The text after a gesture, and the reply. Changes are applied in UTF-16 units, as a browser's are."""
-    reply = answer_edit({"text": text, "length": length, "fps": fps, "gesture": {"action": action, **fields}})
+def changed(text, changes):
+    """Applies changes in UTF-16 units, as a browser does."""
     units = text.encode("utf-16-le")
-    for change in reversed(reply["changes"]):
+    for change in reversed(changes):
         start, end = change["span"]["start"], change["span"]["end"]
         units = units[: 2 * start] + change["insert"].encode("utf-16-le") + units[2 * end :]
-    return units.decode("utf-16-le"), reply
+    return units.decode("utf-16-le")
+
+
+def edit(text, action, length=81, fps=16, model=None, **fields):
+    """The text after a gesture, and the reply."""
+    gesture = {"action": action, **fields}
+    reply = answer_edit({"text": text, "length": length, "fps": fps, "model": model, "gesture": gesture})
+    return changed(text, reply["changes"]), reply
+
+
+def fixes(text, **more):
+    """For each fix that is offered, its title with the text and the prompt that it leaves."""
+    offered = (fix for each in view(text, **more)["diagnostics"] for fix in each["fixes"])
+    return {fix["title"]: (changed(text, fix["changes"]), fix.get("prompt")) for fix in offered}
 
 
 def bars(shown):

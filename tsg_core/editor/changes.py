@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..logic.formula import Bound, Formula, Interval, Span
 from ..logic.lexer import Token
+from ..logic.names import ARTICLES
 from ..logic.parser import Requirement
 from .document import Document
 
@@ -47,6 +48,18 @@ def with_brackets(document: Document, node: Formula) -> Span:
     return span
 
 
+def with_article(document: Document, requirement: Requirement, node: Formula) -> Span:
+    """A subject's span, widened over its brackets and an article before it."""
+    span = with_brackets(document, node)
+    before = document.code[max(token_index(document, span.start) - 1, 0)]
+    is_article = before.kind == "word" and before.text.lower() in ARTICLES
+    return (
+        Span(before.span.start, span.end)
+        if is_article and before.span.start >= requirement.span.start
+        else span
+    )
+
+
 def _line_start(text: str, offset: int) -> int:
     return text.rfind("\n", 0, offset) + 1
 
@@ -57,9 +70,9 @@ def new_lines(document: Document, lines: str) -> Change:
     return insertion(end, f"\n{lines}" if end else lines)
 
 
-def without_line(document: Document, requirement: Requirement) -> Change:
-    """Removes a requirement, and its line unless a comment shares it."""
-    text, (start, end) = document.text, requirement.span
+def without_line(text: str, statement: Span) -> Change:
+    """Removes a statement, and its line unless a comment shares it."""
+    start, end = statement
     end += len(text[end:]) - len(text[end:].lstrip(" \t"))
     if text[end : end + 1] not in ("", "\n") or text[_line_start(text, start) : start].strip():
         return Change(Span(start, end), "")
@@ -67,9 +80,16 @@ def without_line(document: Document, requirement: Requirement) -> Change:
     return Change(Span(start, end + 1) if end < len(text) else Span(max(start - 1, 0), end), "")
 
 
+def commented_out(document: Document, requirement: Requirement) -> Change:
+    """Takes a requirement out of force, and keeps its words."""
+    return Change(requirement.span, "# " + requirement.source.replace("\n", "\n# "))
+
+
 def spaced(text: str, change: Change) -> Change:
     """Keeps words apart, as when `G!cat` loses its `!`."""
     (start, end), insert = change
+    if insert[-1:].isdigit() and text[start:end][-1:].isdigit():  # a number stays against its unit
+        return change
 
     def joins(left: str, right: str) -> bool:
         return bool(re.fullmatch(r"\w\w", left[-1:] + right[:1]))
@@ -92,6 +112,17 @@ def tidied(document: Document, requirement: Requirement, changes: Iterable[Chang
     if changes[0].span.start < start:  # the last line goes, with the line break before it
         return [Change(changes[0].span, "".join(f"\n{comment}" for comment in comments)), *changes[1:]]
     return [insertion(start, "".join(f"{comment}\n" for comment in comments)), *changes]
+
+
+def difference(old: str, new: str) -> Change:
+    """One change that makes `new` of `old`, and spares what they start and end with."""
+
+    def shared(a: str, b: str) -> int:
+        return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+
+    head = shared(old, new)
+    tail = shared(old[head:][::-1], new[head:][::-1])
+    return Change(Span(head, len(old) - tail), new[head : len(new) - tail])
 
 
 def apply(text: str, changes: list[Change]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ..logic.english import change
+from ..logic.english import change, literal
 from ..logic.formula import (
     Always,
     And,
@@ -24,10 +24,15 @@ from ..logic.formula import (
     children,
     walk,
 )
+from ..logic.meanings import Plain
 from ..logic.parser import Requirement
 
 Kind = Literal["throughout", "sometime", "hold", "change"]
 _KINDS: dict[type, Kind] = {Always: "throughout", Eventually: "sometime", Hold: "hold", Until: "sometime"}
+# The plain-word forms that have a time to drag. Any other is read-only on the timeline.
+ONE_WINDOW = ("throughout", "never", "sometime", "hold", "sentence")
+TWO_CHANGES = ("visit", "absence")
+PHASES = ("then", "spans")
 
 
 @dataclass(frozen=True)
@@ -76,13 +81,30 @@ def _clauses(node: Formula, parents: tuple[Formula, ...], branch: int | None) ->
         raise _NotDraggable
 
 
+def _change(formula: Formula, appears: bool, interval: Interval) -> Clause:
+    atom = next(node for node in walk(formula) if isinstance(node, Atom))
+    return Clause(formula, "change", interval, (Leaf(atom, appears, None, ()),))
+
+
+def _two_changes(formula: Formula, plain: Plain) -> list[Clause]:
+    if not (found := literal(plain.subject)):
+        return []
+    appears = (found[1] == "present") == (plain.form == "visit")
+    there, back = plain.intervals
+    return [_change(formula, appears, there), _change(formula, not appears, back)]
+
+
 def clauses(requirement: Requirement) -> list[Clause]:
     """Empty for a line that is read-only on the timeline. A line is editable as a whole or not at all."""
-    formula = requirement.formula
+    formula, plain = requirement.formula, requirement.plain
     if found := change(formula):
-        _, appears, interval = found
-        atom = next(node for node in walk(formula) if isinstance(node, Atom))
-        return [Clause(formula, "change", interval, (Leaf(atom, appears, None, ()),))]
+        return [_change(formula, *found[1:])]
+    if plain and plain.form in TWO_CHANGES:
+        return _two_changes(formula, plain)
+    if plain and plain.form not in ONE_WINDOW + PHASES:
+        return []
+    if plain and plain.form in ONE_WINDOW and isinstance(formula, And):
+        formula = formula.operands[0]  # the rest are the absences that `only` or a sentence implies
     try:
         return list(_clauses(formula, (), None))
     except _NotDraggable:

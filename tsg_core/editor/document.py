@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 
 from ..errors import SpecError
 from ..logic.clock import Clock
-from ..logic.formula import Hold
+from ..logic.formula import Atom, Formula, Hold, walk
 from ..logic.grid import Grid
 from ..logic.parser import Requirement, parse
 from ..logic.spec import Spec
 from .clauses import Clause, Kind, Leaf, clauses
+from .wording import edges, nearest_frame
 
 MAX_BARS = 400
 
@@ -28,6 +30,26 @@ class Bar:
     requirement: Requirement
     run: int = 1  # frames that a hold lasts
     place: tuple[Clause, Leaf] | None = None  # None for a read-only bar
+    edges: tuple[Fraction, Fraction] | None = None  # a timed sentence's seconds, as they were written
+
+    @property
+    def form(self) -> str | None:
+        return self.requirement.plain.form if self.requirement.plain else None
+
+    @property
+    def only(self) -> bool:
+        """Whether the opposite is wanted outside the bar."""
+        plain = self.requirement.plain
+        return bool(self.place and plain and plain.only and plain.form != "never")
+
+
+def name_key(name: str) -> str:
+    """Names with the same key are one concept."""
+    return name.casefold().replace("_", " ")
+
+
+def names_in(formula: Formula) -> set[str]:
+    return {node.name for node in walk(formula) if isinstance(node, Atom)}
 
 
 class Document:
@@ -50,14 +72,9 @@ class Document:
 
     @cached_property
     def lanes(self) -> list[str]:
-        """The concepts that are declared or used, in the order of the text."""
-        declared = {
-            name.span
-            for let, name in zip(self.code, self.code[1:], strict=False)
-            if let.text.lower() == "let"
-        }
+        """The concepts that are declared or used, each once."""
         vocabulary = self.spec.vocabulary.values()
-        return [each.name for each in vocabulary if each.span in declared or each.name in self.spec.concepts]
+        return [each.name for each in vocabulary if each.declared or each.name in self.spec.concepts]
 
     @cached_property
     def bars(self) -> list[Bar]:
@@ -73,6 +90,9 @@ class Document:
         return bars
 
     def _clause_bars(self, requirement: Requirement, clause: Clause) -> Iterator[Bar]:
+        if requirement.plain and requirement.plain.form == "sentence":
+            yield self._block(requirement, clause)
+            return
         first, last = self.clock.offsets(clause.interval)
         # A window with no frame in it still gets a bar, so that dragging can repair it.
         first = min(max(first, int(clause.kind == "change")), self.clock.last)
@@ -83,6 +103,14 @@ class Document:
         for leaf in clause.leaves:
             name, place = leaf.atom.name, (clause, leaf)
             yield Bar(name, clause.kind, leaf.present, first, last, leaf.branch, requirement, run, place)
+
+    def _block(self, requirement: Requirement, clause: Clause) -> Bar:
+        """A sentence's ends are the frames nearest to its times, so two that meet have an end in common."""
+        (leaf,), times = clause.leaves, edges(self.clock, clause.interval)
+        first, last = (nearest_frame(self.clock, time) for time in times)
+        return Bar(
+            leaf.atom.name, clause.kind, True, first, last, None, requirement, 1, (clause, leaf), times
+        )
 
     def _locked_bars(self, requirement: Requirement) -> list[Bar]:
         try:

@@ -1,184 +1,158 @@
-"""Turns a gesture on the timeline into changes to the text, and refuses one that would change more."""
+"""Turns a gesture on a bar into changes to the text, and refuses one that would change more."""
 
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 
 from ..errors import TSGError
-from ..logic.formula import And, Atom, Span, walk
-from ..logic.parser import parse
+from ..logic.english import literal
+from ..logic.formula import And
 from ..logic.printer import format_formula, format_name
-from ..logic.templates import TEMPLATES
-from . import restyle
-from .bounds import move as move_bounds
-from .changes import Change, apply, new_lines, spaced, tidied, written
-from .clauses import Kind
-from .document import Bar, Document
+from . import blocks, bounds, phases, restyle, retiming
+from .changes import Change, tidied, written
+from .clauses import PHASES, TWO_CHANGES, Kind
+from .document import Bar, Document, name_key
+from .edits import ENTANGLED, Edit, appended, check_frames, checked, editable_bar, tidy_name
 from .wording import line
-
-_ENTANGLED = "That would change other bars too. Edit this line as text."
-
-
-def _shared_start(a: str, b: str) -> int:
-    return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
-
-
-@dataclass(frozen=True)
-class Edit:
-    changes: list[Change]  # in order, against the text before the gesture
-    document: Document  # after it
-    bar: int | None = None  # the bar to select
-
-    def then(self, start: Document, later: Edit) -> Edit:
-        """Both edits as one. `start` is the document before this one."""
-        if not self.changes:
-            return later
-        old, new = start.text, later.document.text
-        head = _shared_start(old, new)
-        tail = _shared_start(old[head:][::-1], new[head:][::-1])
-        return Edit(
-            [Change(Span(head, len(old) - tail), new[head : len(new) - tail])], later.document, later.bar
-        )
-
-
-def _edit(document: Document, changes: list[Change], bar: int | None = None) -> Edit:
-    after = Document(apply(document.text, changes), document.clock)
-    if len(after.errors) > len(document.errors):
-        known = {error.message for error in document.errors}
-        error = next((error for error in after.errors if error.message not in known), after.errors[0])
-        raise TSGError(f"That would break the spec. {error.message}")
-    return Edit(changes, after, bar)
 
 
 def _edit_bar(document: Document, index: int, changes: list[Change], added: int = 0) -> Edit:
     """Checks that every other concept is still wanted as it was."""
-    edit = _edit(document, tidied(document, document.bars[index].requirement, changes), index)
+    edit = checked(document, tidied(document, document.bars[index].requirement, changes), index)
 
     def wishes(bars: list[Bar]) -> Counter[tuple[str, bool]]:
-        return Counter((bar.concept.casefold().replace("_", " "), bar.present) for bar in bars if bar.place)
+        return Counter((name_key(bar.concept), bar.present) for bar in bars if bar.place)
 
     others = wishes(document.bars[:index] + document.bars[index + 1 :])
     now = wishes(edit.document.bars)
     if others - now or now.total() != others.total() + 1 + added:
-        raise TSGError(_ENTANGLED)
+        raise TSGError(ENTANGLED)
     return edit
 
 
-def _unfolded(document: Document, index: int) -> Edit:
-    """A `then` line has no bounds to edit, so it first becomes the holds that it stands for."""
-    if not 0 <= index < len(document.bars):
-        raise TSGError("That bar is no longer in the spec. Try again.")
-    requirement = document.bars[index].requirement
-    if document.bars[index].place is None:
-        raise TSGError(f"This bar of line {requirement.line} is read-only. Edit the line as text.")
-    if not (requirement.plain and requirement.plain.form == "then"):
-        return Edit([], document)
-    assert isinstance(requirement.formula, And)
-    holds = "\n".join(map(format_formula, requirement.formula.operands))
-    return _edit(document, tidied(document, requirement, [Change(requirement.span, holds)]))
+def _rewritten(document: Document, bar: Bar, text: str) -> Edit:
+    return checked(document, tidied(document, bar.requirement, [Change(bar.requirement.span, text)]))
 
 
-def _check_frames(document: Document, first: int, last: int) -> None:
-    if not 0 <= first <= last <= document.clock.last:
-        raise TSGError(f"A bar lies within latent frames 0 to {document.clock.last}, not {first} to {last}.")
+def _unfolded(document: Document, bar: Bar) -> Edit:
+    """A line of phases has no words for one bar alone, so it first becomes the formulas behind it."""
+    assert isinstance(bar.requirement.formula, And)
+    return _rewritten(document, bar, "\n".join(map(format_formula, bar.requirement.formula.operands)))
 
 
-def _name(name: str) -> str:
-    if not name.strip():
-        raise TSGError("A concept needs a name. Type a word of the prompt.")
-    return " ".join(name.split())
+def _restyled(document: Document, index: int, restyling: Callable[[Document], Edit]) -> Edit:
+    """Restyles a bar in the user's own wording or, where that cannot say it, in the standard one."""
+    bar = editable_bar(document, index)
+    plain = bar.requirement.plain
+    if plain is None:
+        return restyling(document)
+    if plain.form in PHASES:
+        start = _unfolded(document, bar)
+        return start.then(document, restyling(start.document))
+    time = plain.interval.span
+    if plain.form != "never" and not (time and time.start < written(plain.subject).start):
+        try:
+            return restyling(document)
+        except TSGError:
+            if not literal(plain.subject):
+                raise
+    start = _rewritten(document, bar, retiming.standard_line(document, bar, bar.first, bar.last))
+    return start.then(document, restyling(start.document))
 
 
-def _append(document: Document, lines: str) -> Edit:
-    edit = _edit(document, [new_lines(document, lines)])
-    added = len(edit.document.spec.requirements) - len(document.spec.requirements)
-    if added != lines.count("\n") + 1 or len(edit.document.errors) < len(document.errors):
-        raise TSGError("The last line is unfinished, and a new one would join it. Finish or remove it first.")
-    return edit
+def _require_single(bar: Bar) -> None:
+    if bar.edges:
+        raise TSGError("A timed sentence is present in its span and absent outside it. It has no other kind.")
+    if bar.form in TWO_CHANGES:
+        raise TSGError("This line has two changes. Delete one of them first, or edit the line as text.")
 
 
-def create(document: Document, concept: str, kind: Kind, present: bool, first: int, last: int) -> Edit:
-    _check_frames(document, first, last)
-    edit = _append(document, line(document.clock, format_name(_name(concept)), kind, present, first, last))
-    return Edit(edit.changes, edit.document, len(document.bars))
+def create(
+    document: Document, concept: str, kind: Kind, present: bool, first: int, last: int, only: bool = False
+) -> Edit:
+    check_frames(document, first, last)
+    name = format_name(tidy_name(concept))
+    edit = appended(document, line(document.clock, name, kind, present, first, last, only))
+    return replace(edit, bar=len(document.bars))
 
 
-def move(document: Document, bar: int, first: int, last: int) -> Edit:
-    _check_frames(document, first, last)
-    start = _unfolded(document, bar)
-    moved = start.document.bars[bar]
-    assert moved.place is not None
-    changes = move_bounds(start.document, moved.requirement, moved.place[0], first, last)
-    edit = _edit_bar(start.document, bar, changes)
+def move(document: Document, bar: int, first: int, last: int, joined: bool = False) -> Edit:
+    check_frames(document, first, last)
+    moved = editable_bar(document, bar)
+    if moved.edges:
+        return blocks.move(document, bar, first, last, joined)
+    if moved.form not in (None, "then"):
+        return replace(retiming.move(document, bar, first, last), bar=bar)
+    start = _unfolded(document, moved) if moved.form else Edit([], document)
+    place = start.document.bars[bar].place
+    assert place is not None
+    edit = _edit_bar(start.document, bar, bounds.move(start.document, place[0], first, last))
     # The left side of an Until has a bar only while its window starts after frame 0.
     shift = len(edit.document.bars) - len(start.document.bars)
-    return start.then(document, Edit(edit.changes, edit.document, bar + shift))
+    return start.then(document, replace(edit, bar=bar + shift))
 
 
-def switch(document: Document, bar: int, kind: Kind, present: bool) -> Edit:
-    edit = _unfolded(document, bar)
-    old = edit.document.bars[bar]
+def _switch(document: Document, bar: int, kind: Kind, present: bool) -> Edit:
+    edit, old = Edit([], document), document.bars[bar]
     if kind != old.kind:
         restyle.require_own_kind(old)
     if "change" in (kind, old.kind) and (kind, present) != (old.kind, old.present):
-        changes = restyle.rewrite(edit.document, old, kind, present)
-        rewritten = _edit_bar(edit.document, bar, changes)
-        selected = len(rewritten.document.bars) - 1 if changes[1:] else bar
-        return edit.then(document, Edit(rewritten.changes, rewritten.document, selected))
+        changes = restyle.rewrite(document, old, kind, present)
+        edit = _edit_bar(document, bar, changes)
+        return replace(edit, bar=len(edit.document.bars) - 1 if changes[1:] else bar)
     if kind != old.kind:
-        edit = edit.then(
-            document, _edit_bar(edit.document, bar, restyle.switch_kind(edit.document, old, kind))
-        )
+        edit = _edit_bar(document, bar, restyle.switch_kind(document, old, kind))
     if present != old.present:
         changes = restyle.negate(edit.document, edit.document.bars[bar])
         edit = edit.then(document, _edit_bar(edit.document, bar, changes))
-    # Without its second `no`, `no a or no b` still denies b.
-    if edit.document.bars[bar].present != present:
-        raise TSGError(_ENTANGLED)
-    return Edit(edit.changes, edit.document, bar)
+    # Without its second `no`, `no a or no b` still denies b. With a `no`, `a in the first half` is no hold.
+    new = edit.document.bars[bar]
+    if (name_key(new.concept), new.kind, new.present) != (name_key(old.concept), kind, present):
+        raise TSGError(ENTANGLED)
+    return replace(edit, bar=bar)
 
 
-def delete(document: Document, bar: int) -> Edit:
-    start = _unfolded(document, bar)
-    changes = restyle.remove(start.document, start.document.bars[bar])
-    edit = _edit_bar(start.document, bar, changes, added=-1)
-    return start.then(document, Edit(edit.changes, edit.document))
+def switch(document: Document, bar: int, kind: Kind, present: bool) -> Edit:
+    old = editable_bar(document, bar)
+    if (old.kind, old.present) == (kind, present):
+        return Edit([], document, bar)
+    _require_single(old)
+    return _restyled(document, bar, lambda start: _switch(start, bar, kind, present))
 
 
 def alternative(document: Document, bar: int, concept: str) -> Edit:
-    start = _unfolded(document, bar)
-    changes = restyle.add_alternative(start.document, start.document.bars[bar], _name(concept))
-    return start.then(document, _edit_bar(start.document, bar, changes, added=1))
+    _require_single(editable_bar(document, bar))
+
+    def add(start: Document) -> Edit:
+        return _edit_bar(start, bar, restyle.add_alternative(start, start.bars[bar], tidy_name(concept)), 1)
+
+    return _restyled(document, bar, add)
 
 
-def rename(document: Document, concept: str, name: str) -> Edit:
-    if concept not in document.lanes:
-        raise TSGError("That concept is no longer in the spec. Try again.")
-    if document.errors:
-        raise TSGError(f"Renaming could miss line {document.errors[0].line}. Fix its error first.")
-    spans = {document.spec.concept(concept).span}
-    for requirement in document.spec.requirements:
-        atoms = [
-            node for node in walk(requirement.formula) if isinstance(node, Atom) and node.name == concept
-        ]
-        if atoms and document.is_locked(requirement):
-            raise TSGError(f"Line {requirement.line} is read-only on the timeline. Rename it in the text.")
-        spans.update(map(written, atoms))
-    changes = [spaced(document.text, Change(span, format_name(_name(name)))) for span in sorted(spans)]
-    edit = _edit(document, changes)
-    if len(edit.document.lanes) != len(document.lanes):
-        raise TSGError("Another concept has that name. Choose a different one.")
-    return edit
+def delete(document: Document, bar: int) -> Edit:
+    old = editable_bar(document, bar)
+    if old.form in TWO_CHANGES:
+        return _rewritten(document, old, retiming.other_change(document, old))
+
+    def remove(start: Document) -> Edit:
+        return _edit_bar(start, bar, restyle.remove(start, start.bars[bar]), added=-1)
+
+    return replace(remove(document) if old.edges else _restyled(document, bar, remove), bar=None)
 
 
-def template(document: Document, template: str, names: list[str], replace: bool) -> Edit:
-    chosen = next((each for each in TEMPLATES if each.id == template), None)
-    if chosen is None:
-        raise TSGError(f"The templates are {', '.join(each.id for each in TEMPLATES)}. Choose one of them.")
-    lines = chosen.text([_name(name) for name in names])
-    if len(parse(lines).vocabulary) < len(names):
-        raise TSGError("Each role needs a concept of its own. Give them different names.")
-    if not replace:
-        return _append(document, lines)
-    return _edit(document, [Change(Span(0, len(document.text)), lines)])
+def delete_phase(document: Document, bar: int) -> Edit:
+    """Deletes every bar that shares this one's window. In a line of phases, the others close the gap."""
+    old = editable_bar(document, bar)
+    assert old.place is not None
+    if old.form in PHASES:
+        clauses = document.clauses[old.requirement.span]
+        return phases.drop(
+            document, old.requirement, next(i for i, c in enumerate(clauses) if c is old.place[0])
+        )
+    if old.form in TWO_CHANGES:
+        return delete(document, bar)
+    return checked(
+        document, tidied(document, old.requirement, restyle.remove(document, old, whole_clause=True))
+    )

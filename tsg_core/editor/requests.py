@@ -9,46 +9,29 @@ from ..errors import TSGError
 from ..logic.clock import exact
 from ..logic.limits import MAX_CHARACTERS
 from ..logic.templates import TEMPLATES, Template
-from ..models import DEFAULT_MODEL
-from . import gestures
+from ..models import DEFAULT_MODEL, model_named
+from . import blocks, gestures, lanes, picker, vocabulary
 from .clauses import Kind
 from .document import Document
+from .edits import Edit
 from .view import BrowserOffsets, Json, view
 
 _FRAMES = {"first": int, "last": int}
 _STYLE = {"kind": str, "present": bool}
-_GESTURES: dict[str, tuple[Callable[..., gestures.Edit], Mapping[str, type]]] = {
+_GESTURES: dict[str, tuple[Callable[..., Edit], Mapping[str, type]]] = {
     "create": (gestures.create, {"concept": str, **_STYLE, **_FRAMES}),
     "move": (gestures.move, {"bar": int, **_FRAMES}),
     "switch": (gestures.switch, {"bar": int, **_STYLE}),
     "delete": (gestures.delete, {"bar": int}),
+    "delete_phase": (gestures.delete_phase, {"bar": int}),
     "alternative": (gestures.alternative, {"bar": int, "concept": str}),
-    "rename": (gestures.rename, {"concept": str, "name": str}),
-    "template": (gestures.template, {"template": str, "names": list, "replace": bool}),
+    "sentence": (blocks.add, {"words": str, **_FRAMES}),
+    "reword": (blocks.reword, {"bar": int, "words": str}),
+    "rename": (lanes.rename, {"concept": str, "name": str}),
+    "delete_lane": (lanes.delete, {"concept": str}),
+    "template": (picker.template, {"template": str, "names": list, "replace": bool}),
 }
-_KEYWORDS = {
-    "appears": "cat appears at 2s",
-    "leaves": "dog leaves between 4s and 5s",
-    "throughout": "in every frame",
-    "sometime": "in at least one frame",
-    "from": "from 1s to 3s",
-    "between": "between 1s and 3s",
-    "before": "before 2s",
-    "after": "after 2s",
-    "at": "at the nearest frame",
-    "then": "red then green, in equal shares",
-    "no": "no cat before 2s",
-    "always": "G[a, b] p: in every frame",
-    "eventually": "F[a, b] p: in some frame",
-    "hold": "hold[a, b] p: for half a second on end",
-    "until": "p U[a, b] q: p holds until q does",
-    "next": "X p: in the next frame",
-    "not": "!p",
-    "and": "p & q",
-    "or": "p | q",
-    "implies": "p -> q",
-    "let": 'let name = "prompt words" as "what to check"',
-}
+_OPTIONAL = {"create": "only", "move": "joined"}  # each is true or false
 
 
 def _field(body: object, name: str, *kinds: type) -> Any:
@@ -60,22 +43,32 @@ def _field(body: object, name: str, *kinds: type) -> Any:
     return value
 
 
+def _optional(body: object, name: str, default: Any) -> Any:
+    is_given = isinstance(body, dict) and body.get(name) is not None
+    return _field(body, name, type(default)) if is_given else default
+
+
 def _document(body: object) -> tuple[Document, int]:
+    """The spec on its model's clock, and the length that the model will really make."""
     text, length = _field(body, "text", str), _field(body, "length", int)
     fps = exact(_field(body, "fps", float, int), "fps")
+    model = model_named(_optional(body, "model", DEFAULT_MODEL.name))
     if len(text) > MAX_CHARACTERS:
         raise TSGError(
             f"The spec has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Shorten it."
         )
-    return Document(text, DEFAULT_MODEL.clock(length, fps)), length
+    return Document(text, model.clock(length, fps)), model.rounded(length)
 
 
-def _view(document: Document, length: int) -> Json:
-    return view(document, length)
+def _prompts(body: object) -> list[str]:
+    prompts: list[str] = _optional(body, "prompts", [])
+    if sum(map(len, prompts)) > MAX_CHARACTERS:
+        raise TSGError(f"The limit for `prompts` is {MAX_CHARACTERS:,} characters in all. Leave them out.")
+    return prompts
 
 
 def answer_view(body: object) -> Json:
-    return _view(*_document(body))
+    return view(*_document(body), _prompts(body))
 
 
 def answer_edit(body: object) -> Json:
@@ -84,19 +77,23 @@ def answer_edit(body: object) -> Json:
     if (action := _field(gesture, "action", str)) not in _GESTURES:
         raise TSGError(f"`action` must be one of {', '.join(_GESTURES)}. Correct it.")
     perform, fields = _GESTURES[action]
-    edit = perform(document, **{name: _field(gesture, name, kind) for name, kind in fields.items()})
-    offsets = BrowserOffsets(document.text)
+    arguments = {name: _field(gesture, name, kind) for name, kind in fields.items()}
+    if flag := _OPTIONAL.get(action):
+        arguments[flag] = _optional(gesture, flag, False)
+    edit = perform(document, **arguments)
     return {
-        "changes": [{"span": offsets(span), "insert": insert} for span, insert in edit.changes],
+        "changes": BrowserOffsets(document.text).changes(edit.changes),
         "bar": edit.bar,
-        "view": _view(edit.document, length),
+        "notice": edit.notice,
+        "view": view(edit.document, length, _prompts(body)),
     }
 
 
 def answer_vocabulary() -> Json:
-    """The words to complete, and the templates with a view each for their thumbnails."""
+    """The words to complete, the forms for the help, and the templates with their thumbnails."""
     return {
-        "keywords": [{"word": word, "meaning": meaning} for word, meaning in _KEYWORDS.items()],
+        "keywords": vocabulary.keywords(),
+        "forms": vocabulary.forms(),
         "templates": [
             {
                 **{name: getattr(template, name) for name in ("id", "title", "roles", "weak")},

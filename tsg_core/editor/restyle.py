@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import takewhile
+
 from ..errors import TSGError
 from ..logic.formula import And, Formula, Hold, Not, Or, Span, Until
 from ..logic.printer import format_formula, format_name
-from .bounds import move, words_after_subject
+from .bounds import move
 from .changes import Change, insertion, new_lines, token_at, token_index, with_brackets, without_line, written
 from .clauses import Clause, Kind, Leaf
 from .document import Bar, Document
@@ -19,19 +22,21 @@ def _place(bar: Bar) -> tuple[Clause, Leaf]:
     return bar.place
 
 
-def _nearest_chain(leaf: Leaf) -> tuple[And | Or, int] | None:
-    """The innermost `&` or `|` around a leaf, and which of its operands holds the leaf."""
-    child: Formula = leaf.atom
-    for parent in reversed(leaf.parents):
+def _nearest_chain(child: Formula, parents: Sequence[Formula]) -> tuple[And | Or, int] | None:
+    """The innermost `&` or `|` around a node, and which of its operands holds the node."""
+    for parent in reversed(parents):
         if isinstance(parent, And | Or):
             return parent, next(index for index, operand in enumerate(parent.operands) if operand is child)
         child = parent
     return None
 
 
-def remove(document: Document, bar: Bar) -> list[Change]:
-    if not (found := _nearest_chain(_place(bar)[1])):
-        return [without_line(document, bar.requirement)]
+def remove(document: Document, bar: Bar, whole_clause: bool = False) -> list[Change]:
+    clause, leaf = _place(bar)
+    outside = list(takewhile(lambda parent: parent is not clause.node, leaf.parents))
+    found = _nearest_chain(clause.node, outside) if whole_clause else _nearest_chain(leaf.atom, leaf.parents)
+    if not found:
+        return [without_line(document.text, bar.requirement.span)]
     chain, index = found
     spans = [with_brackets(document, operand) for operand in chain.operands]
     if index == 0:
@@ -94,9 +99,11 @@ def rewrite(document: Document, bar: Bar, kind: Kind, present: bool) -> list[Cha
     leaf = _place(bar)[1]
     if bar.branch is not None:
         raise TSGError("One side of an either/or cannot appear or leave. Edit this line as text.")
-    name = document.parsed.source[written(leaf.atom)]
+    # Only a plain-word line can hold a name of several words without quotes.
+    is_bare = bar.requirement.plain and kind == "hold"
+    name = format_name(bar.concept) if is_bare else document.parsed.source[written(leaf.atom)]
     text = line(document.clock, name, kind, present, *_frames_as(bar, kind, present, document.clock.last))
-    if _nearest_chain(leaf):
+    if _nearest_chain(leaf.atom, leaf.parents):
         return [*remove(document, bar), new_lines(document, text)]
     return [Change(bar.requirement.span, text)]
 
@@ -104,11 +111,11 @@ def rewrite(document: Document, bar: Bar, kind: Kind, present: bool) -> list[Cha
 def _plain_kind(document: Document, bar: Bar, kind: Kind) -> list[Change]:
     clock, requirement = document.clock, bar.requirement
     assert requirement.plain is not None
-    if kind != "hold":
-        return [
-            Change(words_after_subject(document, requirement), phrase(clock, kind, True, bar.first, bar.last))
-        ]
-    subject = requirement.plain.subjects[0]
+    subject = requirement.plain.subject
+    if kind != "hold" or bar.only:
+        frames = fit_hold(clock, bar.first, bar.last) if kind == "hold" else (bar.first, bar.last)
+        start = token_at(document, with_brackets(document, subject).end).span.start
+        return [Change(Span(start, requirement.span.end), phrase(clock, kind, True, *frames, bar.only))]
     body = f"({format_formula(subject)})" if isinstance(subject, And | Or) else format_formula(subject)
     return [Change(requirement.span, f"hold{brackets(clock, *fit_hold(clock, bar.first, bar.last))} {body}")]
 
@@ -124,7 +131,7 @@ def switch_kind(document: Document, bar: Bar, kind: Kind) -> list[Change]:
         before_for = document.code[token_index(document, duration.start) - 2]
         changes.append(Change(Span(before_for.span.end, duration.end), ""))
     if kind == "hold" and (frames := fit_hold(document.clock, bar.first, bar.last)) != (bar.first, bar.last):
-        changes += move(document, bar.requirement, clause, *frames)
+        changes += move(document, clause, *frames)
     return changes
 
 

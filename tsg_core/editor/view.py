@@ -4,25 +4,31 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from ..errors import SpecError
-from ..logic.diagnostics import Diagnostic
+from ..logic.clock import Clock
 from ..logic.english import listed, read_back
 from ..logic.expressions import PLAIN_WORDS
+from ..logic.forms import KEYWORDS
 from ..logic.formula import Atom, Span, walk
-from ..logic.grid import Grid
-from ..logic.lexer import Token
+from ..logic.parser import Requirement
 from ..logic.printer import format_formula, format_name
+from ..logic.times import UNITS
+from .changes import Change, written
+from .clauses import PHASES, TWO_CHANGES
 from .document import MAX_BARS, Document
+from .findings import Findings, examine, with_remedies
+from .prompts import Prompts, Remedy
 
 Json = dict[str, Any]
 
-_MAX_DIAGNOSTICS = 100
+_ORDERS = {"then": "then: equal shares", "order": "followed by: order only"}
 _MAX_FORMULA = 300
-_KEYWORDS = PLAIN_WORDS | {"let", "as", "no", "for", "to", "the", "start", "end", "x", "g", "f", "u"}
+_MAX_SHOWN_NAME = 12
+_KEYWORDS = (
+    PLAIN_WORDS | KEYWORDS | {"let", "as", "no", "for", "to", "the", "start", "end", "x", "g", "f", "u"}
+)
 _TOKEN_KINDS = {
     **dict.fromkeys(("!", "&", "|", "->", "X", "G", "F", "U", "hold", "true", "false", "=", "@"), "operator"),
     **dict.fromkeys(("(", ")", "[", "]", ","), "bracket"),
@@ -42,35 +48,11 @@ class BrowserOffsets:
         start, end = (offset + bisect_left(self._wide, offset) for offset in span)
         return {"start": start, "end": end}
 
-
-@dataclass(frozen=True)
-class _Findings:
-    diagnostics: list[Diagnostic]
-    clash: Sequence[int] = ()  # line numbers
-    example: dict[str, list[bool]] | None = None
+    def changes(self, changes: Sequence[Change]) -> list[Json]:
+        return [{"span": self(span), "insert": insert} for span, insert in changes]
 
 
-def _examine(document: Document) -> _Findings:
-    source = document.parsed.source
-    found = [Diagnostic.of(source, error) for error in document.errors]
-    if not document.spec.requirements:
-        return _Findings(found)
-    try:
-        grid = Grid(document.spec, document.clock)
-        diagnostics = grid.diagnostics()
-        if found:  # a concept may be used on a line that does not parse yet
-            diagnostics = [each for each in diagnostics if each.severity == "error"]
-        found = sorted(found + diagnostics, key=lambda each: each.span)
-        if any(each.severity == "error" for each in found):
-            # A bad window also makes a line impossible, but then the window is what to mark.
-            spans = {each.span for each in found}
-            return _Findings(found, [line.line for line in grid.clash() if line.span in spans])
-        return _Findings(found, example=grid.example())
-    except SpecError as error:
-        return _Findings(list(dict.fromkeys([*found, Diagnostic.of(source, error)])))
-
-
-def _status(document: Document, findings: _Findings) -> Json:
+def _status(document: Document, findings: Findings) -> Json:
     errors = [each for each in findings.diagnostics if each.severity == "error"]
     if len(findings.clash) > 1:
         kind, message = "clash", f"Lines {listed([str(line) for line in findings.clash])} clash"
@@ -80,7 +62,7 @@ def _status(document: Document, findings: _Findings) -> Json:
         count = "An error" if len(errors) == 1 else f"{len(errors)} errors, the first"
         kind, message = "error", f"{count} on line {errors[0].line}"
     elif not document.spec.requirements:
-        kind, message = "empty", "Add a concept, type a line or pick a template"
+        kind, message = "empty", "Drag on the timeline, or type a line"
     else:
         kind, message = "ok", "This spec can be met"
     if len(document.bars) > MAX_BARS:
@@ -88,37 +70,70 @@ def _status(document: Document, findings: _Findings) -> Json:
     return {"kind": kind, "message": message}
 
 
-def _tokens(document: Document) -> Iterator[tuple[Token, str, str | None]]:
-    """Each token that has a colour, with its kind and, for a name, its concept."""
-    nodes = (node for requirement in document.spec.requirements for node in walk(requirement.formula))
-    names = {node.span: node.name for node in nodes if isinstance(node, Atom)}
-    names |= {document.spec.concept(name).span: name for name in document.lanes}
+def _tokens(document: Document) -> Iterator[tuple[Span, str, str | None]]:
+    """Each stretch of text that has a colour, with its kind and, for a name, its concept."""
+    lines = document.spec.requirements
+    atoms = (node for line in lines for node in walk(line.formula) if isinstance(node, Atom))
+    names = {written(atom).start: (written(atom), atom.name) for atom in atoms}
+    names |= {
+        each.span.start: (each.span, each.name)
+        for each in map(document.spec.concept, document.lanes)
+        if each.declared
+    }
+    # In a line of plain words, every word that is not in a name is the language's.
+    plain, reached = {line.line for line in lines if line.plain}, 0
     for token in document.parsed.tokens:
-        if token.span in names:
-            yield token, "concept", names[token.span]
-        elif token.kind == "word" and token.text.lower() in _KEYWORDS:
-            yield token, "keyword", None
-        elif token.kind == "word" and token.text in document.lanes:
-            yield token, "concept", token.text
+        start, is_word = token.span.start, token.kind == "word"
+        if start < reached:  # inside a name of several words
+            continue
+        if start in names:
+            span, name = names[start]
+            reached = span.end
+            yield span, "sentence" if token.kind == "sentence" else "concept", name
+        elif is_word and token.text.lower() in UNITS:
+            yield token.span, "number", None
+        elif is_word and (token.text.lower() in _KEYWORDS or document.parsed.source.place(start)[0] in plain):
+            yield token.span, "keyword", None
+        elif is_word and token.text in document.lanes:
+            yield token.span, "concept", token.text
         elif token.kind in _TOKEN_KINDS:
-            yield token, _TOKEN_KINDS[token.kind], None
+            yield token.span, _TOKEN_KINDS[token.kind], None
 
 
-def _lines(document: Document, findings: _Findings, offsets: BrowserOffsets) -> Iterator[Json]:
+def _formula(document: Document, line: Requirement) -> str | None:
+    if not line.plain:
+        return None
+    formula = format_formula(line.formula, document.clock)
+    if line.plain.form == "sentence":  # it stands just above, and would stand here three times more
+        name = format_formula(line.plain.subject)
+        formula = formula.replace(name, '"…"') if len(name) > _MAX_SHOWN_NAME else formula
+    return formula if len(formula) <= _MAX_FORMULA else f"{formula[:_MAX_FORMULA]}…"
+
+
+def _lines(document: Document, findings: Findings, offsets: BrowserOffsets) -> Iterator[Json]:
     for requirement in document.spec.requirements:
-        formula = format_formula(requirement.formula, document.clock) if requirement.plain else None
         yield {
             "line": requirement.line,
             "span": offsets(requirement.span),
             "english": read_back(requirement, document.clock),
-            "formula": formula
-            and (formula if len(formula) <= _MAX_FORMULA else f"{formula[:_MAX_FORMULA]}…"),
+            "formula": _formula(document, requirement),
+            "order": _ORDERS.get(requirement.plain.form) if requirement.plain else None,
             "locked": document.is_locked(requirement),
             "clash": requirement.line in findings.clash,
         }
 
 
-def _bars(document: Document, findings: _Findings, offsets: BrowserOffsets) -> Iterator[Json]:
+def _reach(document: Document, index: int) -> Json | None:
+    """In a line of two changes, each speaks of the clip only as far as the other."""
+    bars, bar = document.bars, document.bars[index]
+    if bar.form not in TWO_CHANGES or not bar.place:
+        return None
+    if index and bars[index - 1].requirement is bar.requirement:
+        return {"first": bars[index - 1].first, "last": document.clock.last}
+    return {"first": 0, "last": max(bars[index + 1].first, bar.last)}
+
+
+def _bars(document: Document, findings: Findings, offsets: BrowserOffsets) -> Iterator[Json]:
     groups: dict[int, int] = {}
     for index, bar in enumerate(document.bars[:MAX_BARS]):
         span = (bar.place and bar.place[0].node.span) or bar.requirement.span
@@ -126,7 +141,13 @@ def _bars(document: Document, findings: _Findings, offsets: BrowserOffsets) -> I
             "id": index,
             "group": groups.setdefault(id(bar.place[0]), index) if bar.place else index,
             "lane": document.lanes.index(bar.concept),
-            **{name: getattr(bar, name) for name in ("kind", "present", "first", "last", "run", "branch")},
+            **{
+                name: getattr(bar, name)
+                for name in ("kind", "present", "first", "last", "run", "branch", "only")
+            },
+            "phase": bar.form in PHASES,
+            "reach": _reach(document, index),
+            "block": bar.edges and {"start": float(bar.edges[0]), "end": float(bar.edges[1])},
             "line": bar.requirement.line,
             "span": offsets(span),
             "locked": bar.place is None,
@@ -141,30 +162,49 @@ def _runs(row: Sequence[bool]) -> Iterator[Json]:
             yield {"first": frames[0], "last": frames[-1]}
 
 
-def view(document: Document, length: int) -> Json:
+def _clip(clock: Clock, length: int) -> Json:
+    times = {"times": [float(time) for time in clock.uneven]} if clock.uneven else {}
+    return {"length": length, "seconds": float(clock.seconds), "frames": clock.frames, **times}
+
+
+def _fix(remedy: Remedy, offsets: BrowserOffsets) -> Json:
+    prompt = {} if remedy.prompt is None else {"prompt": remedy.prompt}
+    return {"title": remedy.title, "changes": offsets.changes(remedy.changes), **prompt}
+
+
+def view(document: Document, length: int, prompts: Sequence[str] = ()) -> Json:
     """`length` is the clip's number of video frames, for the ruler."""
-    offsets, findings, lanes = BrowserOffsets(document.text), _examine(document), document.lanes
-    clock, example = document.clock, findings.example
+    offsets, findings, lanes = BrowserOffsets(document.text), examine(document), document.lanes
+    known, example = Prompts(document, prompts), findings.example
+    offer = known.offer()
     return {
-        "clip": {"length": length, "seconds": float(clock.seconds), "frames": clock.frames},
+        "clip": _clip(document.clock, length),
         "status": _status(document, findings),
         "tokens": [
-            {"span": offsets(token.span), "kind": kind, "lane": None if name is None else lanes.index(name)}
-            for token, kind, name in _tokens(document)
+            {"span": offsets(span), "kind": kind, "lane": None if name is None else lanes.index(name)}
+            for span, kind, name in _tokens(document)
         ],
         "diagnostics": [
-            {"span": offsets(each.span), "severity": each.severity, "message": each.message}
-            for each in findings.diagnostics[:_MAX_DIAGNOSTICS]
+            {
+                "span": offsets(each.span),
+                "severity": each.severity,
+                "message": each.message,
+                "fixes": [_fix(remedy, offsets) for remedy in remedies],
+            }
+            for each, remedies in with_remedies(document, findings, known)
         ],
         "lines": list(_lines(document, findings, offsets)),
         "lanes": [
             {
-                "name": name,
-                "written": format_name(name),
-                "description": document.spec.concept(name).description,
+                "name": concept.name,
+                "written": format_name(concept.name),
+                "description": concept.description,
+                "sentence": concept.sentence,
+                "missing": concept.name in known.missing,
             }
-            for name in lanes
+            for concept in map(document.spec.concept, lanes)
         ],
         "bars": list(_bars(document, findings, offsets)),
         "example": example and [list(_runs(example.get(name, ()))) for name in lanes],
+        "offer": offer and {"message": offer[0], "fix": _fix(offer[1], offsets)},
     }

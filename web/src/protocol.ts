@@ -4,11 +4,20 @@ export interface Source {
   text: string;
   length: number;
   fps: number;
+  /** The model family, whose clock the timeline follows. */
+  model?: string;
+  /** The prompts that the spec will be bound to, if they are known. */
+  prompts?: string[];
 }
 
 export interface Span {
   start: number;
   end: number;
+}
+
+export interface Change {
+  span: Span;
+  insert: string;
 }
 
 export interface Frames {
@@ -21,6 +30,14 @@ export interface Clip {
   seconds: number;
   /** The number of latent frames. */
   frames: number;
+  /** The second at which each latent frame falls. Sent only if they are unevenly spaced. */
+  times?: number[];
+}
+
+/** A stretch of the clip, in seconds. */
+export interface Seconds {
+  start: number;
+  end: number;
 }
 
 export type BarKind = "throughout" | "sometime" | "hold" | "change";
@@ -38,6 +55,14 @@ export interface Bar extends Frames {
   run: number;
   /** The place among the alternatives of an either/or, from 0. */
   branch: number | null;
+  /** The concept must be absent outside the bar. */
+  only: boolean;
+  /** The bar belongs to a line of phases, such as `a then b`. */
+  phase: boolean;
+  /** For a change, the frames that it speaks of: less than the clip if its line has another change. */
+  reach: Frames | null;
+  /** For a timed sentence, its times as they were written. */
+  block: Seconds | null;
   line: number;
   span: Span;
   locked: boolean;
@@ -49,6 +74,10 @@ export interface Lane {
   /** The name as it is written in a spec, with quotes where it needs them. */
   written: string;
   description: string;
+  /** A timed sentence. These share one row of the timeline. */
+  sentence: boolean;
+  /** None of the prompts has the concept's words. */
+  missing: boolean;
 }
 
 export interface Line {
@@ -57,6 +86,8 @@ export interface Line {
   english: string;
   /** What a plain-word line expands to. */
   formula: string | null;
+  /** Which kind of order a line of phases asks for. */
+  order: string | null;
   locked: boolean;
   clash: boolean;
 }
@@ -67,10 +98,18 @@ export interface Token {
   lane: number | null;
 }
 
+export interface Fix {
+  title: string;
+  changes: Change[];
+  /** The prompt as the fix leaves it, if it changes that. */
+  prompt?: string;
+}
+
 export interface Diagnostic {
   span: Span;
   severity: "error" | "warning";
   message: string;
+  fixes: Fix[];
 }
 
 export interface Status {
@@ -88,21 +127,29 @@ export interface View {
   bars: Bar[];
   /** Per lane, the runs in which the concept is present in one clip that meets the spec. */
   example: Frames[][] | null;
+  /** The prompt has timed lines. The fix moves them into the spec. */
+  offer: { message: string; fix: Fix } | null;
 }
 
 export type Gesture =
-  | ({ action: "create"; concept: string; kind: BarKind; present: boolean } & Frames)
-  | ({ action: "move"; bar: number } & Frames)
+  | ({ action: "create"; concept: string; kind: BarKind; present: boolean; only?: boolean } & Frames)
+  | ({ action: "sentence"; words: string } & Frames)
+  // With `joined`, a sentence that meets the moved end follows it.
+  | ({ action: "move"; bar: number; joined?: boolean } & Frames)
   | { action: "switch"; bar: number; kind: BarKind; present: boolean }
-  | { action: "delete"; bar: number }
+  | { action: "delete" | "delete_phase"; bar: number }
+  | { action: "delete_lane"; concept: string }
+  | { action: "reword"; bar: number; words: string }
   | { action: "alternative"; bar: number; concept: string }
   | { action: "rename"; concept: string; name: string }
   | { action: "template"; template: string; names: string[]; replace: boolean };
 
 export interface Edit {
-  changes: { span: Span; insert: string }[];
+  changes: Change[];
   /** The bar to select afterwards. */
   bar: number | null;
+  /** What the gesture did besides what was asked. */
+  notice: string | null;
   view: View;
 }
 
@@ -114,8 +161,16 @@ export interface Template {
   view: View;
 }
 
+/** A row of the language's table of forms. */
+export interface Form {
+  topic: string;
+  example: string;
+  meaning: string;
+}
+
 export interface Vocabulary {
   keywords: { word: string; meaning: string }[];
+  forms: Form[];
   templates: Template[];
 }
 

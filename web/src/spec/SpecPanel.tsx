@@ -1,44 +1,41 @@
-import { useCallback, useState } from "preact/hooks";
+import { useCallback, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Status } from "../protocol";
+import { isComposing } from "../timeline/NameField";
 import { Timeline } from "../timeline/Timeline";
 import { seconds } from "../timeline/words";
+import { Help } from "./Help";
+import { promptWords } from "./prompt-words";
 import type { Session } from "./session";
 import { TemplatePicker } from "./TemplatePicker";
 
-const MARKS: Record<Status["kind"], string> = { empty: "", ok: "✓", error: "✕", clash: "✕" };
+type Kind = Status["kind"] | "warning";
+type OverlayName = "Templates" | "Help";
 
-function statusOf({ notice, failure, view }: Session): Status {
-  const problem = notice ?? failure;
-  if (problem) return { kind: "error", message: problem };
-  return view?.status ?? { kind: "empty", message: "Reading the spec…" };
+const MARKS: Record<Kind, string> = { empty: "", ok: "✓", warning: "▲", error: "✕", clash: "✕" };
+let panels = 0;
+
+function statusOf({ notice, failure, view }: Session): { kind: Kind; message: string } {
+  if (failure) return { kind: "error", message: failure };
+  if (notice) return notice;
+  if (!view) return { kind: "empty", message: "Reading the spec…" };
+  if (view.status.kind !== "ok") return view.status;
+  const missing = view.lanes.filter((lane) => lane.missing).map((lane) => lane.name);
+  if (missing.length > 0) return { kind: "warning", message: `Not in the prompt: ${missing.join(", ")}` };
+  const { length } = view.diagnostics;
+  if (length === 0) return view.status;
+  return {
+    kind: "warning",
+    message: `${view.status.message}, with ${length > 1 ? `${length} warnings` : "a warning"}`,
+  };
 }
 
-export function SpecPanel({ session }: { session: Session }) {
-  const { view, inputs, editor } = session;
-  const status = statusOf(session);
-  const [picking, setPicking] = useState(false);
-  const holdEditor = useCallback((holder: HTMLElement | null) => holder?.append(editor.dom), [editor]);
-
+function Banners({ session }: { session: Session }) {
+  const { inputs } = session;
+  const offer = session.view?.offer;
+  // A prompt that cannot be rewritten keeps its timed lines, and the spec takes a copy.
+  const fix = offer && (session.canFix(offer.fix) ? offer.fix : { ...offer.fix, prompt: undefined });
   return (
-    <div class="tsg-frame-box" data-fresh={session.fresh} data-failed={session.failure !== undefined}>
-      <div class="tsg-toolbar">
-        <output class="tsg-status" data-kind={status.kind} title={status.message}>
-          <b>{MARKS[status.kind]}</b> {status.message}
-        </output>
-        {view && (
-          <span class="tsg-clip tsg-wide">
-            {seconds(view.clip.seconds)} · {view.clip.frames} latent frames
-          </span>
-        )}
-        <button
-          type="button"
-          disabled={inputs.linked}
-          aria-expanded={picking}
-          onClick={() => setPicking(!picking)}
-        >
-          Templates
-        </button>
-      </div>
+    <>
       {inputs.note !== "" && (
         <div class="tsg-banner">
           <span class="tsg-spacer">{inputs.note}</span>
@@ -62,11 +59,88 @@ export function SpecPanel({ session }: { session: Session }) {
           )}
         </div>
       )}
-      <div key="body" class="tsg-body">
-        {view && <Timeline session={session} view={view} />}
-        <div key="text" class="tsg-text" ref={holdEditor} />
-        {picking && !inputs.linked && <TemplatePicker session={session} onClose={() => setPicking(false)} />}
+      {fix && session.canFix(fix) && (
+        <div class="tsg-banner tsg-offer">
+          <span class="tsg-spacer">{offer.message}</span>
+          <button type="button" class="tsg-primary" onClick={() => session.fix(fix)}>
+            {fix.title}
+          </button>
+        </div>
+      )}
+    </>
+  );
+}
+
+export function SpecPanel({ session }: { session: Session }) {
+  const { view, inputs, editor } = session;
+  const status = statusOf(session);
+  const [overlay, setOverlay] = useState<OverlayName>();
+  const [example, setExample] = useState<{ line: string }>();
+  const toolbar = useRef<HTMLDivElement>(null);
+  const holdEditor = useCallback((holder: HTMLElement | null) => holder?.append(editor.dom), [editor]);
+  const wordList = useMemo(() => `tsg-words-${panels++}`, []);
+  const words = useMemo(() => promptWords(inputs.prompts), [session.source.prompts?.join("\n")]);
+  // The text takes the focus only once the help no longer covers it.
+  useLayoutEffect(() => void (example && editor.addLine(example.line)), [example]);
+
+  function close() {
+    toolbar.current?.querySelector<HTMLElement>("[aria-expanded=true]")?.focus({ preventScroll: true });
+    setOverlay(undefined);
+  }
+
+  function addExample(line: string) {
+    setOverlay(undefined);
+    setExample({ line });
+  }
+
+  const shown = overlay === "Templates" && inputs.linked ? undefined : overlay;
+  const opener = (name: OverlayName, disabled = false) => (
+    <button
+      type="button"
+      disabled={disabled}
+      aria-expanded={shown === name}
+      onClick={() => setOverlay(shown === name ? undefined : name)}
+    >
+      {name}
+    </button>
+  );
+
+  return (
+    <div
+      class="tsg-frame-box"
+      data-fresh={session.fresh}
+      data-failed={session.failure !== undefined}
+      onKeyDown={(event) => shown && event.key === "Escape" && !isComposing(event) && close()}
+    >
+      <div ref={toolbar} class="tsg-toolbar">
+        <output class="tsg-status" data-kind={status.kind} title={status.message}>
+          <b>{MARKS[status.kind]}</b> {status.message}
+        </output>
+        {view && (
+          <span class="tsg-clip tsg-wide">
+            {view.clip.length !== inputs.length &&
+              session.fresh &&
+              `rounded to ${view.clip.length} frames · `}
+            {seconds(view.clip.seconds)} · {view.clip.frames} latent frames
+          </span>
+        )}
+        {opener("Templates", inputs.linked)}
+        {opener("Help")}
       </div>
+      <Banners session={session} />
+      <div key="body" class="tsg-body">
+        <div class="tsg-body" inert={shown !== undefined}>
+          {view && <Timeline session={session} view={view} wordList={wordList} />}
+          <div key="text" class="tsg-text" ref={holdEditor} />
+        </div>
+        {shown === "Templates" && <TemplatePicker session={session} wordList={wordList} onClose={close} />}
+        {shown === "Help" && <Help onExample={inputs.linked ? undefined : addExample} />}
+      </div>
+      <datalist id={wordList}>
+        {words.map((word) => (
+          <option key={word} value={word} />
+        ))}
+      </datalist>
     </div>
   );
 }

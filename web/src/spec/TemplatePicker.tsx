@@ -1,8 +1,8 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Template } from "../protocol";
-import { fetchVocabulary } from "../server";
 import { hueClass } from "../timeline/geometry";
 import { Shape } from "../timeline/Shape";
+import { Overlay } from "./Overlay";
 import type { Session } from "./session";
 
 const WEAK = "In the paper, steering met this template in fewer than one clip in five.";
@@ -25,20 +25,36 @@ function Thumbnail({ view }: Template) {
 
 interface Props {
   session: Session;
+  /** The id of the list of the prompt's words. */
+  wordList: string;
   onClose(): void;
 }
 
-function Roles({ template, session, onClose }: Props & { template: Template }) {
-  const [names, setNames] = useState(() =>
-    template.roles.map((_, role) => session.view?.lanes[role]?.name ?? ""),
-  );
+function Roles({ template, session, wordList, onClose }: Props & { template: Template }) {
+  const form = useRef<HTMLFormElement>(null);
+  const concepts = session.view?.lanes.filter((lane) => !lane.sentence && !lane.missing) ?? [];
+  const [names, setNames] = useState(() => template.roles.map((_, role) => concepts[role]?.name ?? ""));
   const complete = names.every((name) => name.trim());
+  const focusOnRole = () => {
+    const fields = [...(form.current?.querySelectorAll("input") ?? [])];
+    (fields.find((field) => !field.value.trim()) ?? fields[0])?.focus({ preventScroll: true });
+  };
+  useLayoutEffect(focusOnRole, []);
+
   async function insert(replace: boolean) {
+    if (!complete) return focusOnRole();
     const gesture = { action: "template", template: template.id, names, replace } as const;
     if ((await session.perform(() => gesture)) !== undefined) onClose();
   }
   return (
-    <div class="tsg-roles">
+    <form
+      ref={form}
+      class="tsg-roles"
+      onSubmit={(event) => {
+        event.preventDefault();
+        insert(false);
+      }}
+    >
       {template.weak && <p>{WEAK} Expect to try several seeds.</p>}
       {template.roles.map((role, index) => (
         <label key={role} class={hueClass(index)}>
@@ -46,56 +62,47 @@ function Roles({ template, session, onClose }: Props & { template: Template }) {
           <input
             type="text"
             placeholder="words in your prompt"
+            autocomplete="off"
+            list={wordList}
             value={names[index]}
             onInput={({ currentTarget: { value } }) => setNames((old) => old.with(index, value))}
           />
         </label>
       ))}
       <span class="tsg-buttons">
-        <button type="button" disabled={!complete} onClick={() => insert(true)}>
+        <button type="button" aria-disabled={!complete} onClick={() => insert(true)}>
           Replace the spec
         </button>
-        <button type="button" class="tsg-primary" disabled={!complete} onClick={() => insert(false)}>
+        <button type="submit" class="tsg-primary" title="Lines that clash with it become comments">
           Add
         </button>
       </span>
-    </div>
+    </form>
   );
 }
 
-export function TemplatePicker({ session, onClose }: Props) {
-  const [templates, setTemplates] = useState<Template[] | "failed">([]);
+export function TemplatePicker(props: Props) {
   const [chosen, choose] = useState<Template>();
-  useEffect(() => {
-    fetchVocabulary().then(
-      (vocabulary) => setTemplates(vocabulary.templates),
-      () => setTemplates("failed"),
-    );
-  }, []);
-
   return (
-    <section
-      class="tsg-picker"
-      aria-label="Templates"
-      onKeyDown={(event) => event.key === "Escape" && onClose()}
+    <Overlay
+      label="Templates"
+      listClass="tsg-cards"
+      list={({ templates }) =>
+        templates.map((template) => (
+          <button
+            key={template.id}
+            type="button"
+            aria-pressed={template === chosen}
+            onClick={() => choose(template)}
+          >
+            <Thumbnail {...template} />
+            <span>{template.title}</span>
+            {template.weak && <em title={WEAK}>weak in the paper</em>}
+          </button>
+        ))
+      }
     >
-      <div class="tsg-cards">
-        {templates === "failed"
-          ? "The server did not answer. Close this and try again."
-          : templates.map((template) => (
-              <button
-                key={template.id}
-                type="button"
-                aria-pressed={template === chosen}
-                onClick={() => choose(template)}
-              >
-                <Thumbnail {...template} />
-                <span>{template.title}</span>
-                {template.weak && <em title={WEAK}>weak in the paper</em>}
-              </button>
-            ))}
-      </div>
-      {chosen && <Roles key={chosen.id} template={chosen} session={session} onClose={onClose} />}
-    </section>
+      {chosen && <Roles key={chosen.id} template={chosen} {...props} />}
+    </Overlay>
   );
 }

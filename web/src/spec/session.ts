@@ -1,30 +1,30 @@
-import type { Gesture, Source, View } from "../protocol";
+import type { Change, Fix, Gesture, Source, View } from "../protocol";
 import { fetchEdit, fetchView, Refusal } from "../server";
 import { TextEditor } from "../text/editor";
 import type { Inputs, SpecHost } from "./host";
+import { trackEdit } from "./pending";
+import { promptWords } from "./prompt-words";
+
+export type { Inputs, Prompt, SpecHost } from "./host";
+export { flushEdits, hasPendingEdits } from "./pending";
 
 const TYPING_PAUSE_MS = 90;
 const CHECKPOINT_PAUSE_MS = 700;
 const RETRY_MS = 2000;
+/** As on the server. Longer prompts count as unknown. */
+const MAX_PROMPT_CHARACTERS = 20_000;
 
-export type { Inputs, Prompt, SpecHost } from "./host";
+/** The two have the same bars, whatever their prompts. */
+const sameTimeline = (a: Source | undefined, b: Source) =>
+  a?.text === b.text && Object.is(a.length, b.length) && Object.is(a.fps, b.fps) && a.model === b.model;
 
-/** The gestures of every editor that are still with the server. */
-const pending = new Set<Promise<unknown>>();
+const same = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
 
-/** A name that is typed but not yet committed. Leaving its field commits it. */
-const halfTypedName = () => document.querySelector<HTMLElement>(".tsg-name[data-typed]:focus");
-
-export const hasPendingEdits = () => pending.size > 0 || halfTypedName() !== null;
-
-/** Resolves once every node's stored text holds all that the user has done. */
-export async function flushEdits(): Promise<void> {
-  halfTypedName()?.blur();
-  while (pending.size > 0) await Promise.allSettled(pending);
-}
-
-const sameSource = (a: Source | undefined, b: Source) =>
-  a?.text === b.text && Object.is(a.length, b.length) && Object.is(a.fps, b.fps);
+const applied = (text: string, changes: Change[]) =>
+  changes.reduceRight(
+    (old, { span, insert }) => old.slice(0, span.start) + insert + old.slice(span.end),
+    text,
+  );
 
 /**
  * Keeps the editor, the node's stored text and the server's view in step.
@@ -38,8 +38,10 @@ export class Session {
   view?: View;
   /** Why there is no view of the current text. */
   failure?: string;
-  /** Why the last gesture changed nothing. */
-  notice?: string;
+  /** Why the last gesture changed nothing, or what else it changed. */
+  notice?: { kind: "error" | "warning"; message: string };
+  /** Counts the times that the whole text was replaced. What was half made for the old one is dropped. */
+  generation = 0;
 
   private viewed?: Source;
   private asking = false;
@@ -55,7 +57,8 @@ export class Session {
     this.inputs = host.read();
     this.editor = new TextEditor({
       text: this.inputs.text,
-      lanes: () => this.view?.lanes ?? [],
+      known: () => ({ lanes: this.view?.lanes ?? [], promptWords: promptWords(this.inputs.prompts) }),
+      fixer: { canTake: (fix) => this.canFix(fix), take: (fix) => this.fix(fix) },
       onFocus: () => this.sync(),
       onChange: (text) => this.store(text),
     });
@@ -63,12 +66,15 @@ export class Session {
   }
 
   get source(): Source {
-    return { text: this.editor.text, length: this.inputs.length, fps: this.inputs.fps };
+    const { length, fps, model, prompts } = this.inputs;
+    const texts = prompts?.map(({ text }) => text);
+    const fit = texts && texts.join("").length <= MAX_PROMPT_CHARACTERS;
+    return { text: this.editor.text, length, fps, model, prompts: fit ? texts : undefined };
   }
 
   /** The view describes what is on screen. */
   get fresh(): boolean {
-    return sameSource(this.viewed, this.source);
+    return sameTimeline(this.viewed, this.source);
   }
 
   start(): void {
@@ -83,12 +89,16 @@ export class Session {
     this.editor.destroy();
   }
 
-  /** Follows changes made outside the editor: undo, a loaded workflow, a link, another extension. */
+  /** Follows changes made outside the editor: undo, a loaded workflow, a link, the prompt, another extension. */
   sync(): void {
     const [old, now] = [this.inputs, this.host.read()];
-    if (sameSource(old, now) && old.linked === now.linked && old.note === now.note) return;
     this.inputs = now;
-    if (now.text !== old.text) this.editor.reset(now.text);
+    if (same(old, now)) return;
+    if (now.text !== old.text) {
+      this.editor.reset(now.text);
+      this.generation++;
+      this.notice = undefined;
+    }
     this.editor.setReadOnly(now.linked);
     this.redraw();
     this.refreshIn(0);
@@ -104,34 +114,60 @@ export class Session {
       return gesture && this.apply(gesture);
     });
     this.gestures = done;
-    pending.add(done);
-    done.finally(() => pending.delete(done));
+    trackEdit(done);
     return done;
   }
 
-  private async apply(gesture: Gesture): Promise<number | null | undefined> {
+  canFix(fix: Fix): boolean {
+    const { linked, prompts } = this.inputs;
+    return !(linked && fix.changes.length > 0) && (fix.prompt === undefined || !!prompts?.[0]?.write);
+  }
+
+  /** Applies a fix of the current view, as one step of the undo history. */
+  fix(fix: Fix): void {
     this.sync();
-    if (this.stopped || this.inputs.linked) return undefined;
-    const source = this.source;
+    if (!same(this.viewed, this.source) || !this.canFix(fix)) return;
+    this.checkpoint();
+    if (fix.prompt !== undefined) this.inputs.prompts?.[0]?.write?.(fix.prompt);
+    if (fix.changes.length > 0) this.editor.apply(fix.changes);
+    this.checkpoint();
+    this.sync();
+  }
+
+  private async apply(gesture: Gesture): Promise<number | null | undefined> {
+    if (!this.stopped) this.sync();
+    if (this.inputs.linked) return undefined;
+    const [source, stored] = [this.source, this.inputs.text];
     try {
       if ("bar" in gesture && !this.fresh) throw new Refusal("The timeline is behind the text. Try again.");
       const edit = await fetchEdit(source, gesture);
-      if (this.stopped) return undefined;
+      if (this.stopped) return this.storeLate(stored, applied(source.text, edit.changes));
       this.sync();
-      if (this.inputs.linked || !sameSource(source, this.source)) {
+      if (this.inputs.linked || !sameTimeline(source, this.source)) {
         throw new Refusal("The text changed meanwhile, so the timeline's edit was dropped.");
       }
       this.checkpoint();
       this.editor.apply(edit.changes);
       this.checkpoint();
-      this.show(this.source, edit.view);
+      if (gesture.action === "template") this.generation++;
+      this.notice = edit.notice ? { kind: "warning", message: edit.notice } : undefined;
+      this.show({ ...source, text: this.editor.text }, edit.view);
       return edit.bar;
     } catch (error) {
-      this.notice =
+      const message =
         error instanceof Refusal ? error.message : "The server did not answer. Nothing was changed.";
+      this.notice = { kind: "error", message };
       if (!this.stopped) this.redraw();
       return undefined;
     }
+  }
+
+  /** The editor has left the page, as when its node is collapsed, but the node still takes the edit. */
+  private storeLate(before: string, after: string): undefined {
+    const now = this.host.read();
+    if (now.linked || now.text !== before) return;
+    this.host.write(after);
+    this.host.checkpoint();
   }
 
   private store(text: string): void {
@@ -157,13 +193,15 @@ export class Session {
   /** One request at a time, so that a busy server is not buried under every keystroke. */
   private async refresh(): Promise<void> {
     if (this.asking) return;
+    // An input method's half-spelt word is no error, and redrawing its line could end the composition.
+    if (this.editor.composing) return this.refreshIn(TYPING_PAUSE_MS);
     const source = this.source;
-    if (this.view && this.fresh) return this.show(source, this.view);
+    if (this.view && same(this.viewed, source)) return this.show(source, this.view);
     this.asking = true;
     const reply = await fetchView(source).catch((error: unknown) => ({ error }));
     this.asking = false;
     if (this.stopped) return;
-    if (!sameSource(source, this.source)) return this.refreshIn(0);
+    if (!same(source, this.source)) return this.refreshIn(0);
     if (!("error" in reply)) return this.show(source, reply);
     if (reply.error instanceof Refusal) {
       this.failure = reply.error.message;
@@ -178,7 +216,7 @@ export class Session {
   private show(source: Source, view: View): void {
     this.viewed = source;
     this.view = view;
-    this.failure = this.notice = undefined;
+    this.failure = undefined;
     this.editor.annotate(view);
     this.redraw();
   }

@@ -2,34 +2,74 @@
 import { setDiagnostics } from "@codemirror/lint";
 import {
   type EditorState,
+  type Extension,
+  Facet,
   type Range,
   StateEffect,
   StateField,
   type TransactionSpec,
 } from "@codemirror/state";
-import { Decoration, type DecorationSet, EditorView, WidgetType } from "@codemirror/view";
-import type { Span, View } from "../protocol";
+import { Decoration, type DecorationSet, EditorView, keymap, WidgetType } from "@codemirror/view";
+import type { Diagnostic, Fix, Line, Span, View } from "../protocol";
 import { hueClass } from "../timeline/geometry";
 
-class Note extends WidgetType {
-  constructor(
-    readonly kind: "english" | "error" | "warning",
-    readonly words: string,
-    readonly formula: string | null = null,
-  ) {
+export interface Fixer {
+  canTake(fix: Fix): boolean;
+  take(fix: Fix): void;
+}
+
+const fixer = Facet.define<Fixer, Fixer | undefined>({ combine: (values) => values[0] });
+
+const element = (tag: string, className: string, textContent = "") =>
+  Object.assign(document.createElement(tag), { className, textContent });
+
+/** What a line means: in English, and as a formula. */
+class ReadBack extends WidgetType {
+  constructor(readonly line: Line) {
     super();
   }
 
-  override eq(other: Note): boolean {
-    return other.kind === this.kind && other.words === this.words && other.formula === this.formula;
+  override eq({ line }: ReadBack): boolean {
+    return (["english", "formula", "order"] as const).every((key) => line[key] === this.line[key]);
   }
 
   toDOM(): HTMLElement {
-    const note = document.createElement("div");
-    note.className = `tsg-note tsg-note-${this.kind}`;
-    note.append(this.words);
-    if (this.formula)
-      note.append(" ", Object.assign(document.createElement("code"), { textContent: this.formula }));
+    const { english, formula, order } = this.line;
+    const note = element("div", "tsg-note tsg-note-english");
+    if (order) note.append(element("b", "tsg-order", order), " ");
+    note.append(english);
+    if (formula) note.append(" ", element("code", "", formula));
+    return note;
+  }
+}
+
+/** An error or a warning, with a button for each of its fixes. */
+class Problem extends WidgetType {
+  readonly fixes: Fix[];
+
+  constructor(
+    readonly diagnostic: Diagnostic,
+    state: EditorState,
+  ) {
+    super();
+    this.fixes = diagnostic.fixes.filter((fix) => state.facet(fixer)?.canTake(fix));
+  }
+
+  override eq(other: Problem): boolean {
+    const shown = ({ diagnostic, fixes }: Problem) =>
+      JSON.stringify([diagnostic.severity, diagnostic.message, fixes]);
+    return shown(other) === shown(this);
+  }
+
+  toDOM({ state }: EditorView): HTMLElement {
+    const note = element("div", `tsg-note tsg-note-${this.diagnostic.severity}`, this.diagnostic.message);
+    for (const fix of this.fixes) {
+      const button = element("button", "tsg-fix", fix.title);
+      // The cursor stays in the text, where Ctrl+Z takes the fix back.
+      button.onmousedown = (event) => event.preventDefault();
+      button.onclick = () => state.facet(fixer)?.take(fix);
+      note.append(" ", button);
+    }
     return note;
   }
 }
@@ -42,7 +82,7 @@ function mark({ start, end }: Span, className: string): Range<Decoration>[] {
 }
 
 function decorate(state: EditorState, view: View): Range<Decoration>[] {
-  const under = (span: Span, widget: Note) =>
+  const under = (span: Span, widget: WidgetType) =>
     Decoration.widget({ widget, block: true, side: 1 }).range(state.doc.lineAt(span.end).to);
   return [
     ...view.tokens.flatMap(({ span, kind, lane }) =>
@@ -53,8 +93,8 @@ function decorate(state: EditorState, view: View): Range<Decoration>[] {
       .map(({ span }) =>
         Decoration.line({ class: "tsg-line-clash" }).range(state.doc.lineAt(span.start).from),
       ),
-    ...view.lines.map(({ span, english, formula }) => under(span, new Note("english", english, formula))),
-    ...view.diagnostics.map(({ span, severity, message }) => under(span, new Note(severity, message))),
+    ...view.lines.map((line) => under(line.span, new ReadBack(line))),
+    ...view.diagnostics.map((diagnostic) => under(diagnostic.span, new Problem(diagnostic, state))),
   ];
 }
 
@@ -74,9 +114,24 @@ function decorationField<Value>(
   });
 }
 
-export const annotations = [
-  decorationField(setView, decorate),
+const notes = decorationField(setView, decorate);
+
+/** Takes the first fix that is offered under the cursor's line. */
+function fixLine({ state }: EditorView): boolean {
+  const { to } = state.doc.lineAt(state.selection.main.head);
+  const offered: Fix[] = [];
+  state.field(notes).between(to, to, (_from, _to, { spec }) => {
+    if (spec.widget instanceof Problem) offered.push(...spec.widget.fixes);
+  });
+  if (offered[0]) state.facet(fixer)?.take(offered[0]);
+  return true;
+}
+
+export const annotations = (fixes: Fixer): Extension => [
+  fixer.of(fixes),
+  notes,
   decorationField(setHighlight, (_, span: Span) => mark(span, "tsg-selected-text")),
+  keymap.of([{ key: "Mod-.", run: fixLine }]),
 ];
 
 export function setAnnotations(state: EditorState, view: View | undefined): TransactionSpec {

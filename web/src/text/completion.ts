@@ -11,10 +11,19 @@ import { type EditorView, keymap } from "@codemirror/view";
 import type { Lane } from "../protocol";
 import { fetchVocabulary } from "../server";
 
+/** The names that can be completed. */
+export interface Known {
+  lanes: Lane[];
+  promptWords: string[];
+}
+
 const WORD = /[\p{L}_][\p{L}\p{N}\p{M}_]*/u;
 const IN_COMMENT_OR_QUOTES = /^(?:[^"#]|"[^"]*")*(?:#|"[^"]*$)/;
 
-async function complete(context: CompletionContext, lanes: Lane[]): Promise<CompletionResult | null> {
+async function complete(
+  context: CompletionContext,
+  { lanes, promptWords }: Known,
+): Promise<CompletionResult | null> {
   const line = context.state.doc.lineAt(context.pos);
   const before = line.text.slice(0, context.pos - line.from);
   const word = context.matchBefore(WORD);
@@ -24,8 +33,16 @@ async function complete(context: CompletionContext, lanes: Lane[]): Promise<Comp
     (vocabulary) => vocabulary.keywords,
     () => [],
   );
+  const concepts = lanes.filter((lane) => !lane.sentence && !lane.missing);
+  const taken = new Set([
+    ...concepts.map(({ name }) => name.toLowerCase()),
+    ...keywords.map(({ word }) => word),
+  ]);
   const options = [
-    ...lanes.map(({ name, written }) => ({ label: name, apply: written, detail: "concept", boost: 1 })),
+    ...concepts.map(({ name, written }) => ({ label: name, apply: written, detail: "concept", boost: 2 })),
+    ...promptWords
+      .filter((label) => !taken.has(label))
+      .map((label) => ({ label, detail: "in the prompt", boost: before.trim() === word?.text ? 1 : -1 })),
     ...keywords.map(({ word, meaning }) => ({ label: word, detail: meaning })),
   ];
   const typed = word?.text.toLowerCase() ?? "";
@@ -38,11 +55,11 @@ function completeFirst(view: EditorView): boolean {
   return true;
 }
 
-/** Completes concepts and operators. Tab takes the first offer; Enter takes one only after an arrow key. */
-export function completion(lanes: () => Lane[]): Extension {
+/** Completes concepts, the prompt's words and the language's. Tab takes the first offer; Enter takes one only after an arrow key. */
+export function completion(known: () => Known): Extension {
   return [
     autocompletion({
-      override: [(context) => complete(context, lanes())],
+      override: [(context) => complete(context, known())],
       icons: false,
       selectOnOpen: false,
       activateOnTypingDelay: 20,

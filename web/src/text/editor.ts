@@ -2,18 +2,19 @@ import { closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
 import { Compartment, EditorState, Prec } from "@codemirror/state";
 import { drawSelection, EditorView, keymap, lineNumbers, placeholder, tooltips } from "@codemirror/view";
-import type { Edit, Lane, Span, View } from "../protocol";
-import { annotations, setAnnotations, setHighlight } from "./annotations";
-import { completion } from "./completion";
+import type { Change, Span, View } from "../protocol";
+import { annotations, type Fixer, setAnnotations, setHighlight } from "./annotations";
+import { completion, type Known } from "./completion";
 
 interface Options {
   text: string;
-  lanes(): Lane[];
+  known(): Known;
+  fixer: Fixer;
   onFocus(): void;
   onChange(text: string): void;
 }
 
-const PLACEHOLDER = "Drag on the timeline above, or type:\ncat appears at 2s\ndog leaves between 4s and 5s";
+const PLACEHOLDER = "Drag on the timeline above, or type:\n0-2s: a baker kneads dough\ncat appears at 3s";
 const LANGUAGE = { commentTokens: { line: "#" }, closeBrackets: { brackets: ['"'] } };
 
 /** Browsers send Ctrl+Z to the last text typed in even from elsewhere, where ComfyUI undoes a step as well. */
@@ -52,6 +53,11 @@ export class TextEditor {
     return this.view.hasFocus;
   }
 
+  /** An input method is part of the way through a word. */
+  get composing(): boolean {
+    return this.view.composing;
+  }
+
   get text(): string {
     return this.view.state.doc.toString();
   }
@@ -65,7 +71,7 @@ export class TextEditor {
     this.view.dispatch({ effects: this.readOnly.reconfigure(EditorState.readOnly.of(readOnly)) });
   }
 
-  apply(changes: Edit["changes"]): void {
+  apply(changes: Change[]): void {
     this.view.dispatch({
       changes: changes.map(({ span, insert }) => ({ from: span.start, to: span.end, insert })),
       annotations: isolateHistory.of("full"),
@@ -87,6 +93,14 @@ export class TextEditor {
     this.view.dispatch({ selection: { anchor: offset } });
     this.view.focus();
     this.reveal(offset);
+  }
+
+  /** Adds a line at the end, and puts the cursor after it. */
+  addLine(line: string): void {
+    const end = this.text.trimEnd().length;
+    const insert = end ? `\n${line}` : line;
+    this.apply([{ span: { start: end, end }, insert }]);
+    this.goTo(end + insert.length);
   }
 
   destroy(): void {
@@ -113,8 +127,8 @@ export class TextEditor {
         closeBrackets(),
         placeholder(PLACEHOLDER),
         tooltips({ parent: tooltipParent() }),
-        annotations,
-        completion(this.options.lanes),
+        annotations(this.options.fixer),
+        completion(this.options.known),
         // Ctrl+Enter queues the graph, so it must not also insert a line.
         Prec.highest(keymap.of([{ key: "Mod-Enter", run: () => true }])),
         keymap.of([...closeBracketsKeymap, ...historyKeymap, ...defaultKeymap]),

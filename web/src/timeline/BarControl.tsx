@@ -1,7 +1,7 @@
 import type { Bar, BarKind, Clip } from "../protocol";
 import type { Actions } from "./actions";
 import { arrowSteps, followDrag } from "./drag";
-import { type Grip, shifted } from "./geometry";
+import { type Grip, hueClass, shifted } from "./geometry";
 import { Shape } from "./Shape";
 import { describe } from "./words";
 
@@ -30,10 +30,11 @@ export function BarControl({ bar, concept, clip, row, selected, editable, action
     actions.select(bar.id);
     if (!editable) return;
     const grip = ((event.target as HTMLElement).dataset.grip ?? "both") as Grip;
-    const frames = (from: number, to: number) => shifted(bar, grip, to - from, clip);
+    const joined = grip !== "both" && !event.altKey;
+    const dragged = (from: number, to: number) => ({ bar, joined, ...shifted(bar, grip, to - from, clip) });
     followDrag(event, clip, {
-      move: (from, to) => actions.preview({ group: bar.group, ...frames(from, to) }),
-      drop: (from, to) => actions.move(bar, frames(from, to)),
+      move: (from, to) => actions.preview(dragged(from, to)),
+      drop: (from, to) => actions.move(dragged(from, to)),
       cancel: () => actions.preview(undefined),
     });
   }
@@ -44,7 +45,9 @@ export function BarControl({ bar, concept, clip, row, selected, editable, action
     const steps = arrowSteps(event);
     if (!editable) return;
     if (steps) actions.nudge(bar.id, event.shiftKey ? "last" : modified ? "first" : "both", steps);
-    else if (key === "delete" || key === "backspace") actions.remove(bar.id);
+    else if (key === "delete" || key === "backspace") actions.remove(bar, event.shiftKey);
+    else if (bar.block && (key === "enter" || key === "f2")) actions.editWords();
+    else if (bar.block) return;
     else if (key === "n") actions.restyle(bar.id, (now) => ({ kind: now.kind, present: !now.present }));
     else if (key === "k")
       actions.restyle(bar.id, (now) => ({ kind: NEXT_KIND[now.kind], present: now.present }));
@@ -56,20 +59,21 @@ export function BarControl({ bar, concept, clip, row, selected, editable, action
   return (
     <button
       type="button"
-      class="tsg-bar"
+      class={bar.block ? `tsg-bar ${hueClass(bar.lane)}` : "tsg-bar"}
       style={{ "--row": row }}
       data-bar={bar.id}
       data-editable={editable}
       data-clash={bar.clash}
-      data-point={bar.first === bar.last}
+      data-point={!bar.block && bar.first === bar.last}
       aria-pressed={selected}
       aria-label={label}
       title={label}
       onPointerDown={onPointerDown}
+      onDblClick={() => bar.block && actions.editWords()}
       onKeyDown={onKeyDown}
       onFocus={() => actions.select(bar.id)}
     >
-      <Shape bar={bar} clip={clip}>
+      <Shape bar={bar} clip={clip} words={concept}>
         {editable && <span class="tsg-grip" data-grip="first" />}
         {editable && <span class="tsg-grip" data-grip="last" />}
       </Shape>

@@ -36,6 +36,7 @@ function choices({ first, last }: Frames, clip: Clip): Choice[] {
     ...when(first > 0 && last === end, [`appears at ${from}`, change(true, first, first)]),
     ...when(first === 0 && last < end, [`leaves at ${to}`, change(false, last, last)]),
     ["is present throughout", steady("throughout", true)],
+    ...when(first > 0 || last < end, ["is present only then", { ...steady("throughout", true), only: true }]),
     ["is absent throughout", steady("throughout", false)],
     ...when(
       first > 0,
@@ -48,7 +49,7 @@ function choices({ first, last }: Frames, clip: Clip): Choice[] {
 }
 
 /** Puts the menu under the sketch, inside the panel. Rectangles are zoomed; styles are not. */
-function place(menu: HTMLElement): void {
+export function placeUnderSketch(menu: HTMLElement): void {
   const panel = menu.offsetParent as HTMLElement | null;
   const sketch = panel?.querySelector(".tsg-sketch")?.getBoundingClientRect();
   if (!panel || !sketch) return;
@@ -73,7 +74,7 @@ export function CreateMenu({ sketch, clip, hue, onChoose, onEscape, onClose }: P
   const ref = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     if (!ref.current) return;
-    place(ref.current);
+    placeUnderSketch(ref.current);
     ref.current.querySelector("button")?.focus({ preventScroll: true });
   }, [sketch]);
 

@@ -1,8 +1,9 @@
 import type { Bar } from "../protocol";
-import type { Actions } from "./actions";
+import { type Actions, isWholePhase } from "./actions";
 import { hueClass } from "./geometry";
-import { Padlock, Swatch } from "./Shape";
-import { type Style, styleName } from "./words";
+import { NameField } from "./NameField";
+import { Bin, Padlock, Swatch } from "./Shape";
+import { type Style, secondsSpan, styleName } from "./words";
 
 const LEGEND: [Style, string][] = [
   [{ kind: "throughout", present: true }, "In every frame of the bar"],
@@ -30,7 +31,7 @@ export function Legend() {
   );
 }
 
-export function ReadOnlyNote({ bar }: { bar: Bar }) {
+function ReadOnlyNote({ bar }: { bar: Bar }) {
   return (
     <div class="tsg-strip tsg-legend">
       <span>
@@ -40,14 +41,49 @@ export function ReadOnlyNote({ bar }: { bar: Bar }) {
   );
 }
 
-/** Switches, extends or deletes the selected bar. */
-export function Inspector({ bar, names, actions }: { bar: Bar; names: string[]; actions: Actions }) {
-  const others = names.filter((_, lane) => lane !== bar.lane);
+interface Props {
+  bar: Bar;
+  /** The name of the bar's concept, and those of the other lanes. */
+  name: string;
+  others: string[];
+  /** Other bars share this one's time. */
+  grouped: boolean;
+  actions: Actions;
+}
+
+function DeleteButton({ bar, actions }: Pick<Props, "bar" | "actions">) {
+  return (
+    <button type="button" aria-label="Delete" title="Delete" onClick={() => actions.remove(bar)}>
+      <Bin />
+    </button>
+  );
+}
+
+/** Rewords, switches, extends or deletes the selected bar. */
+export function Inspector(props: Props) {
+  const { bar, name, actions } = props;
+  if (bar.locked) return <ReadOnlyNote bar={bar} />;
+  if (!bar.block) return <KindButtons {...props} />;
+  return (
+    <div class="tsg-strip tsg-sentence-strip" role="toolbar" aria-label="Selected sentence">
+      <b>{secondsSpan(bar.block)}</b>
+      <NameField
+        key={bar.id}
+        name={name}
+        label="The sentence"
+        onCommit={(words) => actions.reword(bar.id, words)}
+      />
+      <DeleteButton bar={bar} actions={actions} />
+    </div>
+  );
+}
+
+function KindButtons({ bar, name, others, grouped, actions }: Props) {
   const negatable = bar.kind === "sometime" || bar.kind === "hold";
   const isCurrent = ({ kind, present }: Style) => kind === bar.kind && (negatable || present === bar.present);
   return (
     <div
-      class={`tsg-strip ${hueClass(bar.lane, names[bar.lane])}`}
+      class={`tsg-strip tsg-kinds ${hueClass(bar.lane, name)}`}
       role="toolbar"
       aria-label="Selected bar"
       title={KEYS}
@@ -90,23 +126,24 @@ export function Inspector({ bar, names, actions }: { bar: Bar; names: string[]; 
           <option value="" hidden>
             or…
           </option>
-          {others.map((name) => (
-            <option key={name} value={name}>
-              {name}
+          {others.map((other) => (
+            <option key={other} value={other}>
+              {other}
             </option>
           ))}
         </select>
       )}
-      <button type="button" aria-label="Delete" title="Delete" onClick={() => actions.remove(bar.id)}>
-        <svg class="tsg-icon" viewBox="0 0 12 12" aria-hidden="true">
-          <path
-            d="M2 3h8M4.5 3V1.5h3V3M3 3l.5 7.5h5L9 3"
-            fill="none"
-            stroke="currentColor"
-            stroke-width="1.1"
-          />
-        </svg>
-      </button>
+      {grouped && !isWholePhase(bar) && (
+        <button
+          type="button"
+          aria-label="Delete the phase"
+          title="Delete every bar that shares this one's time (Shift+Delete)"
+          onClick={() => actions.remove(bar, true)}
+        >
+          <Bin /> phase
+        </button>
+      )}
+      <DeleteButton bar={bar} actions={actions} />
     </div>
   );
 }

@@ -1,4 +1,8 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { finishOnFlush } from "../spec/pending";
+
+/** Whether a key is meant for an input method. Safari ends the composition first, and says so only by the code. */
+export const isComposing = (event: KeyboardEvent) => event.isComposing || event.keyCode === 229;
 
 interface Props {
   name: string;
@@ -6,32 +10,37 @@ interface Props {
   title?: string;
   placeholder?: string;
   readOnly?: boolean;
+  /** The id of a list of words to suggest. */
+  list?: string;
   onCommit(name: string): void;
 }
 
-/** A concept's name, committed by Enter or by leaving the field. */
+/** A concept's name or a sentence, committed by Enter, by leaving the field, or by a queue or a save. */
 export function NameField({ name, label, onCommit, ...attributes }: Props) {
+  const field = useRef<HTMLInputElement>(null);
   const [typed, setTyped] = useState<string>();
-  function commit(field: HTMLInputElement) {
-    const value = field.value.trim();
+  function end(keep: boolean) {
+    if (!field.current) return;
+    const value = field.current.value.trim();
     // Reset at once: Enter moves the focus on, and leaving the field would commit again.
-    field.value = name;
+    field.current.value = name;
     setTyped(undefined);
-    if (value && value !== name) onCommit(value);
+    if (keep && value && value !== name) onCommit(value);
   }
+  useLayoutEffect(() => (typed === undefined ? undefined : finishOnFlush(() => end(true))));
   return (
     <input
+      ref={field}
       type="text"
       class="tsg-name"
       aria-label={label}
       spellcheck={false}
+      autocomplete="off"
       value={typed ?? name}
-      data-typed={typed === undefined ? undefined : ""}
       onInput={(event) => setTyped(event.currentTarget.value)}
-      onBlur={(event) => commit(event.currentTarget)}
+      onBlur={() => end(true)}
       onKeyDown={(event) => {
-        if (event.key === "Enter" && !event.isComposing) commit(event.currentTarget);
-        if (event.key === "Escape") setTyped(undefined);
+        if (!isComposing(event) && ["Enter", "Escape"].includes(event.key)) end(event.key === "Enter");
       }}
       {...attributes}
     />

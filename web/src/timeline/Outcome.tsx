@@ -24,20 +24,25 @@ function Example({ view }: Pick<Props, "view">) {
   return (
     <section class="tsg-example">
       <h4>One clip that meets the spec</h4>
-      {view.lanes.map(({ name }, lane) => (
-        <div key={name} class={`tsg-row ${hueClass(lane, name)}`}>
-          <span class="tsg-head">{name}</span>
-          <div class="tsg-scale">
-            {view.example?.[lane]?.map((run) => (
-              <i
-                key={run.first}
-                title={`${name}: ${timeSpan(run, view.clip)}`}
-                style={extent(run, view.clip)}
-              />
-            ))}
-          </div>
-        </div>
-      ))}
+      {view.lanes.map(
+        ({ name, sentence }, lane) =>
+          !sentence && (
+            <div key={name} class={`tsg-row ${hueClass(lane, name)}`}>
+              <span class="tsg-head" title={name}>
+                {name}
+              </span>
+              <div class="tsg-scale">
+                {view.example?.[lane]?.map((run) => (
+                  <i
+                    key={run.first}
+                    title={`${name}: ${timeSpan(run, view.clip)}`}
+                    style={extent(run, view.clip)}
+                  />
+                ))}
+              </div>
+            </div>
+          ),
+      )}
     </section>
   );
 }
@@ -49,7 +54,7 @@ export function Outcome({ view, onLine }: Props) {
   return (
     <>
       {rows(view.lines.filter((line) => line.locked && !line.clash))}
-      {view.example && <Example view={view} />}
+      {view.example && view.lanes.some((lane) => !lane.sentence) && <Example view={view} />}
       {clashing.length > 0 && (
         <section class="tsg-clashes">
           <h4>No clip can meet {clashing.length > 1 ? "these lines together" : "this line"}</h4>

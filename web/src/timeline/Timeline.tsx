@@ -1,17 +1,31 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { View } from "../protocol";
+import type { Bar, View } from "../protocol";
 import type { Session } from "../spec/session";
-import { type Preview, timelineActions } from "./actions";
+import { timelineActions } from "./actions";
 import { BarControl } from "./BarControl";
 import { CreateMenu } from "./CreateMenu";
+import { sameName, useDrafts } from "./drafts";
 import { hueClass, packRows } from "./geometry";
-import { Inspector, Legend, ReadOnlyNote } from "./Inspector";
+import { Inspector, Legend } from "./Inspector";
+import { Joins } from "./Joins";
+import { LaneHead } from "./LaneHead";
 import { NameField } from "./NameField";
 import { Outcome } from "./Outcome";
-import { Ruler } from "./Ruler";
+import { type Preview, previewed } from "./preview";
+import { columns, Ruler } from "./Ruler";
+import { SentenceBox, sentenceFrames } from "./SentenceBox";
 import { type Sketch, Track } from "./Track";
+import { ZoomButtons } from "./ZoomButtons";
+import { useZoom } from "./zoom";
 
-export function Timeline({ session, view }: { session: Session; view: View }) {
+interface Props {
+  session: Session;
+  view: View;
+  /** The id of the list of the prompt's words. */
+  wordList: string;
+}
+
+export function Timeline({ session, view, wordList }: Props) {
   const { clip } = view;
   const { fresh, editor } = session;
   const editable = !session.inputs.linked;
@@ -19,30 +33,36 @@ export function Timeline({ session, view }: { session: Session; view: View }) {
   const [selectedId, select] = useState<number>();
   const [preview, setPreview] = useState<Preview>();
   const [sketch, setSketch] = useState<Sketch>();
-  // Lanes with no bar yet. They reach the text with their first bar.
-  const [drafts, setDrafts] = useState<string[]>([]);
   const [focus, setFocus] = useState<{ selector: string }>();
 
   const written = view.lanes.map((lane) => lane.name);
-  const names = [...written, ...drafts.filter((name) => editable && !written.includes(name))];
+  const [drafts, setDrafts] = useDrafts(written, session.generation);
+  const names = [...written, ...(editable ? drafts : [])];
+  const concepts = names.filter((_, lane) => !view.lanes[lane]?.sentence);
+  const blocks = view.bars.filter((bar) => bar.block);
   const selected = fresh ? view.bars.find((bar) => bar.id === selectedId) : undefined;
+  const zoom = useZoom(clip, concepts);
   const blankOf = (lane: number) => `[data-lane="${lane}"] .tsg-blank`;
 
   const actions = timelineActions(session, {
     select,
     preview: setPreview,
+    editWords: () => setFocus({ selector: ".tsg-sentence-strip input" }),
     done(bar) {
       select(bar ?? undefined);
-      setDrafts((old) => old.filter((name) => !session.view?.lanes.some((lane) => lane.name === name)));
       setFocus({ selector: bar === null ? ".tsg-lanes" : `[data-bar="${bar}"]` });
     },
   });
 
   useLayoutEffect(() => editor.highlight(selected?.span), [editor, selected]);
+  const marked = preview ?? sketch ?? selected;
+  useLayoutEffect(() => void (marked && !preview && zoom.reveal(marked)), [marked?.first, marked?.last]);
   useLayoutEffect(() => {
     // A reply can be slow: by then the user may be at work somewhere else.
     const active = document.activeElement;
-    const isHere = active === document.body || root.current?.contains(active);
+    const isTyping =
+      active instanceof HTMLInputElement && active.value !== "" && !active.closest(".tsg-strip");
+    const isHere = active === document.body || (root.current?.contains(active) && !isTyping);
     if (focus && isHere)
       root.current?.querySelector<HTMLElement>(focus.selector)?.focus({ preventScroll: true });
   }, [focus]);
@@ -54,59 +74,95 @@ export function Timeline({ session, view }: { session: Session; view: View }) {
   });
 
   function addLane(name: string) {
-    if (!names.includes(name)) setDrafts([...drafts, name]);
-    if (document.activeElement?.matches(".tsg-new .tsg-name")) {
-      setFocus({ selector: blankOf(names.includes(name) ? names.indexOf(name) : names.length) });
-    }
+    const known = names.findIndex((other) => sameName(other, name));
+    setDrafts([...drafts, name]);
+    if (document.activeElement?.matches(".tsg-new .tsg-name"))
+      setFocus({ selector: blankOf(known < 0 ? names.length : known) });
   }
 
   function rename(old: string, name: string) {
     if (written.includes(old)) actions.rename(old, name);
-    else setDrafts([...new Set(drafts.map((draft) => (draft === old ? name : draft)))]);
+    else setDrafts(drafts.map((draft) => (draft === old ? name : draft)));
+  }
+
+  function deleteLane(name: string) {
+    if (written.includes(name)) actions.removeLane(name);
+    setDrafts(drafts.filter((draft) => draft !== name));
+    setFocus({ selector: ".tsg-lanes" });
   }
 
   function onSketch(next: Sketch | undefined) {
     select(undefined);
-    setSketch(next);
+    setSketch(next?.finished && next.concept === null ? { ...next, ...sentenceFrames(next, view) } : next);
   }
 
-  function lane(name: string, index: number) {
-    const bars = view.bars.filter((bar) => bar.lane === index);
+  function track(concept: string | null, bars: Bar[], hint: string) {
     const rows = packRows(bars);
     return (
-      <div key={name} class={`tsg-row tsg-lane ${hueClass(index, name)}`} data-lane={index}>
-        <div class="tsg-head">
-          <NameField
-            name={name}
-            label={`Rename ${name}`}
-            title={view.lanes[index]?.description}
-            readOnly={!editable}
-            onCommit={(next) => rename(name, next)}
+      <Track
+        concept={concept}
+        clip={clip}
+        rows={Math.max(0, ...rows) + 1}
+        editable={editable}
+        hint={bars.length ? undefined : hint}
+        sketch={sketch?.concept === concept ? sketch : undefined}
+        onSketch={onSketch}
+      >
+        {bars.map((bar, place) => (
+          <BarControl
+            key={bar.id}
+            bar={previewed(bar, preview, clip)}
+            concept={names[bar.lane] ?? ""}
+            clip={clip}
+            row={rows[place] ?? 0}
+            selected={bar === selected}
+            editable={editable && !bar.locked}
+            actions={actions}
           />
-        </div>
-        <Track
-          concept={name}
-          clip={clip}
-          rows={Math.max(0, ...rows) + 1}
+        ))}
+      </Track>
+    );
+  }
+
+  function lane(name: string) {
+    const index = names.indexOf(name);
+    const bars = view.bars.filter((bar) => bar.lane === index);
+    return (
+      <div key={name} class={`tsg-row tsg-lane ${hueClass(index, name)}`} data-lane={index}>
+        <LaneHead
+          name={name}
+          lane={view.lanes[index]}
           editable={editable}
-          hint={bars.length ? undefined : "Click or drag here to say when"}
-          sketch={sketch?.concept === name ? sketch : undefined}
-          onSketch={onSketch}
-        >
-          {bars.map((bar, place) => (
-            <BarControl
-              key={bar.id}
-              bar={bar.group === preview?.group ? { ...bar, ...preview } : bar}
-              concept={name}
-              clip={clip}
-              row={rows[place] ?? 0}
-              selected={bar === selected}
-              editable={editable && !bar.locked}
-              actions={actions}
-            />
-          ))}
-        </Track>
+          onRename={(next) => rename(name, next)}
+          onDelete={() => deleteLane(name)}
+        />
+        {track(name, bars, "Click or drag here to say when")}
       </div>
+    );
+  }
+
+  function question(asked: Sketch) {
+    const { concept } = asked;
+    const onClose = () => setSketch((now) => (now === asked ? undefined : now));
+    const selector = concept === null ? ".tsg-story-blank" : blankOf(names.indexOf(concept));
+    const shared = { clip, onClose, onEscape: () => setFocus({ selector }) };
+    if (concept === null) {
+      const onWords = (words: string) => {
+        onClose();
+        actions.addSentence(words, asked);
+      };
+      return <SentenceBox frames={asked} onWords={onWords} {...shared} />;
+    }
+    return (
+      <CreateMenu
+        sketch={asked}
+        hue={hueClass(names.indexOf(concept), concept)}
+        onChoose={(choice) => {
+          onClose();
+          actions.create(concept, choice);
+        }}
+        {...shared}
+      />
     );
   }
 
@@ -114,44 +170,62 @@ export function Timeline({ session, view }: { session: Session; view: View }) {
     <div
       ref={root}
       class="tsg-timeline"
+      style={{ ...zoom.style, "--steps": columns(clip, zoom.track) }}
       data-fresh={fresh}
+      data-stacked={zoom.stacked}
+      data-zoomed={zoom.zoom > 1}
+      onKeyDown={({ key, target, ctrlKey, metaKey }) => {
+        const factor = { "+": 2, "=": 2, "-": 1 / 2, "0": 0 }[key];
+        if (factor !== undefined && !ctrlKey && !metaKey && !(target instanceof HTMLInputElement))
+          zoom.zoomBy(factor);
+      }}
       onFocusOut={({ relatedTarget }) => {
         if (relatedTarget instanceof Node && !root.current?.contains(relatedTarget)) select(undefined);
       }}
     >
-      <div class="tsg-lanes" tabIndex={-1}>
-        <Ruler clip={clip} marked={preview ?? sketch ?? selected} />
-        {names.map(lane)}
-        {editable && (
-          <label class="tsg-row tsg-new">
-            <span class="tsg-head">
-              <NameField name="" label="Add a concept" placeholder="+ concept" onCommit={addLane} />
-            </span>
-            <span>{names.length === 0 && "Name a thing from your prompt, such as cat, and press Enter"}</span>
-          </label>
-        )}
-        <Outcome view={view} onLine={(line) => fresh && editor.goTo(line.span.start)} />
+      <div ref={zoom.scroller} class="tsg-lanes" tabIndex={-1} onWheel={zoom.onWheel}>
+        <div class="tsg-sheet">
+          <Ruler clip={clip} marked={marked} />
+          <Joins joins={session.inputs.joins ?? []} clip={clip} />
+          {(editable || blocks.length > 0) && (
+            <div class="tsg-row tsg-story" data-empty={blocks.length === 0}>
+              <span class="tsg-head">sentences</span>
+              {track(null, blocks, "Drag here and say what happens then")}
+            </div>
+          )}
+          {concepts.map(lane)}
+          {editable && (
+            <label class="tsg-row tsg-new">
+              <span class="tsg-head">
+                <NameField
+                  name=""
+                  label="Add a concept"
+                  placeholder="+ concept"
+                  list={wordList}
+                  onCommit={addLane}
+                />
+              </span>
+              <span>{names.length === 0 && "Or name a thing from your prompt, such as cat"}</span>
+            </label>
+          )}
+          <Outcome view={view} onLine={(line) => fresh && editor.goTo(line.span.start)} />
+        </div>
       </div>
-      {selected?.locked ? (
-        <ReadOnlyNote bar={selected} />
-      ) : selected && editable ? (
-        <Inspector bar={selected} names={names} actions={actions} />
-      ) : (
-        <Legend />
-      )}
-      {sketch?.finished && (
-        <CreateMenu
-          sketch={sketch}
-          clip={clip}
-          hue={hueClass(names.indexOf(sketch.concept), sketch.concept)}
-          onChoose={(choice) => {
-            setSketch(undefined);
-            actions.create(sketch.concept, choice);
-          }}
-          onEscape={() => setFocus({ selector: blankOf(names.indexOf(sketch.concept)) })}
-          onClose={() => setSketch((now) => (now === sketch ? undefined : now))}
-        />
-      )}
+      <div class="tsg-footer">
+        {selected && (editable || selected.locked) ? (
+          <Inspector
+            bar={selected}
+            name={names[selected.lane] ?? ""}
+            others={concepts.filter((name) => name !== names[selected.lane])}
+            grouped={view.bars.some((bar) => bar !== selected && bar.group === selected.group)}
+            actions={actions}
+          />
+        ) : (
+          <Legend />
+        )}
+        <ZoomButtons {...zoom} />
+      </div>
+      {sketch?.finished && question(sketch)}
     </div>
   );
 }

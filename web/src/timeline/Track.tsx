@@ -7,13 +7,14 @@ import { timeSpan } from "./words";
 
 /** Frames picked on a lane for a new bar. */
 export interface Sketch extends Frames {
-  concept: string;
+  /** Null on the row of timed sentences. */
+  concept: string | null;
   /** The picking is over, and the menu asks what happens in them. */
   finished: boolean;
 }
 
 interface Props {
-  concept: string;
+  concept: string | null;
   clip: Clip;
   rows: number;
   editable: boolean;
@@ -46,17 +47,17 @@ export function Track({ concept, clip, rows, editable, hint, sketch, onSketch, c
   }
 
   return (
-    <div class="tsg-track" style={{ "--rows": rows, "--steps": Math.max(1, lastFrame(clip)) }}>
+    <div class="tsg-track" style={{ "--rows": rows }}>
       {editable && (
         <button
           type="button"
-          class="tsg-blank"
-          aria-label={`Add a bar for ${concept}: arrows pick a frame, Shift extends, Enter confirms`}
+          class={concept === null ? "tsg-story-blank" : "tsg-blank"}
+          aria-label={`Add ${concept === null ? "a sentence" : `a bar for ${concept}`}: arrows pick a frame, Shift extends, Enter confirms`}
           onPointerDown={onPointerDown}
           onKeyDown={onKeyDown}
           onBlur={() => sketch && !sketch.finished && onSketch(undefined)}
         >
-          {!sketch && hint}
+          {!sketch && hint && <span>{hint}</span>}
         </button>
       )}
       {children}

@@ -1,20 +1,23 @@
 import type { Bar, Frames, Gesture, View } from "../protocol";
 import type { Session } from "../spec/session";
 import { type Grip, shifted } from "./geometry";
+import type { Preview } from "./preview";
 import type { Style } from "./words";
 
-/** Where the bars of a group are drawn while they are dragged. */
-export type Preview = Frames & { group: number };
+/** In `a then b`, the bars of absence only follow from the one of presence, so they go with it. */
+export const isWholePhase = (bar: Bar) => bar.phase && bar.present;
 
 interface Hooks {
   select(bar: number | undefined): void;
   preview(preview: Preview | undefined): void;
+  /** Puts the cursor in the selected sentence's words. */
+  editWords(): void;
   /** Called once the text is rewritten, with the bar that the gesture left, if any. */
   done(bar: number | null): void;
 }
 
 /** What the timeline's controls can ask for. Each edit becomes one gesture for the server. */
-export function timelineActions(session: Session, { select, preview, done }: Hooks) {
+export function timelineActions(session: Session, { select, preview, editWords, done }: Hooks) {
   async function perform(make: (view: View) => Gesture | undefined): Promise<boolean> {
     const bar = await session.perform(make);
     if (bar !== undefined) done(bar);
@@ -28,8 +31,10 @@ export function timelineActions(session: Session, { select, preview, done }: Hoo
       return bar && make(bar, view);
     });
 
-  const moveTo = (bar: Bar, { first, last }: Frames): Gesture | undefined =>
-    first === bar.first && last === bar.last ? undefined : { action: "move", bar: bar.id, first, last };
+  const moveTo = (bar: Bar, { first, last }: Frames, joined = false): Gesture | undefined =>
+    first === bar.first && last === bar.last
+      ? undefined
+      : { action: "move", bar: bar.id, first, last, joined };
 
   const text = session.editor.text;
   /** Ids are places in the text. Once it has changed, the same id may name another bar. */
@@ -39,14 +44,20 @@ export function timelineActions(session: Session, { select, preview, done }: Hoo
   return {
     select,
     preview,
+    editWords,
+    addSentence: (words: string, { first, last }: Frames) =>
+      perform(() => ({ action: "sentence", words, first, last })),
+    reword: (id: number, words: string) => unlessChanged({ action: "reword", bar: id, words }),
     create: (concept: string, choice: Style & Frames) =>
       perform(() => ({ action: "create", concept, ...choice })),
-    move: (bar: Bar, frames: Frames) => unlessChanged(moveTo(bar, frames)).finally(() => preview(undefined)),
+    move: (to: Preview) => unlessChanged(moveTo(to.bar, to, to.joined)).finally(() => preview(undefined)),
     nudge: (id: number, grip: Grip, steps: number) =>
       onBar(id, (bar, view) => moveTo(bar, shifted(bar, grip, steps, view.clip))),
     restyle: (id: number, style: (bar: Bar) => Style) =>
       onBar(id, (bar) => ({ action: "switch", bar: id, ...style(bar) })),
-    remove: (id: number) => unlessChanged({ action: "delete", bar: id }),
+    remove: (bar: Bar, phase = false) =>
+      unlessChanged({ action: phase || isWholePhase(bar) ? "delete_phase" : "delete", bar: bar.id }),
+    removeLane: (concept: string) => perform(() => ({ action: "delete_lane", concept })),
     addAlternative: (id: number, concept: string) =>
       unlessChanged({ action: "alternative", bar: id, concept }),
     rename: (concept: string, name: string) => perform(() => ({ action: "rename", concept, name })),

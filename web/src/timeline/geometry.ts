@@ -1,4 +1,4 @@
-import type { Bar, Clip, Frames } from "../protocol";
+import type { Bar, Clip, Frames, Seconds } from "../protocol";
 
 const HUES = 7;
 
@@ -12,20 +12,39 @@ export const clamp = (value: number, low: number, high: number) => Math.min(high
 
 export const lastFrame = (clip: Clip) => clip.frames - 1;
 
-/** A latent frame's distance from the start, as a CSS percentage of the track. */
-export const offset = (frame: number, clip: Clip) => `${(100 * frame) / Math.max(1, lastFrame(clip))}%`;
+export const secondsAt = (frame: number, clip: Clip) =>
+  clip.times?.[frame] ?? (frame * clip.seconds) / Math.max(1, lastFrame(clip));
 
-export const extent = ({ first, last }: Frames, clip: Clip) => ({
-  left: offset(first, clip),
-  width: offset(last - first, clip),
+/** How far into the clip a latent frame falls, from 0 to 1. */
+export const share = (frame: number, clip: Clip) => secondsAt(frame, clip) / (clip.seconds || 1);
+
+export const percent = (part: number) => `${100 * part}%`;
+
+/** A latent frame's distance from the start, as a CSS percentage of the track. */
+export const offset = (frame: number, clip: Clip) => percent(share(frame, clip));
+
+export const inSeconds = ({ first, last }: Frames, clip: Clip): Seconds => ({
+  start: secondsAt(first, clip),
+  end: secondsAt(last, clip),
 });
+
+/** Where a stretch of time lies on the track. What is past the end of the clip is left off. */
+export function stretch({ start, end }: Seconds, clip: Clip) {
+  const part = (time: number) => Math.min(1, time / (clip.seconds || 1));
+  return { left: percent(part(start)), width: percent(part(end) - part(start)) };
+}
+
+export const extent = (frames: Frames, clip: Clip) => stretch(inSeconds(frames, clip), clip);
 
 export const ordered = (a: number, b: number): Frames => ({ first: Math.min(a, b), last: Math.max(a, b) });
 
 /** The latent frame nearest to the pointer. The rectangle is measured on screen, so any zoom works. */
-export function frameAt(event: PointerEvent, track: Element, clip: Clip): number {
+export function frameAt(clientX: number, track: Element, clip: Clip): number {
   const { left, width } = track.getBoundingClientRect();
-  return clamp(Math.round(((event.clientX - left) / width) * lastFrame(clip)), 0, lastFrame(clip));
+  const distance = (frame: number) => Math.abs(share(frame, clip) - (clientX - left) / width);
+  let nearest = 0;
+  while (nearest < lastFrame(clip) && distance(nearest + 1) <= distance(nearest)) nearest++;
+  return nearest;
 }
 
 export type Grip = "first" | "last" | "both";
@@ -34,8 +53,8 @@ export type Grip = "first" | "last" | "both";
 export function shifted(bar: Bar, grip: Grip, steps: number, clip: Clip): Frames {
   const { first, last } = bar;
   // Nothing can change on frame 0, since there is no frame before it.
-  const lowest = bar.kind === "change" ? 1 : 0;
-  const least = bar.kind === "hold" ? bar.run - 1 : 0;
+  const lowest = bar.kind === "change" ? (bar.reach?.first ?? 0) + 1 : 0;
+  const least = bar.kind === "hold" ? bar.run - 1 : bar.block ? 1 : 0;
   if (grip === "first") return { first: Math.max(lowest, Math.min(first + steps, last - least)), last };
   if (grip === "last")
     return { first, last: Math.min(lastFrame(clip), Math.max(last + steps, first + least)) };
@@ -43,11 +62,17 @@ export function shifted(bar: Bar, grip: Grip, steps: number, clip: Clip): Frames
   return { first: first + by, last: last + by };
 }
 
-/** Gives each bar of a lane the first row in which it overlaps no other. A change takes a whole row. */
+function overlap(a: Bar, b: Bar): boolean {
+  if (a.block && b.block) return a.block.start < b.block.end && b.block.start < a.block.end;
+  // The two changes of `appears … and leaves …` share their row.
+  if (a.kind === "change" && b.kind === "change") return a.line !== b.line;
+  const fillsRow = (bar: Bar) => bar.kind === "change" || bar.only;
+  return fillsRow(a) || fillsRow(b) || (a.first <= b.last && b.first <= a.last);
+}
+
+/** Gives each bar of a lane the first row in which it overlaps no other. */
 export function packRows(bars: Bar[]): number[] {
   const rows: Bar[][] = [];
-  const overlap = (a: Bar, b: Bar) =>
-    a.kind === "change" || b.kind === "change" || (a.first <= b.last && b.first <= a.last);
   return bars.map((bar) => {
     const free = rows.findIndex((row) => !row.some((other) => overlap(bar, other)));
     const row = free < 0 ? rows.push([]) - 1 : free;

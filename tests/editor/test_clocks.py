@@ -1,0 +1,39 @@
+"""The editor keeps the time of the spec's model."""
+
+import pytest
+from support.editor import bars, edit, view
+
+from tsg_core.errors import TSGError
+from tsg_core.models import MODELS
+
+
+def test_ltx_has_eight_frames_a_latent_and_rounds_down():
+    shown = view("cat appears at 2s", 126, 25, model="ltx")
+    assert shown["clip"] == {"length": 121, "seconds": 4.8, "frames": 16}
+    assert bars(shown) == [("cat", "change", True, 6, 6)]
+
+
+def test_minimax_has_uneven_frames_and_rounds_up():
+    clip = view("cat throughout", 120, 24, model="minimax-h3")["clip"]
+    assert clip["length"] == 124
+    assert [round(time * 24) for time in clip["times"]] == MODELS["minimax-h3"].frame_indices(124)
+
+
+def test_an_unknown_model_is_named():
+    with pytest.raises(TSGError, match="no model family 'sora'"):
+        view("cat throughout", model="sora")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("cat from 1s to 2s", "cat from 1s"),
+        ("cat 1-2s", "cat from 1s"),
+        ("cat appears between 1s and 2s", "cat appears between 1s and the end"),
+        ("G[1s, 2s] cat", "G[1s, 1] cat"),
+        ("1-2s: a cat sits", "1s to the end: a cat sits"),
+    ],
+)
+def test_a_drag_to_the_end_at_ntsc_rate_writes_no_fraction(text, expected):
+    first = view(text, fps=29.97)["bars"][0]["first"]
+    assert edit(text, "move", fps=29.97, bar=0, first=first, last=20)[0] == expected

@@ -1,0 +1,140 @@
+"""Gestures on timed sentences. They meet end to end, so their times are edges between frames."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import islice
+
+from ..errors import TSGError
+from ..logic.formula import Bound, Interval
+from .changes import Change, insertion, written
+from .digits import decimal, for_seconds
+from .document import Bar, Document
+from .edits import Edit, appended, check_frames, checked, editable_bar, first_that
+from .wording import THE_END, Side, edges, nearest_frame, time_text
+
+_SIDES: tuple[Side, Side] = ("low", "high")
+_MAX_NEIGHBOURS = 8
+
+
+def _is_short(seconds: Fraction) -> bool:
+    return 10_000 % seconds.denominator == 0
+
+
+def _edge(document: Document, side: int, frame: int) -> Fraction:
+    """The time of a start (side 0) or an end (1) at this frame, shared with a sentence that meets it."""
+    clock = document.clock
+    if frame in (0, clock.last):
+        return clock.time(frame)
+    for bar in document.bars:
+        if bar.edges and (bar.last, bar.first)[side] == frame and _is_short(bar.edges[1 - side]):
+            return bar.edges[1 - side]
+    # Rounded down, so that the frame goes to the sentence that starts here.
+    return Fraction(time_text(clock, Interval(), "low", frame).removesuffix("s"))
+
+
+def _range(document: Document, start: Fraction, end: Fraction) -> str:
+    low, high = (time if _is_short(time) else Fraction(int(time * 100), 100) for time in (start, end))
+    if high < end == document.clock.seconds:
+        return f"{decimal(low)}s to {THE_END}"
+    return f"{decimal(low)}-{decimal(high)}s"
+
+
+def _retimed(document: Document, index: int, times: tuple[Fraction, Fraction]) -> Edit:
+    bar, clock = document.bars[index], document.clock
+    assert bar.place is not None and bar.edges is not None
+    interval = bar.place[0].interval
+
+    def is_at(time: Fraction, wanted: Fraction) -> bool:
+        if wanted == clock.seconds:
+            return time == wanted
+        return nearest_frame(clock, time) == nearest_frame(clock, wanted)
+
+    def new_number(side: Side, wanted: Fraction) -> Change | None:
+        def fits(bound: Bound) -> bool:
+            return is_at(edges(clock, Interval(bound))[0], wanted)
+
+        return for_seconds(document, interval, side, wanted, fits)
+
+    def rewrites() -> Iterator[list[Change]]:
+        sides = zip(_SIDES, edges(clock, interval), times, strict=True)
+        numbers = [new_number(side, new) for side, old, new in sides if old != new]
+        if all(numbers):
+            yield [change for change in numbers if change]
+        yield [Change(written(interval), _range(document, *times))]
+
+    def reads_right(after: Document) -> bool:
+        new = after.bars[index]
+        return new.concept == bar.concept and new.edges is not None and all(map(is_at, new.edges, times))
+
+    return first_that(document, bar.requirement, rewrites(), reads_right)
+
+
+def _neighbours(
+    document: Document, bar: Bar, times: tuple[Fraction, Fraction]
+) -> Iterator[tuple[int, tuple[Fraction, Fraction]]]:
+    """The sentences that met a moved end, each with the times at which it still does."""
+    assert bar.edges is not None
+    (old_start, old_end), (start, end) = bar.edges, times
+    for index, other in enumerate(document.bars):
+        if other.edges and other is not bar:
+            if other.edges[0] == old_end != end and end < other.edges[1]:
+                yield index, (end, other.edges[1])
+            elif other.edges[1] == old_start != start and start > other.edges[0]:
+                yield index, (other.edges[0], start)
+
+
+def _check_span(first: int, last: int) -> None:
+    if first == last:
+        raise TSGError("A sentence needs a span of time. Drag across it.")
+
+
+def move(document: Document, index: int, first: int, last: int, joined: bool) -> Edit:
+    bar = document.bars[index]
+    assert bar.edges is not None
+    _check_span(first, last)
+    start = bar.edges[0] if first == bar.first else _edge(document, 0, first)
+    end = bar.edges[1] if last == bar.last else _edge(document, 1, last)
+    edit = _retimed(document, index, (start, end))
+    for other, times in islice(_neighbours(document, bar, (start, end)), _MAX_NEIGHBOURS if joined else 0):
+        edit = edit.then(document, _retimed(edit.document, other, times))
+    return replace(edit, bar=index)
+
+
+def _words(words: str) -> str:
+    if not words.strip():
+        raise TSGError("A sentence needs words. Say what happens then.")
+    return " ".join(words.split())
+
+
+def _selecting(edit: Edit, offset: int) -> Edit:
+    """The edit, with the sentence at that place in the text selected."""
+    for index, bar in enumerate(edit.document.bars):
+        if bar.edges and bar.requirement.span.start <= offset <= bar.requirement.span.end:
+            return replace(edit, bar=index)
+    raise TSGError("That cannot be read as a sentence. Start it with a word.")
+
+
+def add(document: Document, words: str, first: int, last: int) -> Edit:
+    """The new line goes before the first sentence that starts later."""
+    check_frames(document, first, last)
+    _check_span(first, last)
+    start = _edge(document, 0, first)
+    line = f"{_range(document, start, _edge(document, 1, last))}: {_words(words)}"
+    later = next((bar for bar in document.bars if bar.edges and bar.edges[0] > start), None)
+    if later:
+        place = later.requirement.span.start
+        return _selecting(checked(document, [insertion(place, f"{line}\n")]), place)
+    edit = appended(document, line)
+    return _selecting(edit, edit.changes[0].span.start + 1)
+
+
+def reword(document: Document, bar: int, words: str) -> Edit:
+    """Changes one block alone, even if its sentence is repeated."""
+    old = editable_bar(document, bar)
+    if not (old.edges and old.place):
+        raise TSGError("Only a timed sentence has words of its own. Rename the concept instead.")
+    change = Change(written(old.place[1].atom), _words(words))
+    return _selecting(checked(document, [change]), old.requirement.span.start)

@@ -1,0 +1,117 @@
+"""Gestures on a whole concept: renaming it, and deleting it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..errors import TSGError
+from ..logic.formula import Atom, Span, walk
+from ..logic.lexer import quote
+from ..logic.parser import Requirement
+from ..logic.printer import format_name
+from ..logic.statements import statements
+from . import gestures, phases
+from .changes import Change, apply, commented_out, difference, spaced, token_at, without_line, written
+from .document import Document, name_key, names_in
+from .edits import Edit, checked, tidy_name
+
+_MAX_STEPS = 40  # each reads the whole text again
+
+
+def _require_lane(document: Document, concept: str) -> None:
+    if concept not in document.lanes:
+        raise TSGError("That concept is no longer in the spec. Try again.")
+
+
+def _mentions(document: Document, concept: str) -> list[Span]:
+    spans = {document.spec.concept(concept).span} if document.spec.concept(concept).declared else set()
+    for line in document.spec.requirements:
+        atoms = [node for node in walk(line.formula) if isinstance(node, Atom) and node.name == concept]
+        if atoms and document.is_locked(line) and not line.plain:
+            raise TSGError(f"Line {line.line} is read-only on the timeline. Rename it in the text.")
+        spans.update(map(written, atoms))
+    return sorted(spans)
+
+
+def _renamings(document: Document, spans: list[Span], name: str) -> Iterator[list[Change]]:
+    """A name that stood bare as several words stays bare if it can, and one that is misread gets quotes."""
+    usual = format_name(name)
+    for long, short in dict.fromkeys([(name, usual), (usual, usual), (quote(name), quote(name))]):
+        changes = []
+        for span in spans:
+            token = token_at(document, span.start)
+            text = name if token.kind == "sentence" else short if token.span == span else long
+            changes.append(spaced(document.text, Change(span, text)))
+        yield changes
+
+
+def _outline(document: Document) -> list[object]:
+    """What the spec says, with each concept as its place among the lanes."""
+    places = {name: place for place, name in enumerate(document.lanes)}
+    nodes = (node for line in document.spec.requirements for node in walk(line.formula))
+    return [
+        places[node.name] if isinstance(node, Atom) else getattr(node, "interval", type(node))
+        for node in nodes
+    ]
+
+
+def rename(document: Document, concept: str, name: str) -> Edit:
+    _require_lane(document, concept)
+    if document.errors:
+        raise TSGError(f"Renaming could miss line {document.errors[0].line}. Fix its error first.")
+    name, changes = tidy_name(name), []
+    for changes in _renamings(document, _mentions(document, concept), name):
+        after = Document(apply(document.text, changes), document.clock)
+        if not after.errors and name in after.lanes and _outline(after) == _outline(document):
+            return Edit(changes, after)
+    edit = checked(document, changes)
+    if len(edit.document.lanes) != len(document.lanes):
+        raise TSGError("Another concept has that name. Choose a different one.")
+    return edit
+
+
+def _without_own_lines(document: Document, concept: str) -> Edit:
+    """Removes the concept's `let`, and every line that is about nothing else."""
+    spans = [line.span for line in document.spec.requirements if names_in(line.formula) == {concept}]
+    for tokens in statements(document.parsed.tokens):
+        if (
+            tokens[0].text.lower() == "let"
+            and tokens[1:]
+            and tokens[1].span == document.spec.concept(concept).span
+        ):
+            spans.append(Span(tokens[0].span.start, tokens[-1].span.end))
+    text = document.text
+    for span in sorted(spans, reverse=True):
+        text = apply(text, [without_line(text, span)])
+    return checked(document, [difference(document.text, text)])
+
+
+def _out_of_line(document: Document, line: Requirement, concept: str) -> Edit:
+    """Takes one mention out of a line. A line that cannot do without it becomes a comment."""
+    subjects = line.plain.subjects if line.plain and line.plain.form in phases.LISTS else ()
+    phase = next((i for i, subject in enumerate(subjects) if names_in(subject) == {concept}), None)
+    bars = (i for i, bar in enumerate(document.bars) if bar.requirement is line and bar.concept == concept)
+    try:
+        return (
+            gestures.delete(document, next(bars, -1)) if phase is None else phases.drop(document, line, phase)
+        )
+    except TSGError:
+        notice = "A line that needs the concept is now a comment"
+        return replace(checked(document, [commented_out(document, line)]), notice=notice)
+
+
+def delete(document: Document, concept: str) -> Edit:
+    _require_lane(document, concept)
+    edit, notice = _without_own_lines(document, concept), None
+    for _ in range(_MAX_STEPS):
+        now = edit.document
+        # Without its first mention, the concept goes by the spelling of the next.
+        name = next((name for name in now.lanes if name_key(name) == name_key(concept)), None)
+        if name is None:
+            return replace(edit, bar=None, notice=notice)
+        line = next(line for line in now.spec.requirements if name in names_in(line.formula))
+        alone = names_in(line.formula) == {name}
+        edit = edit.then(document, _without_own_lines(now, name) if alone else _out_of_line(now, line, name))
+        notice = notice or edit.notice
+    raise TSGError(f"The concept shares more than {_MAX_STEPS} places with others. Delete it in the text.")

@@ -1,0 +1,54 @@
+"""Puts one of the paper's templates into a spec."""
+
+from __future__ import annotations
+
+from dataclasses import replace as replaced
+
+from ..errors import SpecError, TSGError
+from ..logic.english import listed
+from ..logic.formula import Span
+from ..logic.grid import Grid
+from ..logic.parser import Requirement, parse
+from ..logic.templates import TEMPLATES
+from .changes import Change, commented_out
+from .document import Document
+from .edits import Edit, appended, checked, tidy_name
+
+_MAX_SET_ASIDE = 30
+
+
+def _in_the_way(document: Document, added: int) -> Requirement | None:
+    """An older line that clashes with the last `added` lines."""
+    try:
+        clash = Grid(document.spec, document.clock).clash()
+    except SpecError:  # too large to tell, which the diagnostics say
+        return None
+    start = document.spec.requirements[-added].span.start
+    older = [line for line in clash if line.span.start < start]
+    return older[-1] if 0 < len(older) < len(clash) else None
+
+
+def _added(document: Document, lines: str) -> Edit:
+    """The template is the user's newest wish, so older lines that rule it out become comments."""
+    edit, aside = appended(document, lines), list[int]()
+    while len(aside) < _MAX_SET_ASIDE and (line := _in_the_way(edit.document, lines.count("\n") + 1)):
+        edit = edit.then(document, checked(edit.document, [commented_out(edit.document, line)]))
+        aside.append(line.line)
+    if not aside:
+        return edit
+    numbers = listed([str(number) for number in sorted(aside)])
+    if len(aside) == 1:
+        return replaced(edit, notice=f"Line {numbers} clashed with the template, and is now a comment")
+    return replaced(edit, notice=f"Lines {numbers} clashed with the template, and are now comments")
+
+
+def template(document: Document, template: str, names: list[str], replace: bool) -> Edit:
+    chosen = next((each for each in TEMPLATES if each.id == template), None)
+    if chosen is None:
+        raise TSGError(f"The templates are {', '.join(each.id for each in TEMPLATES)}. Choose one of them.")
+    lines = chosen.text([tidy_name(name) for name in names])
+    if len(parse(lines).vocabulary) < len(names):
+        raise TSGError("Each role needs a concept of its own. Give them different names.")
+    if replace:
+        return checked(document, [Change(Span(0, len(document.text)), lines)])
+    return _added(document, lines)

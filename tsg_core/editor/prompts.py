@@ -1,0 +1,106 @@
+"""Holds a spec against its prompt: concepts that the prompt lacks, and text that stands in the wrong one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..errors import TSGError
+from ..logic.concepts import Concept
+from ..logic.diagnostics import Diagnostic
+from ..logic.english import listed
+from ..logic.formula import Span
+from ..logic.parser import parse
+from ..logic.prompt import find_phrase, prompt_with_sentences
+from ..logic.search import PromptText
+from ..logic.sentences import split_prompt
+from ..logic.source import shorten
+from . import lanes
+from .changes import Change, commented_out, insertion, new_lines, without_line
+from .document import Document, names_in
+
+_MAX_HELPED = 3  # concepts for which near words are sought and tried, which takes time
+# Several words of an alphabet or several ideographs, and no time or operator.
+_PROSE = re.compile(r"(?=.*(?:\w+\W+\w+\W+\w|[\u3040-\u9fff]{4}))[^\d&|#=\[]*")
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """One click's changes to the spec and, if it is given, the prompt that it leaves."""
+
+    title: str
+    changes: Sequence[Change] = ()
+    prompt: str | None = None
+
+
+def _joined(prompt: str, words: str) -> str:
+    prompt = prompt.rstrip()
+    return f"{prompt}{', ' if prompt[-1:].isalnum() else ' '}{words}".lstrip()
+
+
+def _is_in(concept: Concept, prompt: str) -> bool:
+    return concept.sentence or any(find_phrase(prompt, each.words) for each in concept.phrases)
+
+
+class Prompts:
+    """The known prompts. Chained clips have one each, and a concept need only be in one of them."""
+
+    def __init__(self, document: Document, prompts: Sequence[str] = ()) -> None:
+        self._document = document
+        self._prompts = prompts
+        self._only = prompts[0] if len(prompts) == 1 else None  # the one that a remedy may rewrite
+
+    @cached_property
+    def missing(self) -> list[str]:
+        spec = self._document.spec
+        encoded = prompt_with_sentences(spec, "\n".join(self._prompts))
+        return [name for name in spec.concepts if self._prompts and not _is_in(spec.concept(name), encoded)]
+
+    def _for_missing(self, concept: Concept) -> Iterator[Remedy]:
+        words = concept.phrases[0].words
+        for near in () if concept.chosen else PromptText("\n".join(self._prompts)).near(words)[:2]:
+            with suppress(TSGError):
+                yield Remedy(f"Use “{near}”", lanes.rename(self._document, concept.name, near).changes)
+        if self._only is not None:
+            yield Remedy("Add it to the prompt", prompt=_joined(self._only, words))
+
+    def warnings(self) -> Iterator[tuple[Diagnostic, list[Remedy]]]:
+        for index, name in enumerate(self.missing):
+            concept = self._document.spec.concept(name)
+            words = listed([f"“{shorten(each.words)}”" for each in concept.phrases], "or")
+            message = f"The prompt has no {words}, so this cannot be steered."
+            warning = Diagnostic.at(self._document.parsed.source, concept.span, message, "warning")
+            yield warning, list(self._for_missing(concept)) if index < _MAX_HELPED else []
+
+    def for_prose(self, diagnostic: Diagnostic) -> Iterator[Remedy]:
+        """A prompt that is pasted into the spec also brings lines that are true of the whole clip."""
+        text, spec = self._document.text, self._document.spec
+        start = text.rfind("\n", 0, diagnostic.span.start) + 1
+        line = text[start:].partition("\n")[0]
+        says_when = any(each.plain and each.line == diagnostic.line for each in spec.requirements)
+        if says_when or not _PROSE.fullmatch(line) or not any(bar.edges for bar in self._document.bars):
+            return
+        if self._only is not None:
+            prompt = self._only if line.strip() in self._only else _joined(self._only, line.strip())
+            yield Remedy(
+                "Move it to the prompt", [without_line(text, Span(start, start + len(line)))], prompt
+            )
+        yield Remedy("Make it a sentence for the whole clip", [insertion(start, "throughout: ")])
+
+    def offer(self) -> tuple[str, Remedy] | None:
+        """Takes the prompt's timed lines into the spec. Lines written for another prompt become comments."""
+        document = self._document
+        timed, rest = split_prompt(self._only or "")
+        known = {line.source for line in document.spec.requirements}
+        lines = parse(timed).requirements if timed else ()
+        if all(line.source in known for line in lines):
+            return None
+        concepts = map(document.spec.concept, document.spec.concepts)
+        stale = {each.name for each in concepts if each.sentence or not _is_in(each, self._only or "")}
+        old = [line for line in document.spec.requirements if stale & names_in(line.formula)]
+        changes = [*(commented_out(document, line) for line in old), new_lines(document, timed)]
+        count = f"{len(lines)} timed lines" if lines[1:] else "a timed line"
+        return f"The prompt has {count}.", Remedy("Use as the spec", changes, rest)
