@@ -13,6 +13,7 @@ from ..tsg_core.checker.check import TREATMENTS, judge
 from ..tsg_core.checker.inspection import Inspection
 from ..tsg_core.checker.labels import Labeller
 from ..tsg_core.checker.picture import draw_report
+from ..tsg_core.checker.redo import with_clip_to_redo
 from ..tsg_core.checker.report import Answer, Report
 from ..tsg_core.checker.steered import batch_size, sample
 from ..tsg_core.checker.video_qa.checking import put_questions
@@ -173,7 +174,7 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
         seen = Inspection(sample(footage, spec, frames), spec, as_labeller(labeller), progress_bar())
         answers, cautions = answers_for(labeller, footage, questions, profile, beta)
         seen.warnings += cautions
-        report = judge(seen, unclear=unclear, questions=answers, tolerance=tolerance)
+        report = with_clip_to_redo(judge(seen, unclear=unclear, questions=answers, tolerance=tolerance), spec)
         logging.log(logging.INFO if report.satisfied else logging.WARNING, "TSG: %s", report.headline)
         show_check(cls.hidden.unique_id, report)
         values, shown = present(report, draw_report(report), report.to_dict())

@@ -13,11 +13,12 @@ BASE = {"errors", "files", "delimited", "devices", "patching", "logic", "models"
 MAY_IMPORT = {
     "logic": {"errors"},
     "models": BASE,
+    "chain": BASE,
     "drafting": BASE | {"media", "checker"},
     "media": BASE,
     "editor": BASE | {"media"},
     "steering": BASE,
-    "checker": BASE | {"media"},
+    "checker": BASE | {"media", "chain"},
     "pipelines": BASE | {"media", "steering"},
     "testbed": BASE | {"media", "steering", "pipelines"},
     "bench": BASE | {"media", "steering", "pipelines", "testbed", "checker", "drafting", "editor"},

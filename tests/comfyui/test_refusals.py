@@ -60,11 +60,15 @@ def test_context_windows(rig):
     assert torch.equal(rig.sample(windowed(LENGTH)), rig.sample(rig.patch()))
 
 
-def test_vace(rig):
-    assert_refused(rig, "VACE", rig.patch(rig.model("vace")))
+def test_wans_other_variants(rig):
+    from comfy.ldm.wan.model import HumoWanModel
+
+    model = rig.model()
+    model.model.diffusion_model.__class__ = HumoWanModel
+    assert_refused(rig, "HumoWanModel variant", rig.patch(model))
 
 
-@pytest.mark.parametrize("key", ["reference_latents", "time_dim_concat", "context_latents"])
+@pytest.mark.parametrize("key", ["time_dim_concat", "context_latents"])
 def test_reference_latents(rig, key):
     latent = torch.zeros(1, 16, 1, 4, 4)
     positive = [[rig.positive[0][0], rig.positive[0][1] | {key: latent if "concat" in key else [latent]}]]

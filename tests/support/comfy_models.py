@@ -44,13 +44,12 @@ def random_weights(module, seed=0):
 def save_wan(path, seed=0, **config):
     """Write a file that the stock UNETLoader takes."""
     import comfy.ops
-    from comfy.ldm.wan.model import VaceWanModel, WanModel
+    from comfy.ldm.wan.model import CameraWanModel, VaceWanModel, WanModel
 
     sizes = {"dim": 48, "ffn_dim": 64, "num_heads": HEADS, "num_layers": LAYERS, "text_dim": TEXT_WIDTH}
     config = sizes | config
-    model = (VaceWanModel if "vace_layers" in config else WanModel)(
-        **config, operations=comfy.ops.manual_cast
-    )
+    variants = {"vace": VaceWanModel, "camera": CameraWanModel, "camera_2.2": CameraWanModel}
+    model = variants.get(config.get("model_type"), WanModel)(**config, operations=comfy.ops.manual_cast)
     override = {"transformer": {key: config[key] for key in ("num_heads", "text_dim")}}
     save_file(random_weights(model, seed), path, {"config": json.dumps(override)})
 

@@ -80,6 +80,7 @@ class Report:
     steered: tuple[int, ...]  # the clip's frame for each frame of the grid
     judged: Mapping[str, tuple[Label, ...]]  # the labels in those frames, on which the verdict rests
     tolerance: float = 0.0
+    redo_clip: int | None = None  # of a chain, from 1
 
     @property
     def satisfied(self) -> bool:
@@ -170,6 +171,7 @@ class Report:
             "probabilities": {name: list(row) for name, row in self.probabilities.items()},
             "replies": [list(replies) for replies in self.replies],
             "tolerance": self.tolerance,
+            "redo_clip": self.redo_clip,
             "steered": {"frames": list(self.steered), "labels": _named(self.judged)},
             "windows": [
                 {**asdict(w), "first": sample[w.first], "last": sample[w.last]} for w in self.windows

@@ -60,7 +60,7 @@ def timing_warnings(clip: Clip, spec: Spec | TimedSpec) -> list[str]:
 
 def batch_size(video: Footage, spec: TimedSpec) -> int:
     """How many clips lie end to end in a video, as VAE Decode leaves a batch. 1 if it is one clip."""
-    clips, rest = divmod(video.length, max(spec.model.rounded(spec.length), 2))
+    clips, rest = divmod(video.length, max(spec.made_length, 2))
     return 1 if rest or _lasts_as_long(video, spec) else clips
 
 
@@ -73,7 +73,7 @@ def nearest(indices: Sequence[int], index: int) -> int:
 def _lasts_as_long(video: Footage | Clip, spec: TimedSpec) -> bool:
     """To within a frame, which frame interpolation adds."""
     rate = exact_rate(spec.fps)
-    return abs(video.seconds * rate - (spec.model.rounded(spec.length) - 1)) < 1
+    return abs(video.seconds * rate - (spec.made_length - 1)) < 1
 
 
 def _sampler_frames(video: Footage | Clip, spec: Spec | TimedSpec) -> tuple[Clock, tuple[int, ...]] | None:
@@ -84,8 +84,8 @@ def _sampler_frames(video: Footage | Clip, spec: Spec | TimedSpec) -> tuple[Cloc
         return None
     if isinstance(spec, TimedSpec):
         # Frames may have been added or dropped since, but each moment is where it was.
-        if _lasts_as_long(video, spec) and model.latent_frames(model.rounded(spec.length)) > 1:
-            clock = model.clock(spec.length, spec.fps)
+        if _lasts_as_long(video, spec) and model.latent_frames(spec.made_length) > 1:
+            clock = spec.clock()
             return clock, tuple(min(round(clock.time(k) * video.rate), last) for k in range(clock.frames))
     elif max(model.strides) / video.rate > _MAX_STEP:
         return None

@@ -13,7 +13,7 @@ from .video_model import VideoModel
 @dataclass(frozen=True)
 class TimedSpec:
     spec: Spec
-    length: int  # as the user gave it; `model.rounded` is what will be made
+    length: int  # as the user gave it; `made_length` is what will be made
     fps: float
     model: VideoModel = DEFAULT_MODEL
 
@@ -24,6 +24,17 @@ class TimedSpec:
     def seconds(self) -> Fraction:
         return (self.length - 1) / exact(self.fps, "The frame rate")
 
+    @property
+    def made_length(self) -> int:
+        return self.model.rounded(self.length)
+
+    def clock(self) -> Clock:
+        """The latent frames that the sampler steers."""
+        return self.model.clock(self.length, self.fps)
+
     def grid(self) -> Grid:
-        """The spec on the latent frames that the sampler steers."""
-        return Grid(self.spec, self.model.clock(self.length, self.fps))
+        return Grid(self.spec, self.clock())
+
+    def for_prompt(self, prompt: str) -> tuple["TimedSpec", list[str]]:
+        """The spec to steer a prompt by, and any warnings. Only a chained clip's part depends on it."""
+        return self, []

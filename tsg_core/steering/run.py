@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from typing import TypeVar, cast
 
 import torch
@@ -22,7 +23,7 @@ from .sound import as_frames
 from .summary import summarise
 from .traces import Traces
 
-# For each frame of a pass's queries, its frame in the spec. None is one to leave alone, at either end.
+# For each frame of a pass's queries, its frame in the spec. None is one to leave alone.
 Frames = Sequence[int | None]
 Method = TypeVar("Method", bound=Callable[..., Tensor])
 
@@ -122,16 +123,14 @@ class Steering:
         if self._plain:
             return self._plain(q, k, v, scale=scale)
         with full_precision(q.device):
-            rows, frames = _steered_rows(self._frames, q.shape[2])
-            out = self._cross(q[:, :, rows], k, v, frames, scale)
-            if len(frames) < len(self._frames):
-                before, after = (
-                    self.kernels.cross(unbiased, rest, k, v, 1, scale) if rest.shape[2] else out[:, :, :0]
-                    for rest in (q[:, :, : rows.start], q[:, :, rows.stop :])
-                )
-                out = torch.cat([before, out, after], dim=2)
+            outs = [
+                self._cross(q[:, :, rows], k, v, frames, scale)
+                if frames
+                else self.kernels.cross(unbiased, q[:, :, rows], k, v, 1, scale)
+                for rows, frames in _stretches(self._frames, q.shape[2])
+            ]
         self.ledger.seen.add(layer)
-        return out
+        return torch.cat(outs, dim=2) if len(outs) > 1 else outs[0]
 
     @not_compiled
     def joint(
@@ -142,8 +141,8 @@ class Steering:
         if self._plain:
             return self._plain(q, k, v, scale=scale)
         with full_precision(q.device):
-            rows, frames = _steered_rows(self._frames, q.shape[2] - text_keys)
-            if text_keys + rows.stop < q.shape[2]:
+            *before, (rows, frames) = _stretches(self._frames, q.shape[2] - text_keys)
+            if not frames or len(before) > 1:
                 raise TSGError(
                     "This model's video ends in frames that the spec lacks. Remove what adds them."
                 )
@@ -242,14 +241,17 @@ def _prepared(q: Tensor, k: Tensor, v: Tensor, scale: float | None) -> tuple[Ten
     return q.to(v.dtype), k.to(v.dtype), q.shape[-1] ** -0.5 if scale is None else scale
 
 
-def _steered_rows(frames: Frames, queries: int) -> tuple[slice, list[int]]:
-    """The video queries that belong to frames of the spec, and those frames."""
+def _stretches(frames: Frames, queries: int) -> list[tuple[slice, list[int]]]:
+    """The video queries in stretches, each with its frames of the spec, or with none if it is left alone."""
     if queries <= 0 or queries % len(frames):
         raise TSGError(
             f"An attention layer has {queries} video tokens, which do not divide into the spec's "
             f"{len(frames)} latent frames. Give the spec the video's length, and remove whatever "
             "adds or drops video tokens."
         )
-    steered = [frame for frame in frames if frame is not None]
-    first, size = frames.index(steered[0]), queries // len(frames)
-    return slice(first * size, (first + len(steered)) * size), steered
+    stretches, first, size = [], 0, queries // len(frames)
+    for _, group in groupby(frames, lambda frame: frame is None):
+        run = list(group)
+        rows = slice(first, first := first + len(run) * size)
+        stretches.append((rows, [frame for frame in run if frame is not None]))
+    return stretches

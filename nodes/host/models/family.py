@@ -27,6 +27,7 @@ class Family(ABC):
     name: str  # the checkpoints that it steers, for errors
     model: VideoModel
     steers_sound = False
+    takes_windows = False  # whether it can be steered in context windows
 
     def __init__(self, patcher: Any) -> None:
         self.patcher = patcher
@@ -59,9 +60,12 @@ class Family(ABC):
             )
         return Grid(spec.spec, self.model.clock(length, spec.fps))
 
-    def frames(self, grid: Grid, x: Tensor, options: Options) -> Frames | None:
-        """Where in the spec each frame of the pass on `x` lies, unless they are simply the spec's frames."""
-        return None
+    def frames(self, grid: Grid, window: list[int] | None) -> Frames | None:
+        """Where in the spec each frame of the next pass lies, unless they are simply the spec's frames.
+
+        `window` lists the latent's frames that the pass sees, if it does not see them all.
+        """
+        return window
 
     def warnings(self, spec: TimedSpec) -> list[str]:
         if spec.model.strides == self.model.strides:

@@ -15,8 +15,9 @@ from ....tsg_core.errors import TSGError
 from ....tsg_core.logic.grid import Grid
 from ....tsg_core.models import LTX, TimedSpec
 from ....tsg_core.steering.prefix import Prefix
-from ....tsg_core.steering.run import Steering
+from ....tsg_core.steering.run import Frames, Steering
 from ....tsg_core.steering.sound import frames_heard
+from .context_windows import WINDOW
 from .family import Family, Options
 from .text_calls import Plain, route_text_calls
 
@@ -27,6 +28,7 @@ class LTX2(Family):
     name = "LTX-2.x"
     model = LTX
     steers_sound = True
+    takes_windows = True
 
     @staticmethod
     def accepts(patcher: Any) -> bool:
@@ -45,7 +47,7 @@ class LTX2(Family):
         *_, frames, height, width = shapes[0]
         guides, reference = positive.get("keyframe_idxs"), positive.get("ref_audio")
         frames -= 0 if guides is None else guides.shape[2] // (height * width)
-        self._video_queries = frames * height * width
+        self._frame_queries, self._sound_shapes = height * width, shapes[1:]
         self._reference_queries = 0 if reference is None else reference["tokens"].shape[1]
         self._frame_rate = float(positive.get("frame_rate", LTX.fps))
         return frames
@@ -59,7 +61,13 @@ class LTX2(Family):
             )
         return super().grid(spec, latent_frames)
 
+    def frames(self, grid: Grid, window: list[int] | None) -> Frames | None:
+        self._video_queries = (len(window) if window else grid.frames) * self._frame_queries
+        return window
+
     def steer(self, steering: Steering, options: Options) -> AbstractContextManager[None]:
+        windows = getattr(options.get(WINDOW), "modality_windows", None)
+        self._sound_window = windows[1].index_list if windows else None
         calls = []
         for layer in steering.layers:
             block = self.network.transformer_blocks[layer]
@@ -80,5 +88,9 @@ class LTX2(Family):
 
     def _sound(self, steering: Steering, plain: Plain, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         reference, clip = q.tensor_split([self._reference_queries], dim=2)
-        out = steering.sound(clip, k, v, frames_heard(steering.grid.clock, SOUND_RATE, clip.shape[2]))
+        tokens = self._sound_shapes[0][2] if self._sound_window else clip.shape[2]
+        heard = frames_heard(steering.grid.clock, SOUND_RATE, tokens)
+        if self._sound_window:
+            heard = tuple(heard[token] for token in self._sound_window)
+        out = steering.sound(clip, k, v, heard)
         return torch.cat([plain(reference, k, v), out], dim=2) if reference.shape[2] else out

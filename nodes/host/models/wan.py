@@ -1,14 +1,16 @@
-"""ComfyUI's own Wan 2.1 and 2.2."""
+"""ComfyUI's own Wan 2.1 and 2.2, with their VACE, Fun and camera variants."""
 
 from __future__ import annotations
 
 import functools
+import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from comfy.ldm.wan.model import WanModel
+import torch
+from comfy.ldm.wan.model import CameraWanModel, VaceWanModel, WanModel
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
@@ -17,16 +19,20 @@ from .family import Family, Options, network_of
 from .text_calls import Plain, route_text_calls
 
 if TYPE_CHECKING:
+    from ....tsg_core.logic.grid import Grid
     from ....tsg_core.steering.prefix import Prefix
-    from ....tsg_core.steering.run import Steering
+    from ....tsg_core.steering.run import Frames, Steering
 
 _REPLACED_CROSS_ATTENTION = re.compile(r"blocks\.(\d+)\.cross_attn(\.forward|\.__class__)?$")
 _CLASS = "diffusion_model.__class__"
+# The other variants add tokens or branches whose frames this adapter does not know.
+_NETWORKS = (WanModel, VaceWanModel, CameraWanModel)
 
 
 class Wan(Family):
-    name = "Wan 2.1 or 2.2 (text-to-video, image-to-video, first-and-last-frame)"
+    name = "Wan 2.1 or 2.2 (text-to-video, image-to-video, first-and-last-frame, VACE, Fun, camera)"
     model = WAN
+    takes_windows = True
 
     @staticmethod
     def accepts(patcher: Any) -> bool:
@@ -40,22 +46,28 @@ class Wan(Family):
     def heads(self) -> int:
         return int(self.network.num_heads)
 
+    def latent_frames(self, shapes: Sequence[torch.Size], positive: Options) -> int:
+        """VACE's reference images are the latent's first frames. Fun Control's is in the tokens alone."""
+        pairs = zip(positive.get("vace_frames") or (), positive.get("vace_mask") or (), strict=False)
+        self._references = max((_vace_references(*pair) for pair in pairs), default=0)
+        self._reference_tokens = self.network.ref_conv is not None and bool(positive.get("reference_latents"))
+        return shapes[0][2] - self._references
+
+    def frames(self, grid: Grid, window: list[int] | None) -> Frames:
+        shown = window or range(self._references + grid.frames)
+        own = [frame - self._references if frame >= self._references else None for frame in shown]
+        return [None, *own] if self._reference_tokens else own
+
     def check(self, positive: Options) -> None:
-        # The variants add frames, tokens or branches of their own, which the spec's frames would not match.
-        if (kind := self.patcher.object_patches.get(_CLASS, _unpatched_class(self.patcher))) is not WanModel:
+        if (kind := self.patcher.object_patches.get(_CLASS, _unpatched_class(self.patcher))) not in _NETWORKS:
             variant = type(self.patcher.model).__name__.partition("_")[2] or kind.__name__
             variant = kind.__name__ if _CLASS in self.patcher.object_patches else variant
-            raise TSGError(
-                f"TSG cannot steer Wan's {variant.replace('Vace', 'VACE')} variant. Load a plain {self.name}."
-            )
-        extra_tokens = ["time_dim_concat", "context_latents"]
-        if self.network.ref_conv is not None:
-            extra_tokens.append("reference_latents")
-        for key in extra_tokens:
+            raise TSGError(f"TSG cannot steer Wan's {variant} variant. Load a {self.name}.")
+        for key in ("time_dim_concat", "context_latents"):
             if positive.get(key) is not None:
                 raise TSGError(
                     f"The conditioning has reference latents ({key}), which add tokens that belong to no "
-                    "frame, so TSG cannot time the video. Use a start image in place of the reference."
+                    "frame, so TSG cannot time the video. Use a start image, or VACE with a reference image."
                 )
         patches = self.patcher.object_patches.items()
         if any(_REPLACED_CROSS_ATTENTION.search(key) and not _is_nag(patch) for key, patch in patches):
@@ -68,14 +80,21 @@ class Wan(Family):
         def attend(layer: int, plain: Plain, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
             return steering.cross(layer, q, k, v)
 
-        modules = {layer: self.network.blocks[layer].cross_attn for layer in steering.layers}
+        blocks = [(layer, self.network.blocks[layer]) for layer in steering.layers]
+        if steering.settings.planned:  # A forbidden word would otherwise come in through VACE's own blocks.
+            beside = getattr(self.network, "vace_layers_mapping", {}).items()
+            blocks += [(layer, self.network.vace_blocks[i]) for layer, i in beside if steering.selects(layer)]
         calls = [
-            (module, module.norm_k, functools.partial(attend, layer)) for layer, module in modules.items()
+            (block.cross_attn, block.cross_attn.norm_k, functools.partial(attend, layer))
+            for layer, block in blocks
         ]
         return route_text_calls(options, calls)
 
     @contextmanager
     def share(self, prefix: Prefix, options: Options) -> Iterator[None]:
+        if hasattr(self.network, "vace_blocks"):  # They change each block's output in place.
+            yield
+            return
         replacements = options.setdefault("patches_replace", {}).setdefault("dit", {})
         for layer in range(prefix.first):
             key = ("double_block", layer)
@@ -88,6 +107,17 @@ def _unpatched_class(patcher: Any) -> type:
     """Until this clone is loaded, the network that it shares may still wear another clone's patches."""
     kind: type = patcher.object_patches_backup.get(_CLASS, type(network_of(patcher)))
     return kind
+
+
+def _vace_references(frames: Tensor, mask: Tensor) -> int:
+    """How many frames in front are reference images. The conditioning does not say.
+
+    Kept frames have a zero mask too, but only a reference has a second half that no VAE has encoded.
+    """
+    unencoded = frames[0, frames.shape[1] // 2 :].transpose(0, 1).flatten(2)
+    flat = (unencoded == unencoded[..., :1]).flatten(1).all(1).tolist()
+    kept = (mask[0] == 0).transpose(0, 1).flatten(1).all(1).tolist()
+    return len(list(itertools.takewhile(all, zip(flat, kept, strict=False))))
 
 
 def _is_nag(forward: Any) -> bool:

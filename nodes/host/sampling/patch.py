@@ -24,6 +24,8 @@ from .arithmetic import Arithmetic
 from .step import Prediction
 from .text import KEY
 
+_NOTHING_ASKED = "not steered: the spec asks nothing of this clip of the chain that its prompt names"
+
 
 def with_tsg(model: Any, settings: Settings, node_id: str | None, rule: RuleMaker | None = None) -> Any:
     """A clone of the model that steers whenever it is sampled. It replaces any TSG the model had."""
@@ -68,6 +70,9 @@ def _sample(
         result = sample()
         summary = "not steered: this sampler adds noise, as in unsampling" if settings.active else OFF
         record = runs.RunRecord(summary, settings, len(levels) - 1, warn=settings.active)
+    elif not refusals.bound_prompt(executor.class_obj.conds).binding.tokens:
+        result = sample()
+        record = runs.RunRecord(_NOTHING_ASKED, settings, len(levels) - 1)
     else:
         run = _Run(
             executor.class_obj, settings, rule, noise, comfy.utils.unpack_latents(latent, shapes), sigmas
@@ -119,7 +124,8 @@ class _Run:
         self._sound_start = streams[0][0].numel() if len(streams) > 1 else None
         if self._schedule.guided_steps:  # An expert that starts after the window may have any patch.
             family.check(positive)
-            refusals.check_model_options(guider.model_options, latent_frames)
+            refusals.check_windows(guider.model_options, family, streams[0].shape, settings)
+            refusals.check_model_options(guider.model_options)
             refusals.check_cfg(guider.conds, guider.cfg, settings)
         grid = family.grid(bound.spec, latent_frames)
         carried = previous.carried if previous else None

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
+from comfy.context_windows import IndexListContextHandler
 
 from ....tsg_core.errors import TSGError
 from ....tsg_core.steering.settings import Settings
 from ....tsg_core.steering.step import require_contrast
-from ..models.family import Options
+from ..models.context_windows import HANDLER
+from ..models.family import Family, Options
 from .text import KEY, BoundPrompt
 
+_TIME = 2  # a video latent's dimension
 _WRITE_ONE_PROMPT = "Put the whole prompt into one TSG Text Encode, and time its parts with the spec."
 # Parts of the names of the options that these packs set.
 _BLOCK_CACHES = {
@@ -80,13 +83,32 @@ def check_cfg(conds: Mapping[str, Any], cfg: float | list[float], settings: Sett
     require_contrast(settings, bool(negative), same)
 
 
-def check_model_options(model_options: Options, latent_frames: int) -> None:
-    handler = model_options.get("context_handler")
-    if handler is not None and getattr(handler, "context_length", 0) < latent_frames:
+def check_windows(model_options: Options, family: Family, shape: Sequence[int], settings: Settings) -> None:
+    """`shape` is that of the latent as the windows cut it."""
+    if (handler := model_options.get(HANDLER)) is None:
+        return
+    if not isinstance(handler, IndexListContextHandler):
         raise TSGError(
-            "Context windows cut the clip into pieces, and TSG must see all of its frames at once. "
-            "Bypass the Context Windows node, or make the clip no longer than one window."
+            f"TSG cannot tell which frames another pack's context windows ({type(handler).__name__}) show "
+            "the model. Use ComfyUI's own Context Windows node."
         )
+    if handler.dim >= len(shape) or shape[handler.dim] <= handler.context_length:
+        return
+    if not family.takes_windows:
+        raise TSGError(
+            f"TSG cannot steer {family.model.title} in context windows. Bypass the Context Windows node, and "
+            "make a long video with TSG Split into Clips."
+        )
+    if handler.dim != _TIME:
+        raise TSGError(f"These context windows do not run along time. Set dim to {_TIME} on their node.")
+    if not settings.planned:
+        raise TSGError(
+            f"Context windows show the model a piece of the video at a time, and the mode {settings.mode} "
+            "must score all of its frames at once. Set the mode to planned."
+        )
+
+
+def check_model_options(model_options: Options) -> None:
     if "multigpu_clones" in model_options:
         raise TSGError("TSG cannot steer a model that is split over several GPUs. Bypass the MultiGPU node.")
     names = " ".join(map(str, model_options.get("transformer_options", {}))).lower()

@@ -15,6 +15,7 @@ from torch import Tensor
 from ....tsg_core.errors import TSGError
 from ....tsg_core.steering.run import Steering
 from ....tsg_core.steering.step import GuidedStep, Pass, Sound
+from ..models.context_windows import HANDLER, Sweeps, frames_shown
 from ..models.family import OVERRIDE, Family, Options
 from .arithmetic import Arithmetic, own_attention
 from .text import KEY
@@ -43,6 +44,7 @@ class Prediction:
         self._sound_start = sound_start
         self._guider, self._family, self._arithmetic = guider, family, arithmetic
         self._step = GuidedStep(steering, index, _BYPASSED)
+        self._done = False  # the positive prompt has run on every frame
         self._cfg: float | None = None
         self._uncond: Tensor | None = None  # the model's own, before a rescaler has changed it
 
@@ -54,6 +56,8 @@ class Prediction:
         wrappers = get_all_wrappers(WrappersMP.PREDICT_NOISE, options, is_model_options=True)
         add_wrapper_with_key(WrappersMP.CALC_COND_BATCH, KEY, self._passes, options, is_model_options=True)
         options.setdefault("sampler_post_cfg_function", []).append(self._note_scale)
+        if options.get(HANDLER):
+            options[HANDLER] = Sweeps(options[HANDLER], self._end_sweep)
         executor = WrapperExecutor.new_class_executor(predict_noise, self._guider, wrappers)
         guided: Tensor = executor.execute(x, sigma, options, seed)
         if not self._step.ran:
@@ -64,6 +68,9 @@ class Prediction:
         return self._step.guide(
             guided, lambda: self._unconditional(x, sigma, options), self._scale(), self._sound()
         )
+
+    def _end_sweep(self) -> None:
+        self._done = self._step.ran
 
     def _sound(self) -> Sound | None:
         if self._sound_start is None:
@@ -94,8 +101,11 @@ class Prediction:
     def _passes(
         self, executor: Any, model: Any, conds: list[Any], x: Tensor, sigma: Tensor, options: Options
     ) -> list[Tensor]:
-        """Wraps calc_cond_batch. Later calls in a step, such as skip-layer guidance's, are left alone."""
-        positive = None if self._step.ran else self._find("positive", conds)
+        """Wraps calc_cond_batch, which runs once for each context window.
+
+        Later calls on the same frames, such as skip-layer guidance's, are left alone.
+        """
+        positive = None if self._done else self._find("positive", conds)
         negative = self._find("negative", conds) if self._uncond is None else None
         # The positive prompt runs alone, so that its two passes differ by nothing but the bias.
         others = [None if index == positive else cond for index, cond in enumerate(conds)]
@@ -107,7 +117,9 @@ class Prediction:
             forward = functools.partial(
                 self._run, lambda own: executor(model, alone, x, sigma, own)[positive]
             )
-            frames = self._family.frames(self._step.steering.grid, x, options["transformer_options"])
+            window = frames_shown(options)
+            self._done = window is None
+            frames = self._family.frames(self._step.steering.grid, window)
             cfg = self._scale() if any(others) else 1.0
             outputs[positive] = self._step.conditional(lambda how: forward(options, how), cfg, frames)
         return outputs

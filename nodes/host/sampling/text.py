@@ -38,6 +38,7 @@ def encode(clip: Any, prompt: str, spec: TimedSpec) -> list[Any]:
 
 def with_sentences(spec: TimedSpec, prompt: str) -> str:
     """The prompt and the timed sentences that it lacks, with their brackets kept from becoming weights."""
+    spec, _ = spec.for_prompt(prompt)
     return prompt_with_sentences(spec.spec, prompt, lambda text: re.sub(r"[()]", r"\\\g<0>", text))
 
 
@@ -45,6 +46,9 @@ def encode_tokens(
     clip: Any, tokens: Tokens, prompt: str, spec: TimedSpec, *args: Any, **keywords: Any
 ) -> list[Any]:
     """The same for tokens that end with the prompt. Further arguments go to the encoder."""
+    spec, warnings = spec.for_prompt(prompt)
+    for warning in warnings:
+        tell(None, warning, warn=True)
     # Both checks come first, which spares the wait for the encoder.
     grid = spec.grid()
     grid.require_usable()
@@ -75,6 +79,8 @@ def _report(grid: Grid, binding: Binding, prompt: str) -> None:
 
 
 def _bind(clip: Any, spec: TimedSpec, spelt: list[str], prompt: str) -> Binding:
+    if not spec.spec.requirements:  # a chained clip of which the spec asks nothing
+        return Binding({})
     try:
         return bind(spec.spec, spelt, prompt)
     except TSGError as error:

@@ -1,0 +1,71 @@
+"""Context windows, and a slow twin of planned mode that knows nothing of them or of the adapters."""
+
+import torch
+
+# It leaves the plan no choice, so that every step has the same bias.
+SPEC = "dog only 0-0.75s\ncat only 1.25-1.75s"
+ALL = 99  # steps
+
+
+def windowed(comfy, model, frames=4, overlap=1, schedule="standard_static", **inputs):
+    """`frames` and `overlap` count latent frames."""
+    usual = {
+        "context_stride": 1,
+        "closed_loop": False,
+        "fuse_method": "pyramid",
+        "dim": 2,
+        "freenoise": False,
+    }
+    inputs |= {"context_length": frames, "context_overlap": overlap, "context_schedule": schedule}
+    return comfy.one("ContextWindowsManual", model=model, **usual | inputs)
+
+
+def key_bias(record, keys):
+    """[frames, keys]: the bias that a run reports for each concept, on the words that it says it covers."""
+    bias = torch.zeros(record.grid.frames, keys)
+    for name, row in zip(record.traces.concepts, record.traces.bias[0], strict=True):
+        bias[:, list(record.binding.cover(name).tokens)] = row[:, None]
+    return bias
+
+
+def wan_twin(model, positive, bias, references=0):
+    """A clone that adds `bias` to a full attention matrix. It tells a pass's frames by their content.
+
+    The latent's first `references` frames, and any tokens before the latent's, are left alone.
+    """
+    from comfy.ldm.modules.attention import attention_basic
+
+    now = {}
+    rows = torch.cat([torch.zeros(references, bias.shape[1]), bias])
+
+    def note_latent(executor, x, *args):
+        now["latent"] = x
+        return executor(x, *args)
+
+    def note_pass(executor, x, timestep, context, *args, **keywords):
+        whole, shown = now["latent"][0].movedim(1, 0).flatten(1), x[0, :16].movedim(1, 0).flatten(1)
+        per_frame = x.shape[-1] * x.shape[-2] // 4
+        now["mask"] = rows[torch.cdist(shown, whole).argmin(1)].repeat_interleave(per_frame, 0)
+        now["positive"] = torch.tensor([float(torch.equal(text, positive[0][0][0])) for text in context])
+        return executor(x, timestep, context, *args, **keywords)
+
+    def override(kernel, q, k, v, heads, **keywords):
+        if k.shape[1] != bias.shape[1] or "low_precision_attention" in keywords:  # not the text
+            return kernel(q, k, v, heads, **keywords)
+        mask = torch.nn.functional.pad(now["mask"], (0, 0, q.shape[1] - len(now["mask"]), 0))
+        return attention_basic(q, k, v, heads, **keywords | {"mask": now["positive"][:, None, None] * mask})
+
+    model = model.clone()
+    model.add_wrapper_with_key("predict_noise", "twin", note_latent)
+    model.add_wrapper_with_key("diffusion_model", "twin", note_pass)
+    model.model_options["transformer_options"]["optimized_attention_override"] = override
+    return model
+
+
+def assert_planned_as_the_twin(rig, model, inputs, references=0):
+    steered = rig.sample(rig.patch(model, mode="planned", n_tsg=ALL), **inputs)
+    record = rig.record(steered)
+    twin = rig.sample(wan_twin(model, inputs["positive"], key_bias(record, 512), references), **inputs)
+    effect = torch.dist(twin, rig.sample(model, **inputs))
+    assert effect > 1e-3 * twin.norm() and torch.dist(steered, twin) < 0.01 * effect
+    assert record.steered_steps == 4 and not record.warn

@@ -1,0 +1,64 @@
+"""Where the clips of a chain lie in the finished video."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..errors import TSGError
+from ..logic.clock import Clock, exact
+from ..models import TimedSpec
+
+MAX_CLIPS = 200
+
+
+@dataclass(frozen=True)
+class Link:
+    """One clip. The frames that it shares with the clip before belong to that one."""
+
+    start: int  # its first video frame, in the finished video
+    length: int
+    clock: Clock  # of its own latent frames
+    lead: int  # how many of those come before the ones that it adds
+    adds: range  # those, as frames of the finished video's clock
+
+    def local(self, frame: int) -> int:
+        return frame - self.adds.start + self.lead
+
+    def row(self, whole: Sequence[bool | None]) -> tuple[bool | None, ...]:
+        """A row of the finished video, on this clip's frames. Those that it does not add are None."""
+        added = whole[self.adds.start : self.adds.stop]
+        return (*[None] * self.lead, *added, *[None] * (self.clock.frames - self.local(self.adds.stop)))
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether it has latent frames past the end of the finished video."""
+        return self.local(self.adds.stop) < self.clock.frames
+
+
+def lay_out(spec: TimedSpec, clip_length: int, overlap: int) -> tuple[Sequence[Link], Clock]:
+    """The clips, and the finished video's clock: the latent frames that they add, one after another."""
+    model, rate = spec.model, exact(spec.fps, "The frame rate")
+    model.check_length(clip_length)
+    if not 0 <= overlap < clip_length:
+        raise TSGError(
+            f"Clips of {clip_length} frames cannot share {overlap}. Set overlap to the number of frames that "
+            "each clip takes over from the one before: 1 for image-to-video."
+        )
+    starts = range(0, max(spec.length - overlap, 1), clip_length - overlap)
+    if len(starts) > MAX_CLIPS:
+        raise TSGError(
+            f"This takes {len(starts):,} clips, and the limit is {MAX_CLIPS}. Lower the overlap, or raise "
+            "clip_length."
+        )
+    step, rest = model.lengths
+    links: list[Link] = []
+    indices: list[int] = []
+    for start in starts:
+        needed = max(min(clip_length, spec.length - start), 2)
+        length = needed + (rest - needed) % step
+        own = [start + index for index in model.frame_indices(length)]
+        lead = sum(index < start + overlap for index in own) if start else 0
+        added = sorted({min(index, spec.length - 1) for index in own[lead:]})
+        adds = range(len(indices), len(indices) + len(added))
+        links.append(Link(start, length, model.clock(length, spec.fps), lead, adds))
+        indices += added
+    return links, Clock.at([index / rate for index in indices], rate)

@@ -1,0 +1,87 @@
+"""One clip's part of a spec. Its lines keep the numbers that they have in the whole."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ..logic.formula import Always, And, Atom, Constant, Formula, Implies, Or, Until
+from ..logic.parser import Requirement
+from ..logic.printer import format_formula
+from ..logic.prompt import find_phrase, prompt_with_sentences
+from ..logic.source import shorten
+from ..logic.spec import Spec
+from ..models import TimedSpec
+from .division import names_in
+
+Duties = tuple[Requirement, Sequence[Formula]]  # a line of the whole, and what it asks of one clip
+
+
+def spec_of(whole: Spec, lines: Iterable[Duties]) -> Spec:
+    requirements = []
+    for line, duties in lines:
+        if duties:
+            source = " & ".join(map(format_formula, duties))
+            requirements.append(replace(line, formula=And(tuple(duties)), plain=None, source=source))
+    used = {name for line in requirements for name in names_in(line.formula)}
+    vocabulary = {name: concept for name, concept in whole.vocabulary.items() if name in used}
+    return Spec(
+        "\n".join(line.source for line in requirements), tuple(requirements), vocabulary, whole.source
+    )
+
+
+def _never(formula: Formula, names: set[str]) -> Formula:
+    """The formula for a clip that never shows these concepts."""
+    match formula:
+        case Atom(name):
+            return Constant(False) if name in names else formula
+        case Constant():
+            return formula
+        case And(operands) | Or(operands):
+            return replace(formula, operands=tuple(_never(operand, names) for operand in operands))
+        case Implies() | Until():
+            return replace(formula, left=_never(formula.left, names), right=_never(formula.right, names))
+    return replace(formula, operand=_never(formula.operand, names))
+
+
+@dataclass(frozen=True)
+class Part(TimedSpec):
+    number: int = 1
+    is_last: bool = True
+
+    def for_prompt(self, prompt: str) -> tuple[TimedSpec, list[str]]:
+        """Without the concepts that the prompt lacks and that the clip can do without."""
+        grid = self.grid()
+        rows: dict[str, list[bool | None]] = {name: [None] * grid.frames for name in self.spec.concepts}
+        absent: set[str] = set()
+        late: set[str] = set()
+        for name in (name for name in self.spec.concepts if not self._is_in(prompt, name)):
+            never: list[bool | None] = [False] * grid.frames
+            at_the_join = [*never[1:], None]
+            may_wait = not (self.is_last or self.spec.concept(name).sentence)
+            if grid.completion(rows | {name: never}) is not None:
+                rows[name] = never
+                absent.add(name)
+            elif may_wait and grid.completion(rows | {name: at_the_join}) is not None:
+                rows[name] = at_the_join
+                late.add(name)
+        warnings = [
+            f"{shorten(name)} is due in the last frame of clip {self.number}, and this prompt lacks it, so "
+            "it will come a frame late. Name it in this prompt, or give the checker a tolerance."
+            for name in sorted(late)
+        ]
+        lines = [(line, self._kept(line, absent, late)) for line in self.spec.requirements]
+        return replace(self, spec=spec_of(self.spec, lines)), warnings
+
+    def _is_in(self, prompt: str, name: str) -> bool:
+        concept = self.spec.concept(name)
+        if concept.sentence:
+            alone = spec_of(self.spec, [(self.spec.requirements[0], [Atom(name)])])
+            return prompt_with_sentences(alone, prompt) == prompt
+        return any(find_phrase(prompt, phrase.words) for phrase in concept.phrases)
+
+    def _kept(self, line: Requirement, absent: set[str], late: set[str]) -> list[Formula]:
+        assert isinstance(line.formula, And)
+        duties = [_never(duty, absent) for duty in line.formula.operands]
+        if late:  # What was to make way for it at the join stays too.
+            join = self.clock().bound(self.clock().last)
+            duties = [duty for duty in duties if not (isinstance(duty, Always) and duty.interval.low == join)]
+        return [duty for duty in duties if names_in(duty) and late.isdisjoint(names_in(duty))]

@@ -1,0 +1,39 @@
+"""What the user is told about a chain."""
+
+from ..logic.english import in_seconds, listed, read_back
+from ..logic.source import shorten
+from .whole import ChainedSpec
+
+
+def _span(chain: ChainedSpec, number: int) -> str:
+    link, clock = chain.links[number - 1], chain.clock()
+    begins = clock.time(max(link.adds.start - 1, 0))
+    return f"{in_seconds(begins)} to {in_seconds(clock.time(link.adds[-1]))}"
+
+
+def describe_chain(chain: ChainedSpec) -> str:
+    lines = []
+    for part in chain.parts:
+        bare, _ = part.for_prompt("")
+        named = [shorten(name) for name in bare.spec.concepts if not part.spec.concept(name).sentence]
+        needs = f"; its prompt must name {listed(named)}" if named else ""
+        lines.append(f"Clip {part.number}: {_span(chain, part.number)}, {part.length} frames{needs}.")
+    if chain.choices > 1:
+        lines.append(
+            f"The spec can be met in {chain.choices} ways: set choice from 0 to {chain.choices - 1}."
+        )
+    return "\n".join(lines)
+
+
+def describe_part(chain: ChainedSpec, number: int) -> str:
+    part = chain.part(number)
+    title = f"Clip {number} of {len(chain.parts)} adds {_span(chain, number)} of the video."
+    if not part.spec.requirements:
+        return f"{title} The spec asks nothing of it."
+    lines = [f"Line {line.line}: {read_back(line, part.clock())}" for line in part.spec.requirements]
+    return "\n".join([f"{title} In its own seconds:", *lines])
+
+
+def describe_redo(chain: ChainedSpec, number: int) -> str:
+    later = " The clips after it start from it, so they are made again too." * (number < len(chain.parts))
+    return f"Redo clip {number} ({_span(chain, number)}) with another seed.{later * bool(chain.overlap)}"
