@@ -104,6 +104,14 @@ def test_the_picture_copes_with_any_clip_and_any_name(frames, shape):
     assert picture.height < 1200
 
 
+def test_a_very_large_spec_is_drawn_in_part_with_its_faults_first():
+    names = [f"thing{number}" for number in range(100)]
+    labels = dict.fromkeys(names, entering(0)) | {"thing99": entering(4)}
+    picture = draw_report(judge("\n".join(f"{name} throughout" for name in names), **labels))
+    assert picture.height < 3000
+    assert (np.asarray(picture)[400:1500] == ImageColor.getrgb(BAD)).all(-1).any()
+
+
 def test_text_is_fitted_to_its_space():
     assert wrap("one two three four", 16, text_width("three four ", 16)) == ["one two", "three four"]
     assert "".join(wrap("猫" * 30, 16, 400, max_lines=99)) == "猫" * 30

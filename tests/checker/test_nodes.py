@@ -141,6 +141,55 @@ def test_a_missing_clip(comfy, clip, message):
         checked(comfy, "G cat", ScriptedVLM(), **clip)
 
 
+def test_a_batch_is_refused_also_after_create_video(comfy):
+    video = comfy.one("CreateVideo", images=torch.zeros(162, 4, 4, 3), fps=16.0)
+    with pytest.raises(ValueError, match="a batch of 2 clips of 81 frames"):
+        checked(comfy, "G cat", ScriptedVLM(), video=video)
+    interpolated = comfy.one("CreateVideo", images=torch.zeros(162, 4, 4, 3), fps=32.0)
+    assert checked(comfy, "G cat", ScriptedVLM(), video=interpolated)["frames"] == list(range(0, 161, 8))
+
+
+@pytest.mark.parametrize(
+    ("model", "length", "third"), [("wan", 49, 8), ("ltx", 49, 16), ("minimax-h3", 56, 8)]
+)
+def test_the_node_looks_at_the_steered_frames_and_takes_a_tolerance(comfy, model, length, third):
+    spec = comfy.one("TSGTemporalSpec", text="cat appears at 1s", length=length, fps=16.0, model=model)
+    images = (torch.arange(length) >= 24).float().view(-1, 1, 1, 1).expand(-1, 4, 4, 3)
+    inputs = {"spec": spec, "labeller": ScriptedVLM(), "images": images}
+    strict, lenient = (json.loads(comfy.call("TSGSpecChecker", **inputs, tolerance=t)[2]) for t in (0, 0.6))
+    assert (strict["satisfied"], lenient["satisfied"], strict["frames"][2]) == (False, True, third)
+    assert strict["frames"] == spec.model.frame_indices(length)
+    assert "late" in lenient["lines"][0]["timing"]
+
+
+def test_a_clip_vlm_turns_off_the_prediction_of_several_tokens(comfy, qwen3_clip, monkeypatch):
+    given = []
+
+    def generate(tokens, do_sample=True, max_length=256, mtp=True):
+        given.append(mtp)
+        return [0]
+
+    monkeypatch.setattr(qwen3_clip, "generate", generate)
+    comfy.one("TSGLoadVLM", model="unused", clip=qwen3_clip).generate("Hello")
+    assert given == [False]
+
+
+def test_a_question_about_a_clip_reserves_more_memory_than_a_frame(comfy, qwen, monkeypatch):
+    from comfy import model_management
+
+    reserved, load = [], model_management.load_models_gpu
+
+    def recording(models, memory_required, **options):
+        reserved.append(memory_required >> 30)
+        load(models, memory_required, **options)
+
+    vlm = comfy.one("TSGLoadVLM", model=qwen)
+    monkeypatch.setattr(model_management, "load_models_gpu", recording)
+    vlm.answer_probabilities(FRAMES[:1], ["A cat?"])
+    comfy.call("TSGVideoQuestion", vlm=vlm, question="Why?", images=torch.rand(2, 64, 64, 3), max_tokens=1)
+    assert reserved[:2] == [1, 3]
+
+
 def test_cancel_stops_between_frames(comfy):
     from comfy import model_management
 

@@ -24,6 +24,7 @@ def labeller():
 
 
 def test_a_drawn_shape_enters(labeller):
+    assert labeller.vlm.guesses_on_empty_scenes
     frames = [Image.new("RGB", (256, 256), "white") for _ in range(2)]
     ImageDraw.Draw(frames[1]).ellipse((64, 64, 192, 192), fill="red")
     report = check(

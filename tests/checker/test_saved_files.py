@@ -131,7 +131,7 @@ def test_video_helper_suites_deeper_formats(tmp_path, ending, codec):
 @pytest.mark.parametrize(
     "saver", ["SaveAnimatedWEBP", "SaveAnimatedPNG", "SaveWEBM", "SaveVideo", "SaveImage"]
 )
-def test_comfyuis_own_savers(comfy, saver):
+def test_comfyuis_own_savers(comfy, saver, monkeypatch):
     import torch
 
     values, prefix = levels(49, "in fours"), f"{saver}/clip"
@@ -147,6 +147,10 @@ def test_comfyuis_own_savers(comfy, saver):
         (comfy.base / "output" / saver).mkdir()
         video.save_to(str(comfy.base / "output" / f"{prefix}.mp4"))
     else:
+        from comfy_extras import nodes_images
+
+        if hasattr(nodes_images, saver):
+            monkeypatch.setitem(comfy.nodes.NODE_CLASS_MAPPINGS, saver, getattr(nodes_images, saver))
         comfy.call(saver, images=images, filename_prefix=prefix, **inputs[saver])
     folder = comfy.base / "output" / saver
     footage = open_footage(folder, fps=24) if saver == "SaveImage" else open_footage(*folder.iterdir())

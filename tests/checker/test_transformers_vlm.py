@@ -1,3 +1,4 @@
+import contextlib
 import json
 import shutil
 
@@ -148,3 +149,37 @@ def test_new_weights_change_the_identity(folder):
 def test_an_unknown_device(saved):
     with pytest.raises(TSGError, match="The device gpu cannot be used"):
         load_vlm(saved, "gpu")
+
+
+def test_a_checkpoints_penalty_on_repeats_is_not_inherited(folder):
+    plain = load_vlm(folder, "cpu").generate("Hello", max_new_tokens=24)
+    settings = {"repetition_penalty": 5.0, "no_repeat_ngram_size": 1}
+    (folder / "generation_config.json").write_text(json.dumps(settings), encoding="utf-8")
+    assert load_vlm(folder, "cpu").generate("Hello", max_new_tokens=24) == plain
+
+
+def test_the_size_is_known_from_the_configuration(vlm):
+    assert vlm.checkpoint.weight_bytes(type(vlm.model), torch.float32) == 4 * vlm.model.num_parameters()
+    assert not vlm.guesses_on_empty_scenes
+
+
+@pytest.mark.parametrize(("layers", "fits"), [(36, True), (72, False)])
+def test_a_model_too_large_for_the_card_is_refused_before_its_weights_are_needed(tmp_path, layers, fits):
+    from transformers import Qwen3VLConfig
+
+    text = {"hidden_size": 2560, "intermediate_size": 9728, "num_key_value_heads": 8}
+    Qwen3VLConfig(
+        text_config={**text, "num_hidden_layers": layers}, tie_word_embeddings=True
+    ).save_pretrained(tmp_path)
+    vlm = load_vlm(tmp_path, "cpu", torch.bfloat16)
+    with (
+        contextlib.nullcontext() if fits else pytest.raises(TSGError, match=r"card has 12.0 GB.*not fetched")
+    ):
+        vlm.require_room(12 << 30)
+
+
+def test_an_old_transformers_is_named_and_the_download_is_not_blamed(saved, monkeypatch):
+    monkeypatch.setattr("transformers.__version__", "4.53.2")
+    with pytest.raises(TSGError, match=r"transformers 4.53.2 is too old.*pip install") as failure:
+        load_vlm(saved, "cpu")
+    assert "download" not in str(failure.value)

@@ -1,8 +1,9 @@
 """Labels actions, camera moves and timed sentences from a short run of frames around each sample."""
 
+import functools
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -23,6 +24,8 @@ _MAX_AREA = 832 * 480 // 3
 # Odds of yes that differ by less than this factor are the same answer.
 _CLEARLY = 3
 _SURELY_NOT = 0.1
+# A sentence that clearly fits better than its rivals needs only this probability of yes.
+_PLAUSIBLE = 0.25
 
 Run = Sequence[Image.Image]
 
@@ -78,12 +81,13 @@ class ActionLabeller:
         descriptions = sorted({subject.description for subject in subjects})
         found: dict[str, list[float]] = {subject.name: [] for subject in subjects}
         surest: dict[str, Run] = {}
+        lasting = functools.cache(lambda: self._lasting(clip, descriptions))
         for done, run in enumerate(_runs(clip)):
             if progress:
                 progress(done, len(clip.indices))
             fits = dict(zip(descriptions, self._fits(run, descriptions), strict=True))
             for subject in subjects:
-                probability = self._settled(run, subject, fits)
+                probability = self._settled(run, subject, fits, lasting)
                 if label_for(probability) and probability > max(found[subject.name], default=0):
                     surest[subject.name] = run
                 found[subject.name].append(probability)
@@ -96,7 +100,9 @@ class ActionLabeller:
             traces[subject.name] = Trace(labels, tuple(found[subject.name]), " ".join(filter(None, doubts)))
         return Labels(traces)
 
-    def _settled(self, run: Run, subject: Subject, fits: Mapping[str, float]) -> float:
+    def _settled(
+        self, run: Run, subject: Subject, fits: Mapping[str, float], lasting: Callable[[], Collection[str]]
+    ) -> float:
         """The probability that the run shows the subject; a half if the model cannot tell."""
         own, fit = subject.description, fits[subject.description]
         if is_camera_move(own) and fit >= _SURELY_NOT:
@@ -104,9 +110,25 @@ class ActionLabeller:
             (backwards,) = self._fits(run[::-1], [own])
             if not _likelier(fit, backwards):
                 return min(fit, 1 - backwards, _SURELY_NOT) if _likelier(backwards, fit) else 0.5
-        rival = max(self.rivals.get(subject.name, ()), key=lambda other: fits.get(other, 0), default="")
-        if not (label_for(fit) and label_for(fits.get(rival, 0))):
+        rivals = [other for other in self.rivals.get(subject.name, ()) if other in fits]
+        if not rivals:
             return fit
+        rival = max(rivals, key=fits.__getitem__)
+        if not (label_for(fit) and label_for(fits[rival])):
+            stands_out = fit >= _PLAUSIBLE and _likelier(fit, fits[rival])
+            return max(fit, fit / (fit + fits[rival])) if stands_out else fit
+        # A sentence that fits from end to end says less about this run than one that does not.
+        if (own in lasting()) != (rival in lasting()):
+            return fit if rival in lasting() else 1 - fits[rival]
+        return self._chosen(run, own, rival)
+
+    def _lasting(self, clip: Clip, descriptions: Sequence[str]) -> set[str]:
+        """Those that fit both the first run of the whole clip and the last."""
+        ends = _runs(clip.at([0, clip.length - 1]) if clip.footage else clip)
+        rows = [self._fits(run, descriptions) for run in ends]
+        return {words for words, *fits in zip(descriptions, *rows, strict=True) if label_for(min(fits))}
+
+    def _chosen(self, run: Run, own: str, rival: str) -> float:
         # Small models favour a letter, so the choice counts only if it is the same in both orders.
         first, second = sorted((own, rival))
         one, other = self._shares(run, [choice_question(first, second), choice_question(second, first)], "AB")

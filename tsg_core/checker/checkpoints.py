@@ -74,12 +74,15 @@ class Checkpoint:
         return table[type(self.config)] if type(self.config) in table else None  # noqa: SIM401
 
     def weight_bytes(self, model_class: Any, dtype: torch.dtype) -> int | None:
-        """From the configuration alone. None for quantised weights, whose size it does not give."""
+        """From the configuration alone. None if that does not give it, as for quantised weights."""
         if getattr(self.config, "quantization_config", None):
             return None
-        with torch.device("meta"):
-            model = model_class(copy.deepcopy(self.config))
-        model.tie_weights()
+        try:
+            with torch.device("meta"):
+                model = model_class(copy.deepcopy(self.config))
+            model.tie_weights()
+        except (RuntimeError, NotImplementedError):  # a few models read a tensor's values as they are built
+            return None
         return int(sum(parameter.numel() for parameter in model.parameters()) * dtype.itemsize)
 
     def load_model(self, model_class: Any, dtype: torch.dtype) -> Any:

@@ -11,8 +11,8 @@ from ..errors import TSGError
 from .labels import Label, Subject, Trace, normalise
 
 _SPELLINGS: Mapping[Label, str] = {
-    True: "1 1.0 1,0 1.00 1,00 present true yes y t",
-    False: "0 0.0 0,0 0.00 0,00 absent false no n f",
+    True: "1 present true yes y t",
+    False: "0 absent false no n f",
     None: "? unclear unknown none null n/a na nan",
 }
 _WORDS = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
@@ -40,7 +40,8 @@ class Axis:
 
 
 def word(value: object) -> str:
-    return str(value).strip().strip("\"'").casefold()
+    """A cell without its quotes, its letter case, or the zeros that a spreadsheet adds to 0 and 1."""
+    return re.sub(r"^([01])([.,]0+)?(e\+?0+)?$", r"\1", str(value).strip().strip("\"'").casefold())
 
 
 def trace_of(cells: Sequence[Cell]) -> Trace:

@@ -5,8 +5,9 @@ never invents a visit or hides one.
 """
 
 import contextlib
+import itertools
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -55,25 +56,34 @@ def arrange(grid: Grid, rows: Rows, places: Mapping[Event, range]) -> dict[str, 
 
     The place 0 is before the clip, and `grid.frames` is after it.
     """
+    solver, roots = _problem(grid, rows, places)
+    return solver.example(roots, {name: rows[name] for name in grid.spec.concepts})
+
+
+def _problem(grid: Grid, rows: Rows, places: Mapping[Event, range]) -> tuple[Solver, list[int]]:
     circuit = Circuit(grid.spec.concepts, grid.frames)
     roots = Compiler(circuit, grid.clock).build(grid.formula)
     for name in grid.spec.concepts:
         own = [(event, frames) for event, frames in places.items() if event.concept == name]
         first = not own[0][0].appears if own else rows[name][0]
         roots.append(_has_runs(circuit, name, first, [frames for _, frames in own]))
-    return Solver(circuit).example(roots, {name: rows[name] for name in grid.spec.concepts})
+    return Solver(circuit), roots
 
 
 def _has_runs(circuit: Circuit, name: str, first: bool, starts: Sequence[range]) -> int:
     """The node for: the row starts as `first`, and changes once within each of `starts`."""
-    inside = [TRUE] + [FALSE] * len(starts)  # for each run: the row is right so far, and has reached it
-    for frame in range(circuit.frames):
-        entering = [FALSE, *(inside[run] if frame in frames else FALSE for run, frames in enumerate(starts))]
-        inside = [
-            circuit.product(circuit.sum(stays, enters), circuit.literal(name, frame, first == bool(run % 2)))
-            for run, (stays, enters) in enumerate(zip(inside, entering, strict=True))
-        ]
-    return circuit.sum(inside[-1], inside[-2] if starts and circuit.frames in starts[-1] else FALSE)
+    end = circuit.frames
+    # For the run before this one and for this one, by frame: the row is right so far, and is in that run.
+    before: dict[int, int] = {}
+    inside = {-1: TRUE}
+    for run, (begins, ends) in enumerate(itertools.pairwise([range(0), *starts, range(end + 1)])):
+        if run:
+            before, inside = inside, {}
+        for frame in range(begins.start, ends.stop - 1):
+            enters = before.get(frame - 1, FALSE) if frame in begins else FALSE
+            has_label = circuit.literal(name, frame, negated=first == bool(run % 2))
+            inside[frame] = circuit.product(circuit.sum(inside.get(frame - 1, FALSE), enters), has_label)
+    return circuit.sum(inside.get(end - 1, FALSE), before.get(end - 1, FALSE))
 
 
 def _times(grid: Grid) -> list[Fraction]:
@@ -115,25 +125,34 @@ def _least_moves(grid: Grid, rows: Rows, seen: Sequence[Event]) -> tuple[Offset,
     distances = sorted({abs(time - times[event.frame]) for event in seen for time in times})
     places: dict[Event, range] = {}
 
-    def narrowed(moving: Sequence[Event], distance: Fraction) -> dict[Event, range]:
-        return places | {event: _places(times, event, distance) for event in moving}
+    def fits(changes: Mapping[Event, range]) -> bool:
+        solver, roots = _problem(grid, rows, {**places, **changes})
+        return solver.possible(roots)
 
-    def least(moving: Sequence[Event]) -> Fraction:
-        return distances[
-            bisect_left(distances, True, key=lambda d: bool(arrange(grid, rows, narrowed(moving, d))))
-        ]
+    def narrowest(moving: Sequence[Event]) -> dict[Event, range]:
+        def spans(distance: Fraction) -> dict[Event, range]:
+            return {event: _places(times, event, distance) for event in moving}
 
-    if not seen or not arrange(grid, rows, narrowed(seen, times[-1])):
-        return ()
-    places = narrowed(seen, least(seen))
+        distance = _first(distances, lambda distance: fits(spans(distance)))
+        return {} if distance is None else spans(distance)
+
+    places = narrowest(seen)
     found = []
-    for event in seen:
-        if arrange(grid, rows, pinned := narrowed([event], Fraction(0))):
-            places = pinned
-            continue
-        span = _places(times, event, least([event]))
-        due = span[0] if arrange(grid, rows, places | {event: span[:1]}) else span[-1]
-        places[event] = range(due, due + 1)
-        verb, time = "appears" if event.appears else "leaves", times[event.frame]
-        found.append(Offset(event.concept, verb, float(time), float(time - times[due])))
+    for event in places:
+        span = narrowest([event])[event]
+        places[event] = span[:1] if len(span) == 1 or fits({event: span[:1]}) else span[-1:]
+        if late := times[event.frame] - times[places[event][0]]:
+            verb = "appears" if event.appears else "leaves"
+            found.append(Offset(event.concept, verb, float(times[event.frame]), float(late)))
     return tuple(found)
+
+
+def _first(distances: Sequence[Fraction], enough: Callable[[Fraction], bool]) -> Fraction | None:
+    """The least that is enough. Short distances are tried first, because they are quick to try."""
+    low = 0
+    while low < len(distances):
+        high = min(2 * low, len(distances) - 1)
+        if enough(distances[high]):
+            return distances[bisect_left(distances, True, low, high, key=enough)]
+        low = high + 1
+    return None
