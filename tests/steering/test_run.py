@@ -196,3 +196,8 @@ def test_the_papers_method_refuses_part_of_a_clip():
         run.steered_pass(frames=[2, 3, 4]),
     ):
         run.cross(0, *tensors("cross", frames=3))
+
+
+def test_the_papers_class_does_not_pass_for_planned_mode():
+    with pytest.raises(TSGError, match="steering_for"):
+        steering(settings=Settings(mode="planned"))

@@ -68,6 +68,8 @@ class Steering:
                 f"No prompt tokens are bound to {', '.join(unbound) or 'any concept'}. "
                 "Encode the prompt with the same spec that steers it."
             )
+        if settings.planned and type(self) is Steering:
+            raise TSGError("Steering is the paper's method. For planned mode, call modes.steering_for.")
         self.grid, self.binding, self.settings = grid, binding, settings
         self.layers = settings.select_layers(layers)
         self.rule = rule or GradientRule(grid, settings)
