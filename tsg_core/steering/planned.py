@@ -55,6 +55,7 @@ class PlannedSteering(Steering):
         self._cfg = 1.0
         self._built: dict[Hashable, tuple[FrameBias, Probe]] = {}
         self._masks: dict[Hashable, Tensor] = {}
+        self._tables: dict[float, tuple[Tensor, Tensor]] = {}
 
     @property
     def plans(self) -> tuple[Plan, ...]:
@@ -64,6 +65,7 @@ class PlannedSteering(Steering):
             self._undecided = None
             self._built.clear()
             self._masks.clear()
+            self._tables.clear()
         return self._plans
 
     @contextmanager
@@ -104,9 +106,9 @@ class PlannedSteering(Steering):
         key = (tuple(heard), len(q), k.shape[2], v.dtype, q.device)
         if key not in self._masks:
             keys = slice(0, k.shape[2])
-            logits = on_keys(self._levels(wishes(self._plans, self._concepts)), self._phrases, keys)
-            rows = torch.nn.functional.pad(logits, (0, 0, 0, 1))[:, [-1 if f is None else f for f in heard]]
-            self._masks[key] = _for_clips(rows, len(q))[:, None].to(v)
+            levels = torch.nn.functional.pad(self._whole_video()[0], (0, 1))
+            rows = on_keys(levels[..., [-1 if f is None else f for f in heard]], self._phrases, keys)
+            self._masks = {key: _for_clips(rows, len(q))[:, None].to(v)}
         with full_precision(q.device):
             return scaled_dot_product_attention(
                 q.to(v.dtype), k.to(v.dtype), v, self._masks[key], scale=scale
@@ -139,6 +141,13 @@ class PlannedSteering(Steering):
         wanted = faded(wished.clamp(min=0), self.grid.clock, self.settings.ramp)
         return extra_gains(wanted, self._words, self.settings.eta, self._cfg)
 
+    def _whole_video(self) -> tuple[Tensor, Tensor]:
+        """The levels and the gains. Each context window takes a slice, at a cost that is its own."""
+        if self._cfg not in self._tables:
+            wished = wishes(self._plans, self._concepts)
+            self._tables = {self._cfg: (self._levels(wished), self._gains(wished))}
+        return self._tables[self._cfg]
+
     def _prepared(
         self, q: Tensor, frames: Sequence[int], total: int, distinct: int | None
     ) -> tuple[FrameBias, Probe]:
@@ -151,18 +160,18 @@ class PlannedSteering(Steering):
     def _build(
         self, q: Tensor, frames: list[int], total: int, distinct: int | None
     ) -> tuple[FrameBias, Probe]:
-        wished = _for_clips(wishes(self._plans, self._concepts), len(q))
+        levels, gains = (_for_clips(table[..., frames], len(q)) for table in self._whole_video())
         if distinct is None:
             keys = framewise.around(min(map(min, self._phrases)), max(map(max, self._phrases)), total)
-            offsets = wished.new_zeros(keys.stop - keys.start)
+            offsets = levels.new_zeros(keys.stop - keys.start)
         else:
             offsets = framewise.collapsed(total, distinct, q.dtype)
             keys = slice(0, len(offsets))
         heads = self.settings.select_heads(q.shape[1])
-        chosen = wished.new_tensor([head in heads for head in range(q.shape[1])])
+        chosen = levels.new_tensor([head in heads for head in range(q.shape[1])])
         chosen = chosen[: 1 if chosen.all() else None, None]
-        logits = on_keys(self._levels(wished), self._phrases, keys)[:, frames, None] * chosen
-        extra = on_keys(self._gains(wished), self._words, keys)[:, frames, None] * chosen
+        logits = on_keys(levels, self._phrases, keys)[:, :, None] * chosen
+        extra = on_keys(gains, self._words, keys)[:, :, None] * chosen
         self.ledger.ever_biased = self.ledger.ever_biased or bool(logits.any())
         bias = FrameBias(keys, (logits + offsets).to(q), (1 + extra).to(q) if extra.any() else None)
 
