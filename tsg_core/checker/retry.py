@@ -1,21 +1,33 @@
 """Samples, checks and tries new seeds until a spec holds."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, cast
 
 from ..errors import TSGError
+from .attempts import Attempt as Attempt
+from .attempts import Judge, Video
+from .labels import Progress
 from .report import VERSION, Report
 
-Video = TypeVar("Video")
+# The paper's last guided step. On the testbed it agrees with the final verdict better than any before it,
+# and than the unguided steps that follow.
+EARLY = 0.3
+SEEDS = 2**64
+_PREVIEW = "This seed was dropped at the early check. These frames are the model's prediction at that step."
+
+Look = Callable[[Video], None]
 
 
-@dataclass(frozen=True)
-class Attempt(Generic[Video]):
-    video: Video
-    report: Report
-    seed: int | None = None
-    index: int = 0  # its place in a batch
+class Dropped(Exception):
+    """Raised inside a sampler, to end a run whose preview fails."""
+
+
+def early_step(share: float, steps: int) -> int:
+    """After how many steps the early check looks."""
+    return math.ceil(round(share * steps, 6))
 
 
 def retry(
@@ -31,11 +43,75 @@ def retry(
     return attempts
 
 
+@dataclass
+class Search(Generic[Video]):
+    """`retry` in steps, for a host that owns the loop, and with less work spent on the seeds that fail.
+
+    Until it is `done`, sample the next seed. Call `preview` on the way, if at all, and `add` at the end.
+    """
+
+    judge: Judge
+    budget: int  # of seeds, dropped ones included
+    attempts: list[Attempt[Video]] = field(default_factory=list)
+    seeds: int = 0
+
+    @property
+    def leader(self) -> Attempt[Video] | None:
+        return best(self.attempts) if any(not attempt.dropped for attempt in self.attempts) else None
+
+    @property
+    def done(self) -> bool:
+        return self.seeds >= self.budget or any(attempt.report.satisfied for attempt in self.attempts)
+
+    @property
+    def may_drop(self) -> bool:
+        """The last seed is finished whatever it looks like, if there would otherwise be no clip."""
+        return self.seeds + 1 < self.budget or self.leader is not None
+
+    def preview(self, seed: int, videos: Sequence[Video], progress: Progress | None = None) -> None:
+        """Raises Dropped if no clip of a seed's batch is on course. Questions wait for the finished clip."""
+        reports = []
+        for video in videos:
+            reports.append(replace(self.judge, answers=None).briefly(video, progress).report)
+            if reports[-1].satisfied:
+                return
+        for index, report in enumerate(reports):
+            noted = replace(report, warnings=(_PREVIEW, *report.warnings))
+            self.attempts.append(Attempt(cast(Video, None), noted, seed, index, dropped=True))
+        self.seeds += 1
+        raise Dropped
+
+    def add(self, seed: int, videos: Sequence[Video], progress: Progress | None = None) -> None:
+        for index, video in enumerate(videos):
+            self.attempts.append(replace(self.judge.briefly(video, progress), seed=seed, index=index))
+        self.seeds += 1
+
+    def attempt(self, seed: int, make: Callable[[int, Look[Video] | None], Video]) -> None:
+        """One seed, for a caller that owns its sampler. `make` may show a preview to the function it gets."""
+        look = (lambda video: self.preview(seed, [video])) if self.may_drop else None
+        with suppress(Dropped):
+            self.add(seed, [make(seed, look)])
+
+    def result(self) -> Attempt[Video]:
+        """The best clip. If none is satisfied, the checks that stopped short are finished, to rank them."""
+        if not best(self.attempts).report.satisfied:
+            self.attempts = [
+                replace(attempt, report=attempt.finish(), finish=None) if attempt.finish else attempt
+                for attempt in self.attempts
+            ]
+        return best(self.attempts)
+
+
 def best(attempts: Sequence[Attempt[Video]]) -> Attempt[Video]:
     """The highest score, and the earliest of equals. A satisfied clip outscores every other."""
-    if not attempts:
+    clips = [attempt for attempt in attempts if not attempt.dropped]
+    if not clips:
         raise TSGError("There is no clip to choose from. Make at least one attempt.")
-    return max(attempts, key=lambda attempt: attempt.report.score)
+    return max(clips, key=lambda attempt: attempt.report.score)
+
+
+def place_of(chosen: Attempt[Video], attempts: Sequence[Attempt[Video]]) -> int:
+    return next(place for place, attempt in enumerate(attempts) if attempt is chosen)
 
 
 def attempts_to_dict(attempts: Sequence[Attempt[Video]]) -> dict[str, Any]:
@@ -43,6 +119,15 @@ def attempts_to_dict(attempts: Sequence[Attempt[Video]]) -> dict[str, Any]:
     return {
         "version": VERSION,
         "satisfied": chosen.report.satisfied,
-        "best": next(place for place, attempt in enumerate(attempts) if attempt is chosen),
-        "attempts": [{"seed": a.seed, "index": a.index, "report": a.report.to_dict()} for a in attempts],
+        "best": place_of(chosen, attempts),
+        "attempts": [
+            {
+                "seed": attempt.seed,
+                "index": attempt.index,
+                "report": attempt.report.to_dict(),
+                "dropped": attempt.dropped,
+                "complete": not (attempt.dropped or attempt.finish),
+            }
+            for attempt in attempts
+        ],
     }

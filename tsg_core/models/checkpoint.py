@@ -11,13 +11,14 @@ from ..files import read_text
 
 INDEX = "model_index.json"
 _PIPELINES = {"wan": "WanPipeline", "cogvideox": "CogVideoXPipeline"}
+_IMAGE_PIPELINES = {"wan": "WanImageToVideoPipeline"}
 _CLASSES = {
     "wan": {"transformer": "WanTransformer3DModel", "vae": "AutoencoderKLWan"},
     "cogvideox": {"transformer": "CogVideoXTransformer3DModel", "vae": "AutoencoderKLCogVideoX"},
 }
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 # Weights, configs and vocabularies only: never pickles or code.
-_HUB_FILES = [INDEX, "*/*.json", "*/*.safetensors", "tokenizer/spiece.model"]
+HUB_FILES = [INDEX, "*/*.json", "*/*.safetensors", "tokenizer/spiece.model"]
 _AGAIN = "Download the whole checkpoint again."
 
 
@@ -46,8 +47,16 @@ def _check_weights(path: Path) -> None:
         raise TSGError(f"{path} is cut short, or is a Git LFS pointer ({error}). {_AGAIN}") from error
 
 
-def _check_pipeline(index_file: Path, family: str, name: object) -> dict[str, Any]:
+def _check_pipeline(index_file: Path, family: str, name: object, from_image: bool) -> dict[str, Any]:
     index = _read_json(index_file)
+    needs_image = family in _IMAGE_PIPELINES and index.get("_class_name") == _IMAGE_PIPELINES[family]
+    if from_image and not (needs_image or index.get("expand_timesteps")):  # Wan 2.2 5B takes either
+        raise TSGError(
+            f"{name} cannot start from an image. Use wan2.2-5b, wan2.2-a14b or one of Wan's image-to-video "
+            "checkpoints."
+        )
+    if from_image and needs_image:
+        return index
     if index.get("_class_name") != _PIPELINES[family]:
         raise TSGError(
             f"{name} holds a {index.get('_class_name', 'pipeline of unknown class')}, not a "
@@ -110,12 +119,12 @@ class Checkpoint:
             raise TSGError(f"The checkpoint is incomplete: {tokenizer} has no vocabulary. {_AGAIN}")
 
 
-def download(hub_id: str, family: str) -> Path:
+def download(hub_id: str, family: str, from_image: bool = False) -> Path:
     hub = require("huggingface_hub", "Downloading a checkpoint")
     try:
         # The index comes first, so that another architecture costs no gigabytes.
-        _check_pipeline(Path(hub.hf_hub_download(hub_id, INDEX)), family, hub_id)
-        return Path(hub.snapshot_download(hub_id, allow_patterns=_HUB_FILES))
+        _check_pipeline(Path(hub.hf_hub_download(hub_id, INDEX)), family, hub_id, from_image)
+        return Path(hub.snapshot_download(hub_id, allow_patterns=HUB_FILES))
     except TSGError:
         raise
     except Exception as error:  # the hub's HTTP library, and so its errors, differ between versions
@@ -125,17 +134,17 @@ def download(hub_id: str, family: str) -> Path:
         ) from error
 
 
-def open_checkpoint(source: str | Path, family: str) -> Checkpoint:
+def open_checkpoint(source: str | Path, family: str, from_image: bool = False) -> Checkpoint:
     """`source` is a folder, or a hub id to download into the Hugging Face cache."""
     folder = Path(source).expanduser()
     if not folder.is_dir():
         if folder.exists() or not (isinstance(source, str) and HUB_ID.fullmatch(source)):
             raise TSGError(f"{source} is not a folder or a hub id. Give the folder that holds {INDEX}.")
-        folder = download(source, family)
+        folder = download(source, family, from_image)
     if not (folder / INDEX).is_file():
         raise TSGError(
             f"{folder} has no {INDEX}. Give the top folder of a whole checkpoint in diffusers' layout."
         )
-    checkpoint = Checkpoint(folder, family, _check_pipeline(folder / INDEX, family, source))
+    checkpoint = Checkpoint(folder, family, _check_pipeline(folder / INDEX, family, source, from_image))
     checkpoint.check()
     return checkpoint

@@ -12,6 +12,8 @@ from ..models import COGVIDEOX, WAN, VideoModel
 from ..models.video_model import check_size
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from ..models.checkpoint import Checkpoint
     from .presets import Preset
 
@@ -47,8 +49,12 @@ class PipelineFamily(ABC):
     def scheduler_options(self, preset: Preset) -> Call: ...
 
     @abstractmethod
-    def assemble(self, diffusers: Any, parts: Call, checkpoint: Checkpoint) -> Any:
-        """The text-to-video pipeline, from its loaded parts."""
+    def assemble(self, diffusers: Any, parts: Call, checkpoint: Checkpoint, from_image: bool = False) -> Any:
+        """The pipeline, from its loaded parts. `open_checkpoint` has refused an image that it cannot take."""
+
+    @abstractmethod
+    def decode(self, pipe: Any, latents: Tensor) -> Tensor:
+        """[clips, RGB, frames, height, width] from -1 to 1, as the pipeline decodes its last latents."""
 
     def cleaned(self, prompt: str) -> str:
         """The prompt as the pipeline tokenises it."""
@@ -86,11 +92,21 @@ class _Wan(PipelineFamily):
             "prediction_type": "flow_prediction",
         }
 
-    def assemble(self, diffusers: Any, parts: Call, checkpoint: Checkpoint) -> Any:
+    def assemble(self, diffusers: Any, parts: Call, checkpoint: Checkpoint, from_image: bool = False) -> Any:
         options = {
             key: checkpoint.index[key] for key in {"boundary_ratio", "expand_timesteps"} & {*checkpoint.index}
         }
-        return diffusers.WanPipeline(**parts, **options)
+        return (diffusers.WanImageToVideoPipeline if from_image else diffusers.WanPipeline)(
+            **parts, **options
+        )
+
+    def decode(self, pipe: Any, latents: Tensor) -> Tensor:
+        config, latents = pipe.vae.config, latents.to(pipe.vae.dtype)
+        mean, std = (
+            latents.new_tensor(row).view(-1, 1, 1, 1) for row in (config.latents_mean, config.latents_std)
+        )
+        video: Tensor = pipe.vae.decode(latents * std + mean, return_dict=False)[0]
+        return video
 
     def cleaned(self, prompt: str) -> str:
         from diffusers.pipelines.wan.pipeline_wan import prompt_clean
@@ -136,13 +152,17 @@ class _CogVideoX(PipelineFamily):
     def scheduler_options(self, preset: Preset) -> Call:
         return {"timestep_spacing": "trailing"}
 
-    def assemble(self, diffusers: Any, parts: Call, checkpoint: Checkpoint) -> Any:
+    def assemble(self, diffusers: Any, parts: Call, checkpoint: Checkpoint, from_image: bool = False) -> Any:
         pipe = diffusers.CogVideoXPipeline(**parts)
         pipe.vae.enable_tiling()
         pipe.vae.enable_slicing()
         # The pipeline hands its VAE latents in the transformer's dtype.
         pipe.vae.decoder.register_forward_pre_hook(lambda _, inputs: (inputs[0].float(), *inputs[1:]))
         return pipe
+
+    def decode(self, pipe: Any, latents: Tensor) -> Tensor:
+        video: Tensor = pipe.decode_latents(latents)
+        return video
 
 
 FAMILIES = {family.model.name: family for family in (_Wan(), _CogVideoX())}

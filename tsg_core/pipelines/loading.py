@@ -41,7 +41,7 @@ def scheduler_for(preset: Preset, config: dict[str, Any]) -> Any:
     return scheduler_class.from_config(config, **FAMILIES[preset.family].scheduler_options(preset))
 
 
-def load_pipeline(checkpoint: Checkpoint, preset: Preset) -> Any:
+def load_pipeline(checkpoint: Checkpoint, preset: Preset, from_image: bool = False) -> Any:
     """On the CPU, with the dtypes and VAE settings of appendix E.5."""
     diffusers, transformers = require("diffusers", _PURPOSE), require("transformers", _PURPOSE)
     family, dtype = FAMILIES[checkpoint.family], getattr(torch, preset.dtype)
@@ -64,12 +64,31 @@ def load_pipeline(checkpoint: Checkpoint, preset: Preset) -> Any:
     }
     for name in checkpoint.transformers:
         parts[name] = _load_part(transformer, checkpoint, name, torch_dtype=dtype)
-    return family.assemble(diffusers, parts, checkpoint)
+    if from_image and parts["transformer"].config.image_dim:  # Wan 2.1 also reads the image through CLIP
+        options = {"dtype": torch.float32, "attn_implementation": "sdpa"}
+        parts["image_encoder"] = _load_part(
+            transformers.CLIPVisionModel, checkpoint, "image_encoder", **options
+        )
+        parts["image_processor"] = transformers.CLIPImageProcessor.from_pretrained(
+            checkpoint.folder / "image_processor"
+        )
+    return family.assemble(diffusers, parts, checkpoint, from_image)
+
+
+def stream_text_encoder(pipe: Any, device: torch.device) -> None:
+    """Wan's text encoder would fill a 12 GB card by itself, so only one of its layers is there at a time."""
+    hooks = require("diffusers.hooks", _PURPOSE)
+    hooks.apply_group_offloading(pipe.text_encoder, onload_device=device, offload_type="leaf_level")
+    for part in pipe.components.values():
+        if isinstance(part, torch.nn.Module) and part is not pipe.text_encoder:
+            part.to(device)
 
 
 def place(pipe: Any, device: torch.device, offload: str) -> None:
     if offload == "none" or device.type == "cpu":
         pipe.to(device)
+    elif offload == "text":
+        stream_text_encoder(pipe, device)
     elif offload == "model":
         pipe.enable_model_cpu_offload(device=device)
     else:

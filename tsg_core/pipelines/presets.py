@@ -9,7 +9,7 @@ from ..models import VideoModel, model_named
 from ..models.video_model import check_size
 
 DTYPES = ("bfloat16", "float16", "float32")
-OFFLOADS = ("none", "model", "sequential")
+OFFLOADS = ("none", "model", "sequential", "text")
 MAX_STEPS = 1000
 # The faults that appendix E.1 lists for Wan, in other words. Pass its own text to match it exactly.
 WAN_NEGATIVE = (
@@ -121,3 +121,5 @@ _ALL = (
     ),
 )
 PRESETS = {preset.name: preset for preset in _ALL}
+# Where a start image needs other weights than the preset's own.
+IMAGE_CHECKPOINTS = {"wan2.2-a14b": "Wan-AI/Wan2.2-I2V-A14B-Diffusers"}
