@@ -1,55 +1,98 @@
 """The nodes that close the loop: keep the best of a batch, or try new seeds until the spec holds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..tsg_core.checker.check import check
+from ..tsg_core.checker.attempts import Attempt, Judge
 from ..tsg_core.checker.labels import Labeller
 from ..tsg_core.checker.picture import draw_report
-from ..tsg_core.checker.retry import Attempt, attempts_to_dict, best
+from ..tsg_core.checker.retry import EARLY, SEEDS, Search, attempts_to_dict, best, place_of
+from ..tsg_core.checker.video_qa.profile import Profile
+from ..tsg_core.checker.video_qa.questions import parse_questions
 from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.errors import TSGError
 from ..tsg_core.logic.grid import Unclear
-from ..tsg_core.media.clip import sample_frames
 from ..tsg_core.models import TimedSpec
-from .checker import as_labeller, checking_inputs, present, verdict_outputs
-from .host.checking.rerun import SeededGraph
-from .host.notices import tell
+from .checker import (
+    answers_for,
+    as_labeller,
+    checking_inputs,
+    present,
+    question_inputs,
+    tolerance_input,
+    verdict_outputs,
+)
+from .host.check_panel import show_attempts
+from .host.notices import show, tell
 from .host.progress import progress_bar
+from .host.retry.early import EarlyLook
+from .host.retry.rerun import STEP, SeededGraph, unavailable
+from .host.retry.saving import Metadata, Spare
+from .host.retry.seeds import RETRY, sampler_seed
+from .host.retry.wiring import follow_kept_clips
 
-_SEEDS = 2**64
+_HIDDEN = [io.Hidden.unique_id, io.Hidden.dynprompt, io.Hidden.extra_pnginfo]
 
 
 def _judge(
-    batches: Sequence[Tensor], spec: TimedSpec, labeller: Labeller | VLM, frames: int, unclear: Unclear
-) -> list[Attempt[Tensor]]:
-    # VAE Decode lays the clips of a batch end to end.
-    for batch in batches:
-        if len(batch) % spec.length or not len(batch):
-            raise TSGError(
-                f"{len(batch)} images do not make whole clips of the spec's length, {spec.length}. Connect "
-                "VAE Decode's images directly, and give Temporal Spec the clips' length."
-            )
-    videos = [video for batch in batches for video in batch.split(spec.length)]
-    attempts = []
-    for index, video in enumerate(videos):
-        clip, progress = sample_frames(video, spec.fps, frames), progress_bar(index, len(videos))
-        report = check(clip, spec.spec, as_labeller(labeller), unclear=unclear, progress=progress)
-        attempts.append(Attempt(video, report, index=index))
-    return attempts
+    spec: TimedSpec,
+    labeller: Labeller | VLM,
+    frames: int = 0,
+    unclear: Unclear = "absent",
+    questions: str = "",
+    profile: Profile | None = None,
+    beta: float = -1.0,
+    tolerance: float = 0.0,
+) -> Judge:
+    parse_questions(questions)  # a mistyped one is refused now, not when some clip gets as far as them
+    return Judge(
+        spec,
+        as_labeller(labeller),
+        frames,
+        unclear,
+        tolerance,
+        lambda clip: answers_for(labeller, clip, questions, profile, beta),
+    )
 
 
-def _result(
-    node_id: str, attempts: Sequence[Attempt[Tensor]], number: int | None, note: str
-) -> io.NodeOutput:
-    chosen, data = best(attempts), attempts_to_dict(attempts)
-    tell(node_id, f"{chosen.report.headline}: {note}", warn=not chosen.report.satisfied)
-    values, shown = present(chosen.report, draw_report(chosen.report, note), data)
-    return io.NodeOutput(chosen.video, number, *values, ui={**shown, "tsg_attempts": [data]})
+def _clips(images: Tensor, spec: TimedSpec) -> Sequence[Tensor]:
+    """VAE Decode lays the clips of a batch end to end."""
+    length = spec.made_length
+    if len(images) % length or not len(images):
+        raise TSGError(
+            f"{len(images)} images do not make whole clips of the spec's length, {length}. Connect "
+            "VAE Decode's images directly, and give Temporal Spec the clips' length."
+        )
+    return images.split(length)
+
+
+def _keep_safe(spare: Spare, attempt: Attempt[Tensor], key: str) -> None:
+    spare.keep(attempt)
+    if spare.path:
+        text = (
+            f"If this job stops early, its best clip so far is in the output folder: video/{spare.path.name}"
+        )
+        show(None, key, {"kind": "info", "text": text})
+
+
+def _finish(
+    attempts: Sequence[Attempt[Tensor]], spare: Spare, key: str, note: str, budget: int | None = None
+) -> tuple[list[Any], dict[str, Any]]:
+    """The values of `verdict_outputs`, and what the front end and /history get."""
+    kept, data = best(attempts), attempts_to_dict(attempts)
+    spare.discard()
+    spare.metadata.adopt(kept)
+    show_attempts(None, attempts, place_of(kept, attempts), budget)
+    text, satisfied = f"{kept.report.headline}: {note}", kept.report.satisfied
+    logging.log(logging.INFO if satisfied else logging.WARNING, "TSG: %s", text)
+    show(None, key, {"kind": "info" if satisfied else "warning", "text": text})
+    values, shown = present(kept.report, draw_report(kept.report, note), data)
+    return values, {**shown, "tsg_attempts": [data]}
 
 
 class PickBest(io.ComfyNode):  # type: ignore[misc]
@@ -65,40 +108,127 @@ class PickBest(io.ComfyNode):  # type: ignore[misc]
             inputs=[
                 io.Image.Input("images", tooltip="A decoded batch of clips, or a list of clips."),
                 *checking_inputs(),
+                *question_inputs(),
+                tolerance_input(),
+                io.Int.Input(
+                    "seed",
+                    force_input=True,
+                    optional=True,
+                    min=0,
+                    max=SEEDS - 1,
+                    tooltip="For the record. Needed only if the sampler's seed is computed, or is a list.",
+                ),
             ],
             outputs=[
                 io.Image.Output("images", tooltip="The best clip, even if none is satisfied."),
                 io.Int.Output("index", tooltip="Its place in the batch, from 0."),
                 *verdict_outputs("Every clip's report, as JSON."),
+                io.Int.Output("seed", tooltip="The seed of its batch."),
             ],
-            hidden=[io.Hidden.unique_id],
+            hidden=_HIDDEN,
         )
 
     @classmethod
-    def execute(cls, images: list[Tensor], **settings: list[Any]) -> io.NodeOutput:
+    def execute(cls, images: list[Tensor], seed: Sequence[int] = (), **settings: list[Any]) -> io.NodeOutput:
         for name, values in settings.items():
             if any(value != values[0] for value in values):
                 raise TSGError(f"Clips can only be ranked under one {name}, and this is a list of several.")
-        attempts = _judge(images, **{name: values[0] for name, values in settings.items()})
-        index, passed = best(attempts).index, sum(attempt.report.satisfied for attempt in attempts)
-        note = f"kept index {index}; {passed} of {len(attempts)} clips satisfied"
-        return _result(cls.hidden.unique_id, attempts, index, note)
+        judge = _judge(**{name: values[0] for name, values in settings.items()})
+        prompt, node_id = cls.hidden.dynprompt, cls.hidden.unique_id
+        seeds = seed or [sampler_seed(prompt.get_original_prompt(), node_id) if prompt else None]
+        clips = [
+            (video, seeds[min(item, len(seeds) - 1)])
+            for item, batch in enumerate(images)
+            for video in _clips(batch, judge.spec)
+        ]
+        attempts: list[Attempt[Tensor]] = []
+        spare = Spare(judge.spec.fps, Metadata(prompt, cls.hidden.extra_pnginfo, node_id))
+        try:
+            for index, (video, its_seed) in enumerate(clips):
+                attempts.append(
+                    Attempt(video, judge.fully(video, progress_bar(index, len(clips))), its_seed, index)
+                )
+                show_attempts(None, attempts)
+        finally:
+            if attempts and len(attempts) < len(clips):  # it was cancelled, or the labeller failed
+                _keep_safe(spare, best(attempts), "result")
+        kept, passed = best(attempts), sum(attempt.report.satisfied for attempt in attempts)
+        of_seed = "" if kept.seed is None else f" of seed {kept.seed}"
+        note = f"kept index {kept.index}{of_seed}; {passed} of {len(attempts)} clips satisfied"
+        values, shown = _finish(attempts, spare, "result", note)
+        unknown = unavailable("TSG Pick Best cannot tell the seed from the graph. Connect its seed input.")
+        return io.NodeOutput(
+            kept.video, kept.index, *values, unknown if kept.seed is None else kept.seed, ui=shown
+        )
 
 
-@dataclass(frozen=True)
-class _Earlier:
-    """What one attempt hands to the copy of the node that judges the next."""
+@dataclass
+class _Loop:
+    """One search. The user's node starts it, and hands it to the copy that judges each further seed."""
 
+    search: Search[Tensor]
     graph: SeededGraph
-    attempts: tuple[Attempt[Tensor], ...] = ()
-    seeds: int = 0
+    spare: Spare
+    early_check: float
+    seed: int  # the one to sample next, or being sampled
+    look: EarlyLook | None = None
+    latents: dict[int | None, object] = field(default_factory=dict)  # by seed
+    # ComfyUI files a copy's outputs under an id of its own. This is filed under the user's node before the
+    # first copy runs, and is then kept up to date.
+    result: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def _key(self) -> str:
+        return f"result {self.graph.item}"
+
+    def sample(self, outputs: int, shown: dict[str, Any]) -> io.NodeOutput:
+        self.look = None
+        if self.early_check and self.search.may_drop:
+            self.look = EarlyLook(self.early_check, self._preview)
+        graph, links = self.graph.again(self.seed, outputs, self.look and self.look.watch, earlier=self)
+        return io.NodeOutput(*links, expand=graph, ui=shown or None)
+
+    def _preview(self, images: Tensor) -> None:
+        spec = self.search.judge.spec
+        if len(images) % spec.made_length:
+            made = f"this sampler makes {len(images)} frames, and the spec is for {spec.length}"
+            tell(None, f"The early check was skipped: {made}.", warn=True)
+        else:
+            self.search.preview(self.seed, _clips(images, spec), progress_bar())
+
+    def record(self, images: Tensor | None, seed: int, latent: object) -> None:
+        search = self.search
+        if images is not None:
+            search.add(seed, _clips(images, search.judge.spec), progress_bar())
+            self.latents[seed] = latent
+        latest = search.attempts[-1]
+        verdict = "dropped at the early check" if latest.dropped else latest.report.headline
+        logging.info("TSG: Attempt %d of %d, seed %d: %s", search.seeds, search.budget, seed, verdict)
+        show_attempts(None, search.attempts, budget=search.budget)
+        self.seed = (seed + 1) % SEEDS
+        work_remains = not search.done or any(attempt.finish for attempt in search.attempts)
+        if work_remains and (leader := search.leader) and not leader.report.satisfied:
+            _keep_safe(self.spare, leader, self._key)
+            self._publish(leader)
+
+    def finish(self) -> tuple[list[Any], dict[str, Any]]:
+        search, kept = self.search, self.search.result()
+        note = f"kept seed {kept.seed} after {search.seeds} of {search.budget} attempts"
+        values, shown = _finish(search.attempts, self.spare, self._key, note, search.budget)
+        self._publish(kept)
+        latent = self.latents[kept.seed] or unavailable("Connect the sampler's latent to TSG Retry too.")
+        return [kept.video, kept.seed, *values, latent], shown
+
+    def _publish(self, kept: Attempt[Tensor]) -> None:
+        self.result.clear()
+        self.result.update(attempts_to_dict(self.search.attempts), seed=kept.seed, **self.spare.entry)
 
 
 class Retry(io.ComfyNode):  # type: ignore[misc]
     @classmethod
     def define_schema(cls) -> io.Schema:
         return io.Schema(
-            node_id="TSGRetry",
+            node_id=RETRY,
             display_name="TSG Retry",
             category="TSG",
             description="Checks the clip and, until the spec holds, samples it again with the next seed.",
@@ -106,51 +236,112 @@ class Retry(io.ComfyNode):  # type: ignore[misc]
             enable_expand=True,
             accept_all_inputs=True,
             inputs=[
-                io.Image.Input("images", tooltip="From VAE Decode."),
+                io.Image.Input("images", lazy=True, tooltip="From VAE Decode."),
                 io.Int.Input(
                     "seed",
                     force_input=True,
                     min=0,
-                    max=_SEEDS - 1,
+                    max=SEEDS - 1,
                     tooltip="The first seed. Connect one Int node both here and to the sampler's seed.",
                 ),
                 io.Int.Input("budget", default=4, min=1, max=64, tooltip="The most seeds to try, in all."),
                 *checking_inputs(),
+                io.Float.Input(
+                    "early_check",
+                    default=0.0,
+                    min=0.0,
+                    max=0.9,
+                    step=0.05,
+                    optional=True,
+                    tooltip="Check each seed this far through its steps, and drop it there if it fails. "
+                    f"0 is off; try {EARLY}.",
+                ),
+                *question_inputs(),
+                tolerance_input(),
+                io.Latent.Input(
+                    "latent", lazy=True, optional=True, tooltip="The sampler's, for the latent output."
+                ),
             ],
             outputs=[
                 io.Image.Output("images", tooltip="The best clip, even if none is satisfied."),
                 io.Int.Output("seed", tooltip="The seed that made it."),
                 *verdict_outputs("Every attempt's seed and report, as JSON."),
+                io.Latent.Output("latent", tooltip="The latent of that seed."),
             ],
-            hidden=[io.Hidden.unique_id, io.Hidden.dynprompt],
+            hidden=_HIDDEN,
         )
+
+    @classmethod
+    def check_lazy_status(cls, early_check: float = 0.0, **inputs: object) -> list[str]:
+        """No images are made for a seed that was dropped, or for one that a watched copy is to sample."""
+        if isinstance(loop := inputs.get("earlier"), _Loop):
+            wanted = not (loop.look and loop.look.dropped)
+        else:
+            graph = SeededGraph(cls.hidden.dynprompt, cls.hidden.unique_id)
+            if early_check:
+                graph.require_watchable()
+            wanted = not early_check or graph.takes_lists or graph.has_other_readers
+        return [name for name in ("images", "latent") if wanted and name in inputs]
 
     @classmethod
     def execute(
         cls,
-        images: Tensor,
+        images: Tensor | None,
         seed: int,
         budget: int,
-        spec: TimedSpec,
-        labeller: Labeller | VLM,
-        frames: int,
-        unclear: Unclear,
-        **carried: object,
+        early_check: float = 0.0,
+        latent: object = None,
+        earlier: object = None,
+        sampled: object = None,
+        **settings: Any,
     ) -> io.NodeOutput:
-        node_id, earlier = cls.hidden.unique_id, carried.get("earlier")
-        if not isinstance(earlier, _Earlier):
-            earlier = _Earlier(SeededGraph(cls.hidden.dynprompt, node_id))
-        latest = [
-            replace(attempt, seed=seed) for attempt in _judge([images], spec, labeller, frames, unclear)
-        ]
-        now = _Earlier(earlier.graph, (*earlier.attempts, *latest), earlier.seeds + 1)
-        chosen, shown_on = best(now.attempts), cls.hidden.dynprompt.get_display_node_id(node_id)
-        if chosen.report.satisfied or now.seeds >= budget:
-            note = f"kept seed {chosen.seed} after {now.seeds} of {budget} attempts"
-            return _result(shown_on, now.attempts, chosen.seed, note)
-        tell(shown_on, f"Attempt {now.seeds} of {budget}, seed {seed}: {best(latest).report.headline}")
-        graph, links = now.graph.again((seed + 1) % _SEEDS, len(cls.RETURN_TYPES), earlier=now)
-        return io.NodeOutput(*links, expand=graph)
+        if isinstance(earlier, _Loop):
+            loop, own = earlier, {}
+            # A cache may hold images even though they were not asked for.
+            loop.record(None if loop.look and loop.look.dropped else images, seed, latent)
+        else:
+            loop = cls._start(_judge(**settings), seed, budget, early_check)
+            own = {"tsg_result": [loop.result]}
+            if images is not None:
+                loop.record(images, seed, latent)
+        if not loop.search.done:
+            return loop.sample(len(cls.RETURN_TYPES), own)
+        values, shown = loop.finish()
+        # ComfyUI joins what the items of a list show, key by key, so all must show the same keys.
+        return io.NodeOutput(*values, ui=own if own and loop.graph.takes_lists else shown | own)
+
+    @classmethod
+    def _start(cls, judge: Judge, seed: int, budget: int, early_check: float) -> _Loop:
+        graph = SeededGraph(cls.hidden.dynprompt, cls.hidden.unique_id)
+        own_part = None if graph.takes_lists else graph.part
+        metadata = Metadata(graph.prompt, cls.hidden.extra_pnginfo, graph.last, own_part)
+        return _Loop(Search(judge, budget), graph, Spare(judge.spec.fps, metadata), early_check, seed)
 
 
-NODES = [PickBest, Retry]
+class RetryStep(io.ComfyNode):  # type: ignore[misc]
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id=STEP,
+            display_name="TSG Retry Step",
+            category="TSG",
+            description="Internal. TSG Retry puts it among its copies of your nodes.",
+            is_dev_only=True,
+            is_input_list=True,
+            accept_all_inputs=True,
+            inputs=[],
+            outputs=[io.AnyType.Output("value", is_output_list=True, tooltip="What the next copy gets.")],
+        )
+
+    @classmethod
+    def execute(cls, run: Sequence[Callable[..., list[Any]]] = (), **values: list[Any]) -> io.NodeOutput:
+        if not (run and callable(run[0])):
+            raise TSGError("Only TSG Retry can use this node. Remove it.")
+        return io.NodeOutput(run[0](**values))
+
+
+def on_load() -> None:
+    follow_kept_clips()
+
+
+NODES = [PickBest, Retry, RetryStep]

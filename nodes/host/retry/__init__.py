@@ -1,0 +1,1 @@
+"""What TSG Retry and TSG Pick Best need of ComfyUI's executor."""

@@ -1,0 +1,130 @@
+"""Keeps a clip safe from Cancel, and puts the seed of the kept clip into whatever is saved afterwards."""
+
+import copy
+import logging
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import folder_paths
+from comfy.cli_args import args
+from comfy_api.latest import InputImpl, Types
+from torch import Tensor
+
+from ....tsg_core.checker.retry import Attempt
+from ..jobs import Graph
+from .seeds import RETRY, SeededPart, typed_seed
+
+_PREFIX = "video/tsg_best_so_far"
+_SEED_CONTROLS = ("randomize", "increment", "decrement")
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """What ComfyUI's savers embed in a file: the API graph, and the canvas workflow if a browser sent one."""
+
+    prompt: Any  # the executor's DynamicPrompt; None where a script calls the node
+    extra: dict[str, Any] | None
+    node_id: str
+    part: SeededPart | None = None  # None where the seed is not this node's to change
+
+    def naming(self, kept: Attempt[Tensor]) -> dict[str, Any]:
+        """The metadata of that clip: queued again, it makes the clip at the first attempt."""
+        graph, extra = dict(self.prompt.get_original_prompt() if self.prompt else {}), dict(self.extra or {})
+        if node := graph.get(self.node_id):
+            meta = node.get("_meta", {})
+            noted = [*meta.get("tsg_kept", ()), {"seed": kept.seed, "index": kept.index}]
+            graph[self.node_id] = {**node, "_meta": {**meta, "tsg_kept": noted}}
+        if self.part and kept.seed is not None and (typed := self._own_seed(graph, self.part)):
+            source, (name, first) = self.part.seed[0], typed
+            graph[source] = {**graph[source], "inputs": {name: kept.seed}}
+            if "workflow" in extra:
+                extra["workflow"] = _with_seed(extra["workflow"], source, first, kept.seed)
+        return {**extra, "prompt": graph}
+
+    def adopt(self, kept: Attempt[Tensor]) -> None:
+        """From now on this job's savers embed `naming(kept)`. The queue and history keep what was sent."""
+        if self.prompt is None:
+            return
+        named, before = self.naming(kept), self.prompt.get_original_prompt()
+        graph = named.pop("prompt")
+        for key in graph:
+            if graph[key] is not before[key]:  # the executor must go on reading the node as it ran
+                self.prompt.ephemeral_prompt.setdefault(key, before[key])
+        self.prompt.original_prompt = graph
+        if self.extra is not None:
+            self.extra.update(named)
+
+    def _own_seed(self, graph: Graph, part: SeededPart) -> tuple[str, int] | None:
+        """None if the seed is computed, or also seeds a sampler that was not run again."""
+        for key, node in graph.items():
+            seeds = [value for name, value in node.get("inputs", {}).items() if "seed" in name]
+            if part.seed in seeds and key not in part.nodes and node["class_type"] != RETRY:
+                return None
+        return typed_seed(graph, part.seed[0])
+
+
+def _with_seed(workflow: Any, node_id: str, first: int, seed: int) -> Any:
+    """A copy of a canvas workflow. An id such as 12:5 is node 5 in the subgraph that node 12 stands for."""
+    changed = level = copy.deepcopy(workflow)
+    try:
+        subgraphs = {found["id"]: found for found in changed.get("definitions", {}).get("subgraphs", ())}
+        for key in node_id.split(":"):
+            node = next(node for node in level["nodes"] if str(node["id"]) == key)
+            level = subgraphs.get(node["type"])
+            values = node.get("widgets_values")
+            if (
+                isinstance(values, list) and values.count(first) == 1
+            ):  # a subgraph holds those that it promotes
+                place = values.index(first)
+                values[place] = seed
+                if values[place + 1 :] and values[place + 1] in _SEED_CONTROLS:
+                    values[place + 1] = "fixed"
+    except (AttributeError, LookupError, StopIteration, TypeError):  # API clients may send anything here
+        return workflow
+    return changed
+
+
+@dataclass
+class Spare:
+    """The best clip so far, as a file in the output folder. Cancel ends a job without telling its nodes."""
+
+    fps: float
+    metadata: Metadata
+    attempt: Attempt[Tensor] | None = None
+    path: Path | None = None
+
+    @property
+    def entry(self) -> dict[str, str]:
+        """The file as /history and /view name it."""
+        if self.path is None:
+            return {}
+        return {"filename": self.path.name, "subfolder": self.path.parent.name, "type": "output"}
+
+    def keep(self, attempt: Attempt[Tensor]) -> None:
+        if attempt is self.attempt:
+            return
+        prefix = _PREFIX if attempt.seed is None else f"{_PREFIX}_seed{attempt.seed}"
+        video = InputImpl.VideoFromComponents(Types.VideoComponents(attempt.video, Fraction(str(self.fps))))
+        path = None
+        try:
+            folder, name, counter, *_ = folder_paths.get_save_image_path(
+                prefix, folder_paths.get_output_directory()
+            )
+            path = Path(folder, f"{name}_{counter:05}_.mp4")
+            video.save_to(
+                str(path), metadata=None if args.disable_metadata else self.metadata.naming(attempt)
+            )
+        except Exception as error:  # a full disk or an odd size must not end the search
+            logging.warning("TSG: The best clip so far could not be saved: %s", error)
+            if path:
+                path.unlink(missing_ok=True)
+            return
+        self.discard()
+        self.attempt, self.path = attempt, path
+
+    def discard(self) -> None:
+        if self.path:
+            self.path.unlink(missing_ok=True)
+        self.attempt = self.path = None
