@@ -22,6 +22,7 @@ COMMANDS = {
     "spec": "write a spec from a prompt with a language model",
     "ask": "ask a question about a whole clip",
     "profile": "estimate a model's profile for Temporal Activation Injection",
+    "proof": "compare the methods on real Wan for an hour, and write one page",
     "train": "train a tiny testbed model",
     "bench testbed": "compare CFG and TSG on the tiny model",
     "bench study": "run the sweeps, ablations and baselines on the tiny model",

@@ -15,6 +15,7 @@ import jinja2
 from ...errors import TSGError
 from ...files import write_whole, writing
 from ..cases import category_title
+from ..paper import PROOF, WAN_1_3B
 from ..runs.folder import RunFolder, locked, versioned
 from ..runs.outcomes import Outcome, Run
 from ..tables import table_bytes
@@ -111,6 +112,7 @@ def _page(report: dict[str, Any], runs: Sequence[Run], plotted: Sequence[str], o
     )
     templates.filters |= {"estimate": _estimate, "gain": _gain, "p_value": _p_value}
     templates.filters |= {"where": select, "distinct": summary.distinct, "category": category_title}
+    templates.globals |= {"proof": PROOF, "paper": WAN_1_3B}
     page = templates.get_template(PAGE)
     return page.render(report=report, runs=runs, plotted=plotted, metrics=METRICS, link=partial(_link, out))
 
@@ -122,7 +124,7 @@ def _table(rows: Sequence[Row], metrics: Sequence[str]) -> list[str]:
     for row in select(rows, metric=first):
         rest = [_estimate(select(rows, arm=row["arm"], metric=metric)[0]) for metric in others]
         table.append([f"  {row['method']}", _estimate(row), _gain(row), _p_value(row), *rest])
-    widths = [26, 19, 21, 10, *[19] * len(others)]
+    widths = [max(26, *(len(line[0]) + 2 for line in table)), 19, 21, 10, *[19] * len(others)]
     return ["", *("".join(map(str.ljust, line, widths)).rstrip() for line in table)]
 
 
