@@ -61,7 +61,7 @@ def test_a_fix_takes_one_click_and_one_undo(front_end):
     keys = front_end.page.keyboard
     spec = SpecNode.show(front_end, "horse after 3s")
     spec.type_at_end("")
-    spec.button("horse only after 3s").click()
+    spec.button("Write horse only after 3s").click()
     spec.expect_text("horse only after 3s")
     keys.press("Control+z")
     expect(spec.find(".tsg-note-warning")).to_be_visible()

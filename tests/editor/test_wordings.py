@@ -153,6 +153,12 @@ def test_only_and_two_changes_are_drawn_as_such():
     assert edit("", "create", **new)[0] == "bus only from 2s to 4s"
 
 
+def test_a_line_with_no_time_is_read_only_and_its_bars_say_what_it_asks():
+    shown = view("day followed by night\nbus twice\nwipers only during snow")
+    labels = ["1 of 2 in order", "2 of 2 in order", "2× or more", "only during snow", "sometime"]
+    assert [(bar["label"], bar["locked"]) for bar in shown["bars"]] == [(label, True) for label in labels]
+
+
 def test_a_line_says_which_kind_of_order_it_asks_for():
     orders = [line["order"] for line in view("a then b\nc followed by d\ne throughout")["lines"]]
     assert orders == ["then: equal shares", "followed by: order only", None]

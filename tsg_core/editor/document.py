@@ -14,7 +14,7 @@ from ..logic.grid import Grid
 from ..logic.parser import Requirement, parse
 from ..logic.spec import Spec
 from .clauses import Clause, Kind, Leaf, clauses
-from .wording import edges, nearest_frame
+from .wording import edges, nearest_frame, untimed_labels
 
 MAX_BARS = 400
 
@@ -31,6 +31,7 @@ class Bar:
     run: int = 1  # frames that a hold lasts
     place: tuple[Clause, Leaf] | None = None  # None for a read-only bar
     edges: tuple[Fraction, Fraction] | None = None  # a timed sentence's seconds, as they were written
+    label: str | None = None  # what a line with no time asks of the concept
 
     @property
     def form(self) -> str | None:
@@ -113,6 +114,9 @@ class Document:
         )
 
     def _locked_bars(self, requirement: Requirement) -> list[Bar]:
+        if requirement.plain and (labels := list(untimed_labels(requirement.plain))):
+            whole = 0, self.clock.last
+            return [Bar(name, "sometime", True, *whole, None, requirement, label=text) for name, text in labels]
         try:
             grid = Grid(replace(self.spec, requirements=(requirement,)), self.clock)
         except SpecError:  # too large, which the diagnostics say

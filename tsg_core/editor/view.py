@@ -100,6 +100,13 @@ def _tokens(document: Document) -> Iterator[tuple[Span, str, str | None]]:
             yield token.span, _TOKEN_KINDS[token.kind], None
 
 
+def _english(document: Document, line: Requirement) -> str:
+    english = read_back(line, document.clock)
+    if line.plain and line.plain.form == "sentence":  # it stands just above
+        return english.rpartition("” is ")[2]
+    return english
+
+
 def _formula(document: Document, line: Requirement) -> str | None:
     if not line.plain:
         return None
@@ -115,7 +122,7 @@ def _lines(document: Document, findings: Findings, offsets: BrowserOffsets) -> I
         yield {
             "line": requirement.line,
             "span": offsets(requirement.span),
-            "english": read_back(requirement, document.clock),
+            "english": _english(document, requirement),
             "formula": _formula(document, requirement),
             "order": _ORDERS.get(requirement.plain.form) if requirement.plain else None,
             "locked": document.is_locked(requirement),
@@ -146,6 +153,7 @@ def _bars(document: Document, findings: Findings, offsets: BrowserOffsets) -> It
                 for name in ("kind", "present", "first", "last", "run", "branch", "only")
             },
             "phase": bar.form in PHASES,
+            "label": bar.label,
             "reach": _reach(document, index),
             "block": bar.edges and {"start": float(bar.edges[0]), "end": float(bar.edges[1])},
             "line": bar.requirement.line,

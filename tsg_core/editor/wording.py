@@ -9,8 +9,9 @@ from fractions import Fraction
 from typing import Literal
 
 from ..logic.clock import Clock
-from ..logic.formula import HALF_SECOND, Bound, Interval
-from ..logic.printer import format_bound
+from ..logic.formula import HALF_SECOND, Atom, Bound, Interval
+from ..logic.meanings import Plain
+from ..logic.printer import format_bound, format_formula
 from .clauses import Kind
 
 Side = Literal["low", "high"]
@@ -88,6 +89,19 @@ def phrase(clock: Clock, kind: Kind, present: bool, first: int, last: int, only:
     verb = {"sometime": "sometime", "change": "appears" if present else "leaves"}.get(kind, "")
     only = only and kind != "change" and (first, last) != (0, clock.last)
     return " ".join(filter(None, ("only" * only, verb, when(clock, kind, first, last))))
+
+
+def untimed_labels(plain: Plain) -> Iterator[tuple[str, str]]:
+    """For a line that orders or counts, each concept that it wants seen, and how."""
+    for place, subject in enumerate(plain.subjects, 1):
+        label = {
+            "order": f"{place} of {len(plain.subjects)} in order",
+            "before": f"{place} of {len(plain.subjects)} to be seen",
+            "visits": f"{plain.count}×" if plain.only else f"{plain.count}× or more",
+            "during": f"only during {format_formula(plain.subjects[-1])}" if place == 1 else "sometime",
+        }.get(plain.form)
+        if label and isinstance(subject, Atom):
+            yield subject.name, label
 
 
 def fit_hold(clock: Clock, first: int, last: int) -> tuple[int, int]:

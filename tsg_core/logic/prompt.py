@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from .concepts import Concept
 from .formula import Span
@@ -34,6 +35,7 @@ def find_sentences(spec: ParsedSpec, text: PromptText) -> dict[str, list[Span]]:
     return {name: sorted(spans) for name, spans in found.items()}
 
 
+@lru_cache(maxsize=2)  # the editor asks about each of a spec's concepts in turn
 def _searchable(prompt: str) -> PromptText:
     return PromptText(unicodedata.normalize("NFKC", prompt))
 

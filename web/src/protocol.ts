@@ -59,6 +59,8 @@ export interface Bar extends Frames {
   only: boolean;
   /** The bar belongs to a line of phases, such as `a then b`. */
   phase: boolean;
+  /** What a line with no time, such as `bus twice`, asks of the concept. */
+  label: string | null;
   /** For a change, the frames that it speaks of: less than the clip if its line has another change. */
   reach: Frames | null;
   /** For a timed sentence, its times as they were written. */

@@ -23,6 +23,10 @@ const fixer = Facet.define<Fixer, Fixer | undefined>({ combine: (values) => valu
 const element = (tag: string, className: string, textContent = "") =>
   Object.assign(document.createElement(tag), { className, textContent });
 
+/** The server's messages put spec text between backticks. */
+const withCode = (text: string) =>
+  text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("samp", "", part) : part));
+
 /** What a line means: in English, and as a formula. */
 class ReadBack extends WidgetType {
   constructor(readonly line: Line) {
@@ -62,9 +66,11 @@ class Problem extends WidgetType {
   }
 
   toDOM({ state }: EditorView): HTMLElement {
-    const note = element("div", `tsg-note tsg-note-${this.diagnostic.severity}`, this.diagnostic.message);
+    const note = element("div", `tsg-note tsg-note-${this.diagnostic.severity}`);
+    note.append(...withCode(this.diagnostic.message));
     for (const fix of this.fixes) {
-      const button = element("button", "tsg-fix", fix.title);
+      const button = element("button", "tsg-fix");
+      button.append(...withCode(fix.title));
       // The cursor stays in the text, where Ctrl+Z takes the fix back.
       button.onmousedown = (event) => event.preventDefault();
       button.onclick = () => state.facet(fixer)?.take(fix);

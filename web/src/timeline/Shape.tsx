@@ -43,7 +43,7 @@ function Label({ bar, clip }: Props) {
       {bar.locked && <Padlock />}
       {bar.branch !== null && <b class="tsg-branch">{branchName(bar.branch)}</b>}
       <span>{barName(bar)}</span>
-      <span class="tsg-time">
+      <span class="tsg-time" hidden={!!bar.label}>
         {bar.first === bar.last && "at "}
         {timeSpan(bar, clip)}
       </span>

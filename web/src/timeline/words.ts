@@ -26,6 +26,7 @@ export function styleName({ kind, present }: Style): string {
 }
 
 export function barName(bar: Bar): string {
+  if (bar.label) return bar.label;
   if (!bar.only) return styleName(bar);
   return bar.kind === "throughout" ? "only" : `only, ${styleName(bar)}`;
 }
