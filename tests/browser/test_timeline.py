@@ -156,6 +156,17 @@ def test_an_edit_that_is_still_pending_is_queued(front_end, unfinished):
     assert queued == ("owl only 1-2s" if unfinished == "name" else "cat only 1-3s")
 
 
+def test_an_edit_reaches_a_node_whose_editor_has_left_the_page(front_end):
+    page, held = front_end.page, []
+    spec = SpecNode.show(front_end, "cat only 1-2s")
+    page.route("**/tsg/editor/edit", lambda route: held.append(route))
+    with page.expect_request("**/tsg/editor/edit"):
+        spec.drag(0, 8, 12)
+    spec.panel.evaluate("panel => panel.remove()")
+    held[0].continue_()
+    page.wait_for_function("() => app.graph.getNodeById(1).widgets[0].value === 'cat only 1-3s'")
+
+
 @pytest.mark.parametrize("tab", ["pinned-canvas", "newest-vue"], indirect=True)
 def test_a_long_video_zooms_scrolls_and_shows_its_joins(front_end):
     page = front_end.page

@@ -184,7 +184,7 @@ def test_traps_errors_and_clashes_have_a_fix_of_one_click(text, expected):
 def test_completion_and_help_come_from_the_table_of_forms():
     vocabulary = answer_vocabulary()
     examples = [row["example"] for row in vocabulary["forms"]]
-    assert examples[: len(FORMS)] == [form.example for form in FORMS.values()]
+    assert set(examples) >= {form.example for form in FORMS.values()}
     assert [each for each in examples if view(f"{each}\nG sky")["status"]["kind"] == "error"] == []
     words = {row["word"] for row in vocabulary["keywords"]}
     assert all({each, each.split()[0]} & words for form in FORMS.values() for each in form.words)

@@ -116,7 +116,9 @@ class Document:
     def _locked_bars(self, requirement: Requirement) -> list[Bar]:
         if requirement.plain and (labels := list(untimed_labels(requirement.plain))):
             whole = 0, self.clock.last
-            return [Bar(name, "sometime", True, *whole, None, requirement, label=text) for name, text in labels]
+            return [
+                Bar(name, "sometime", True, *whole, None, requirement, label=text) for name, text in labels
+            ]
         try:
             grid = Grid(replace(self.spec, requirements=(requirement,)), self.clock)
         except SpecError:  # too large, which the diagnostics say

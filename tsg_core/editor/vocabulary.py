@@ -48,9 +48,11 @@ def keywords() -> list[dict[str, str]]:
 
 
 def forms() -> list[dict[str, str]]:
-    topics = {"Lines": {form.example: form.means for form in FORMS.values()}, **_MORE_HELP}
+    # The table is in the parser's order. A reader wants sentences first, and then the simplest.
+    lines = sorted(FORMS.values(), key=lambda form: (form.name != "sentence", len(form.example)))
+    topics = {"Lines": {form.example: form.means for form in lines}, **_MORE_HELP}
     return [
-        {"topic": topic, "example": example, "meaning": meaning}
+        {"topic": topic, "example": example, "meaning": meaning.replace("`", "")}
         for topic, rows in topics.items()
         for example, meaning in rows.items()
     ]

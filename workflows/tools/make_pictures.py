@@ -25,13 +25,13 @@ from support.comfy_server import inputs_of, start_server, workflow  # noqa: E402
 from tsg_core.media.fonts import draw_text, wrap  # noqa: E402
 
 SIDE, MARGIN, TITLE_BAND, TITLE_SIZE = 480, 24, 116, 36
-# The tiny model knows lights (red, green, blue) and boxes (yellow, cyan, magenta).
 README_SPEC = """\
-yellow appears between 1s and 1.5s
-cyan leaves at 2s
-hold[0, 1/2) (red & !green)  # logic works too
-green or blue sometime after 2s"""
-README_PROMPT = "a red, green or blue light, a yellow box and a cyan box"
+0-1.5s: a baker kneads dough
+1.5-3.5s: he slides the loaf into the oven
+3.5-5s: steam rises from the crust
+a cat walks in between 2s and 3s
+candle only for the first 2 seconds"""
+README_PROMPT = "A warm village bakery at dawn, with candles on the shelf and a ginger cat."
 
 
 def _node_picture(front_end: FrontEnd) -> Image.Image:
@@ -82,29 +82,23 @@ def thumbnail(front_end: FrontEnd, name: str) -> Path:
 
 
 def readme_picture(front_end: FrontEnd) -> Path:
-    """The editor beside the report of a real run on the built-in model."""
-    graph = workflow("demo")
-    inputs_of(graph, "TSGTemporalSpec")[0]["text"] = README_SPEC
-    inputs_of(graph, "TSGTextEncode")[0]["prompt"] = README_PROMPT
-    front_end.page.evaluate("graph => app.loadApiJson(graph, 'TSG demo')", graph)
+    """The editor with timed sentences and concepts, beside the prompt that they are added to."""
+    spec = SpecNode.show(front_end, README_SPEC, size=(900, 720))
+    spec.feed("TSGTextEncode", prompt=README_PROMPT)
     front_end.page.evaluate(
-        """() => app.graph.nodes.forEach((node) => {
-            const shown = { TSGTemporalSpec: [0, 660], TSGSteeringReport: [700, 560] };
-            const [x, width] = shown[node.type] ?? [3000, 300];
-            node.pos = [x, 0];
-            node.setSize([width, 780]);
-        })"""
+        """() => {
+            const [, preview, encoder] = app.graph.nodes;
+            app.graph.remove(preview);
+            encoder.pos = [950, 0];
+            encoder.setSize([310, 160]);
+        }"""
     )
-    front_end.page.evaluate("() => { app.canvas.links_render_mode = LiteGraph.HIDDEN_LINK }")
-    front_end.look_at(0, 0, 1)
-    front_end.queue()
-    expect(front_end.page.locator(".tsg-trace")).to_have_count(5)
-    expect(front_end.page.locator(".tsg-example")).to_be_visible()
+    expect(spec.find(".tsg-status")).to_have_attribute("data-kind", "ok")
     front_end.page.add_style_tag(
         content=".actionbar-container, .p-toast, [role=status]:not(output) { display: none }"
     )
     front_end.look_at(0, 0, 1)
-    shot = front_end.page.screenshot(clip={"x": 94, "y": 112, "width": 1292, "height": 830})
+    shot = front_end.page.screenshot(clip={"x": 94, "y": 112, "width": 1292, "height": 770})
     path = ROOT / "docs" / "images" / "editor.png"
     path.parent.mkdir(exist_ok=True)
     Image.open(io.BytesIO(shot)).save(path, optimize=True)
