@@ -57,7 +57,12 @@ class SteeringReportNode(io.ComfyNode):  # type: ignore[misc]
         before, after = (
             rows.nan_to_num(0, 0, 0).tolist() for rows in (record.traces.before, record.traces.after)
         )
-        report = SteeringReport(record.summary, record.grid, record.spec.length, before, after)
+        plans = record.carried if isinstance(record.carried, tuple) else ()
+        binding = record.binding
+        phrases = {name: binding.cover(name).texts for name in binding.tokens} if binding else {}
+        report = SteeringReport(
+            record.summary, record.grid, record.spec.length, before, after, plans, phrases
+        )
         pictures = _images([report.picture(clip) for clip in range(len(before))])
         shown = {**report.to_json(), "headline": f"Steered {record.steered_steps} of {record.steps} steps"}
         return io.NodeOutput(pictures, report.words(), ui={"tsg_steering": [shown]})

@@ -20,6 +20,9 @@ def test_the_command_gives_each_part_s_worst_ratio(capsys):
         assert all("explicit" in seconds for seconds in times)
     assert len(result["details"]["cross_attention"]) == 3
     assert result["memory"] <= 1.02
+    layers = [*result["details"]["cross_attention"].values(), *result["details"]["joint_attention"].values()]
+    assert result["planned_layer"] == max(case["ratio"]["planned"] for case in layers)
+    assert result["planned_run"] == result["details"]["whole_run"]["1-layer Wan"]["ratio"]["planned"]
 
 
 @pytest.mark.parametrize("arguments", [["--repeats", "0"], ["--prompt-tokens", "5"], ["--device", "meta"]])
@@ -33,7 +36,7 @@ def test_the_timed_runs_make_the_passes_that_they_claim():
     job = default_job(CPU, quick=True)
     sampler, passes = Sampler(job, 90, CPU, torch.float32), []
     sampler._pipe.transformer.register_forward_hook(lambda *arguments: passes.append(1))
-    for variant, expected in (("plain", 20), ("ours", 23), ("explicit", 23), ("direct", 20)):
+    for variant, expected in (("plain", 20), ("ours", 23), ("explicit", 23), ("direct", 20), ("planned", 20)):
         passes.clear()
         assert len(sampler.step_times(job, variant)) == 10
         assert len(passes) == expected

@@ -35,7 +35,7 @@ def planned(spec=SPEC, binding=BINDING, earlier=None, plan=None, **settings):
     )
 
 
-def reference(q, k, v, frames=range(7), first=0, gain=2.5, heads=slice(None), shift=0):
+def reference(q, k, v, frames=range(7), first=0, gain=3, heads=slice(None), shift=0):
     """The output, and the weights, with the bias written out."""
     logits = q.double() @ k.double().mT * q.shape[-1] ** -0.5
     gains = torch.ones_like(logits)
@@ -88,7 +88,7 @@ def test_queries_that_are_not_whole_frames():
 
 def test_cfg_takes_the_place_of_the_gain_and_heads_can_be_chosen():
     q, k, v = tensors("cross")
-    for cfg, gain in ((2.0, 1.25), (5.0, 1.0)):
+    for cfg, gain in ((2.0, 1.5), (5.0, 1.0)):
         run = planned(heads="1-")
         with run.steered_pass(cfg=cfg):
             assert error(run.cross(0, q, k, v), reference(q, k, v, gain=gain, heads=slice(1, None))[0]) < 1e-5

@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="Wan's tokens before the padding (default: 90)",
     )
+    parser.add_argument("--planned", action="store_true", help="measure planned mode alone, which is faster")
     parser.add_argument("--quick", action="store_true", help="toy sizes, to see that the benchmark runs")
 
 
@@ -44,5 +45,6 @@ def run(args: argparse.Namespace) -> Result:
         args.prompt_tokens,
         args.quick,
         report=lambda line: print(line, file=sys.stderr, flush=True),
+        paper=not args.planned,
     )
     return Result(describe(result), result)

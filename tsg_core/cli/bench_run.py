@@ -48,7 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         choices=[*EXPERIMENTS, "all"],
         default=["main"],
-        help="main (the default) is CFG against TSG on every case; the others use a subset",
+        help="main (the default) is CFG against TSG on every case; the others use a subset. "
+        "planned adds planned mode and Prompt Relay",
     )
     parser.add_argument("--subset", type=int, default=SUBSET, metavar="N", help="its size (default: 25)")
     parser.add_argument("--shard", default="0/1", metavar="I/N", help="do part I of N, counted from 0")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING
 
 from ..logic.grid import Grid
+from ..logic.plan import Plan
 from ..logic.windows import Window
 from ..media.sheet import MUTED, Sheet
 from .document import Document
@@ -50,13 +52,31 @@ class SteeringReport:
     length: int
     before: Rows
     after: Rows
+    plans: Sequence[Plan] = ()  # of planned mode: one for each clip, or one for all
+    phrases: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the words that the plans cover
+
+    def _planned(self, clip: int, concept: str) -> list[Window]:
+        runs = self.plans[clip % len(self.plans)].runs(concept)
+        return [Window(concept, wanted, "throughout", first, last, line=0) for wanted, first, last in runs]
+
+    def _covered(self, concept: str) -> str:
+        return ", ".join(f'"{text}"' for text in self.phrases.get(concept, ()))
+
+    def _plan_json(self, clip: int, concept: str) -> Json | None:
+        if not self.plans:
+            return None
+        runs = [
+            {"present": w.present, "first": w.first, "last": w.last} for w in self._planned(clip, concept)
+        ]
+        return {"words": self._covered(concept), "runs": runs}
 
     def _windows(self, concept: str) -> list[Window]:
         return [window for window in self.grid.windows() if window.concept == concept]
 
     def _traces(self, clip: int) -> list[tuple[str, Sequence[float], Sequence[float], list[str]]]:
         rows = zip(self.grid.spec.concepts, self.before[clip], self.after[clip], strict=True)
-        return [(name, old, new, effects(self._windows(name), old, new)) for name, old, new in rows]
+        aimed = partial(self._planned, clip) if self.plans else self._windows
+        return [(name, old, new, effects(aimed(name), old, new)) for name, old, new in rows]
 
     def to_json(self) -> Json:
         document = Document(self.grid.spec.text, self.grid.clock)
@@ -68,6 +88,7 @@ class SteeringReport:
                     "before": before,
                     "after": after,
                     "effects": words,
+                    "plan": self._plan_json(clip, name),
                 }
                 for name, before, after, words in self._traces(clip)
             ]
@@ -93,6 +114,8 @@ class SteeringReport:
             sheet.gap()
             sheet.text(f"{name}: attention {', '.join(words)}")
             sheet.windows("spec", self._windows(name))
+            if self.plans:
+                sheet.windows("plan", self._planned(clip, name))
             sheet.curve("before", [value / peak for value in before])
             sheet.curve("after steering", [value / peak for value in after])
         return sheet.image()

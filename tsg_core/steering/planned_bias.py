@@ -12,7 +12,7 @@ from ..logic.plan import Plan
 LOWER = 24.0  # logits, where a concept is forbidden: in effect a mask
 RAISE = 0.5  # logits, where it is wanted
 # CFG amplifies a wanted word. Below this scale, a gain on the word's values makes up the difference.
-AMPLIFICATION = 2.5
+AMPLIFICATION = 3.0
 # A concept of more tokens, such as a sentence, shares out this many tokens' gain.
 _GAINED_TOKENS = 4
 # A ramp fades a concept down to this, and then hides it. From -24, most of the fade would be unseen.

@@ -12,6 +12,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from ...logic.spec import Spec
 from ...steering.binding import Binding
 from ...steering.explicit import ExplicitSteering
+from ...steering.planned import PlannedSteering
 from ...steering.run import Steering
 from ...steering.settings import Settings
 from .meters import Work, alone, interleave, peak_bytes, queued
@@ -75,18 +76,28 @@ def _ratios(seconds: Mapping[str, float]) -> dict[str, float]:
 
 
 def measure_layer(
-    shape: Shape, prompt_tokens: int, device: torch.device, dtype: torch.dtype, repeats: int
+    shape: Shape,
+    prompt_tokens: int,
+    device: torch.device,
+    dtype: torch.dtype,
+    repeats: int,
+    paper: bool = True,
 ) -> dict[str, Any]:
-    """A whole steered layer, with its score and the report's record, against PyTorch's attention."""
+    """A whole steered layer, with its score and the report's record, against PyTorch's attention.
+
+    Planned mode is timed at its dearest: with the gain of cfg 1, and with the traces of its first step.
+    """
     qkv = _inputs(shape, prompt_tokens, device, dtype)
-    setup = (Spec.parse(SPEC).on_grid(shape.frames, 5), BINDING, Settings(), 1)
+    grid = Spec.parse(SPEC).on_grid(shape.frames, 5)
+    setup = (grid, BINDING, Settings(), 1)
     ours = Steering(*setup)
     variants: dict[str, Work] = {
         "plain": lambda: scaled_dot_product_attention(*qkv),
-        "explicit": _call(ExplicitSteering(*setup), shape, qkv),
-        "ours": _call(ours, shape, qkv),
+        "planned": _call(PlannedSteering(grid, BINDING, Settings(mode="planned"), 1), shape, qkv),
     }
-    variants["ours"]()  # compiles, and finds the padding
+    if paper:
+        variants |= {"explicit": _call(ExplicitSteering(*setup), shape, qkv), "ours": _call(ours, shape, qkv)}
+        variants["ours"]()  # compiles, and finds the padding
     if ours.used_triton:
         variants["ours_without_triton"] = _call(Steering(*setup, triton=False), shape, qkv)
     # On a CPU the explicit form takes longer than all else together, so it runs in the first round only.

@@ -37,19 +37,28 @@ def _machine(device: torch.device, dtype: torch.dtype) -> dict[str, Any]:
 
 
 def _cases(
-    part: str, device: torch.device, dtype: torch.dtype, repeats: int, prompt_tokens: int, quick: bool
+    part: str,
+    device: torch.device,
+    dtype: torch.dtype,
+    repeats: int,
+    prompt_tokens: int,
+    quick: bool,
+    paper: bool,
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     job = default_job(device, quick)
     if part == "whole_run":
-        yield f"{job.layers}-layer Wan", measure_run(Sampler(job, prompt_tokens, device, dtype), job, repeats)
+        yield (
+            f"{job.layers}-layer Wan",
+            measure_run(Sampler(job, prompt_tokens, device, dtype), job, repeats, paper),
+        )
     elif part == "memory":
         # Layers run one after the other, so one layer has the peak of thirty.
         job = replace(job, layers=1)
         sampler = Sampler(job, prompt_tokens, device, dtype)
-        yield from measure_memories(sampler, job, large=device.type == "cuda" and not quick)
+        yield from measure_memories(sampler, job, large=device.type == "cuda" and not quick, paper=paper)
     else:
         for name, shape in shapes(part == "joint_attention", device, quick).items():
-            yield name, measure_layer(shape, prompt_tokens, device, dtype, repeats)
+            yield name, measure_layer(shape, prompt_tokens, device, dtype, repeats, paper)
 
 
 def measure(
@@ -60,8 +69,12 @@ def measure(
     prompt_tokens: int,
     quick: bool,
     report: Callable[[str], None],
+    paper: bool = True,
 ) -> dict[str, Any]:
-    """Each part's figure is that of its worst case. `report` is told of each case as it ends."""
+    """Each part's figure is that of its worst case. `report` is told of each case as it ends.
+
+    Without `paper`, only planned mode is measured.
+    """
     if device.type not in ("cpu", "cuda"):
         raise TSGError(f"The benchmark has no clock for {device}. Use --device cpu or --device cuda.")
     if repeats < 1:
@@ -73,15 +86,21 @@ def measure(
     with torch.inference_mode(), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
         for part, cases in details.items():
             try:
-                for name, case in _cases(part, device, dtype, repeats, prompt_tokens, quick):
+                for name, case in _cases(part, device, dtype, repeats, prompt_tokens, quick, paper):
                     cases[name] = case
                     report(_line(part, name, case))
             except torch.cuda.OutOfMemoryError:
                 report(f"{_TITLES[part]}: the remaining cases do not fit in this card's memory.")
                 details[part] = cases | {"remaining cases": {"skipped": "out of memory"}}
-    worst = {
-        part: max((case["ratio"]["ours"] for case in cases.values() if "ratio" in case), default=None)
-        for part, cases in details.items()
+
+    def worst_of(variant: str, *among: str) -> float | None:
+        ratios = (case.get("ratio", {}) for part in among for case in details.get(part, {}).values())
+        return max((ratio[variant] for ratio in ratios if variant in ratio), default=None)
+
+    worst = {part: worst_of("ours", part) for part in details} | {
+        "planned_layer": worst_of("planned", "cross_attention", "joint_attention"),
+        "planned_run": worst_of("planned", "whole_run"),
+        "planned_memory": worst_of("planned", "memory"),
     }
     setup = {"repeats": repeats, "prompt_tokens": prompt_tokens, "quick": quick}
     return worst | _machine(device, dtype) | setup | {"details": details}

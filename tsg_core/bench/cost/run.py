@@ -14,6 +14,7 @@ from ...logic.spec import Spec
 from ...models import DEFAULT_MODEL
 from ...pipelines.guidance import guiding
 from ...steering.explicit import ExplicitSteering
+from ...steering.planned import PlannedSteering
 from ...steering.run import Steering
 from ...steering.settings import Settings
 from .layers import BINDING, SPEC
@@ -25,6 +26,7 @@ _VARIANTS: dict[str, tuple[Callable[..., Steering], str] | None] = {
     "explicit": (ExplicitSteering, "cfg+tsg"),
     "ours": (Steering, "cfg+tsg"),
     "direct": (Steering, "direct"),
+    "planned": (PlannedSteering, "planned"),
     "ours_without_triton": (partial(Steering, triton=False), "cfg+tsg"),
     "direct_without_triton": (partial(Steering, triton=False), "direct"),
 }
@@ -110,19 +112,22 @@ class Sampler:
         return guiding(self._pipe, run, settings, _CFG)
 
 
-def _names(device: torch.device) -> list[str]:
+def _names(device: torch.device, paper: bool) -> list[str]:
+    if not paper:
+        return ["plain", "planned"]
     return [name for name in _VARIANTS if device.type == "cuda" or "triton" not in name]
 
 
-def measure_run(sampler: Sampler, job: Job, repeats: int) -> dict[str, Any]:
+def measure_run(sampler: Sampler, job: Job, repeats: int, paper: bool = True) -> dict[str, Any]:
     """A run's time is the sum of each step's typical time, which is steadier than that of whole runs."""
-    names = _names(sampler.device)
+    names = _names(sampler.device, paper)
     for name in names:
         sampler.step_times(replace(job, steps=1), name)
     rounds = [{name: sampler.step_times(job, name) for name in names} for _ in range(repeats)]
     guided = Settings().guided_steps(job.steps)
-    # Steps of one kind do the same work: the first, which also sets up, the other guided ones, and the rest.
-    kinds = [kind for kind in (range(1), range(1, guided), range(guided, job.steps)) if kind]
+    # Steps of one kind do the same work: the first, which also sets up, and those up to each window's end.
+    edges = {0, 1, guided, Settings(mode="planned").guided_steps(job.steps), job.steps}
+    kinds = [range(start, stop) for start, stop in pairwise(sorted(edges))]
     seconds = {
         name: sum(
             len(kind) * typical([times[name][step] for times in rounds for step in kind], sampler.device)
@@ -148,11 +153,13 @@ def measure_memory(sampler: Sampler, job: Job, names: list[str]) -> dict[str, An
     return {"peak_bytes": peaks, "ratio": {name: peak / peaks["plain"] for name, peak in peaks.items()}}
 
 
-def measure_memories(sampler: Sampler, job: Job, large: bool) -> Iterator[tuple[str, dict[str, Any]]]:
-    names = _names(sampler.device)
+def measure_memories(
+    sampler: Sampler, job: Job, large: bool, paper: bool = True
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    names = _names(sampler.device, paper)
     cases = [(job, names)]
     if large:
-        few = [name for name in names if name in ("plain", "ours", "ours_without_triton")]
+        few = [name for name in names if name in ("plain", "planned", "ours", "ours_without_triton")]
         cases += [(replace(job, width=1280, height=704, length=121), few), (replace(job, length=809), few)]
     for case, chosen in cases:
         yield f"{case.width}x{case.height}x{case.length}", measure_memory(sampler, case, chosen)

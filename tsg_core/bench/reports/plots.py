@@ -2,7 +2,8 @@
 
 import io
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from statistics import fmean
 
 import matplotlib
@@ -35,7 +36,13 @@ def plot(scores: Sequence[Row], metric: str) -> bytes | None:
     """A PNG with a panel for each experiment that has results, if any has."""
     rows = select(scores, metric=metric)
     present = distinct(rows, "experiment")
-    left, right = ["main"] * ("main" in present), [name for name in ("sweep", "ablations") if name in present]
+    panels: dict[str, Callable[[Axes, Sequence[Row], str], None]] = {
+        "main": _by_category,
+        "sweep": _by_rho,
+        "ablations": partial(_by_arm, "Ablations"),
+        "planned": partial(_by_arm, "Planned mode and Prompt Relay"),
+    }
+    left, right = ["main"] * ("main" in present), [name for name in list(panels)[1:] if name in present]
     if not left + right:
         return None
     layout = [[*left, name] for name in right] or [left]
@@ -43,8 +50,7 @@ def plot(scores: Sequence[Row], metric: str) -> bytes | None:
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(13 if left and right else 8, height), layout="constrained")
         for name, axes in figure.subplot_mosaic(layout).items():  # type: ignore[arg-type]
-            draw = {"main": _by_category, "sweep": _by_rho, "ablations": _by_arm}[str(name)]
-            draw(axes, select(rows, experiment=name), f"{METRICS[metric]} (%)")
+            panels[str(name)](axes, select(rows, experiment=name), f"{METRICS[metric]} (%)")
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=120)
     return picture.getvalue()
@@ -101,7 +107,7 @@ def _by_rho(axes: Axes, rows: Sequence[Row], label: str) -> None:
     _finish(axes, "TSG strength", label)
 
 
-def _by_arm(axes: Axes, rows: Sequence[Row], label: str) -> None:
+def _by_arm(title: str, axes: Axes, rows: Sequence[Row], label: str) -> None:
     runs, methods = distinct(rows, "run"), distinct(rows, "method")
     width = 0.7 / len(runs)
     for index, run in enumerate(runs):
@@ -111,7 +117,7 @@ def _by_arm(axes: Axes, rows: Sequence[Row], label: str) -> None:
         colour = _COLOURS[index % len(_COLOURS)]
         axes.bar(places, values, width, yerr=whiskers, color=colour, label=run, error_kw=_WHISKER)
     axes.set_xticks(range(len(methods)), [textwrap.fill(method, 12) for method in methods])
-    _finish(axes, "Ablations", label)
+    _finish(axes, title, label)
 
 
 def _finish(axes: Axes, title: str, label: str) -> None:

@@ -28,7 +28,35 @@ function Plot({ before, after }: Trace) {
   );
 }
 
-function Concept({ view, trace }: { view: View; trace: Trace }) {
+interface Plan {
+  words: string;
+  runs: { present: boolean; first: number; last: number }[];
+}
+
+/** What planned mode did with this concept, on the plot's own axis. */
+function PlanRow({ plan, frames }: { plan: Plan; frames: number }) {
+  const percent = (frame: number) => 100 * Math.min(1, Math.max(0, frame / Math.max(1, frames - 1)));
+  return (
+    <>
+      <div class="tsg-plan-words" title={plan.words}>
+        {plan.runs.length ? "Plan for" : "The plan leaves free"} {plan.words}
+      </div>
+      <div class="tsg-plan">
+        {plan.runs.map(({ present, first, last }) => (
+          <span
+            key={first}
+            class={present ? "tsg-shown" : "tsg-withheld"}
+            style={{ left: `${percent(first - 0.5)}%`, right: `${100 - percent(last + 0.5)}%` }}
+          >
+            {present ? "shown" : "hidden"}
+          </span>
+        ))}
+      </div>
+    </>
+  );
+}
+
+function Concept({ view, trace }: { view: View; trace: Trace & { plan?: Plan | null } }) {
   const { lane } = trace;
   const name = view.lanes[lane]?.name ?? "";
   const bars = view.bars.filter((bar) => bar.lane === lane);
@@ -43,6 +71,7 @@ function Concept({ view, trace }: { view: View; trace: Trace }) {
         <span>peak {Number((100 * Math.max(...trace.before, ...trace.after)).toPrecision(2))}%</span>
       </div>
       <div class="tsg-chart" style={{ "--steps": Math.max(1, view.clip.frames - 1) }}>
+        {trace.plan && <PlanRow plan={trace.plan} frames={trace.before.length} />}
         <Plot {...trace} />
         <div class="tsg-track" style={{ "--rows": Math.max(0, ...rows) + 1 }}>
           {bars.map((bar, place) => (
