@@ -15,16 +15,18 @@ class SpecFromPrompt(io.ComfyNode):  # type: ignore[misc]
             node_id="TSGSpecFromPrompt",
             display_name="Spec from Prompt",
             category="TSG",
-            description="Has a language model write the spec that a prompt describes.",
+            description="Writes the spec that a prompt describes, with a language model where it must.",
             is_output_node=True,
             inputs=[
-                VLMSocket.Input("vlm", tooltip="From TSG Load VLM. The checker's model will do."),
+                VLMSocket.Input(
+                    "vlm", lazy=True, tooltip="From TSG Load VLM. It is loaded only if the prompt needs it."
+                ),
                 io.String.Input(
                     "prompt",
                     multiline=True,
                     dynamic_prompts=False,
                     default="A dog sits on a lawn. After 2 seconds a cat walks in and joins it.",
-                    tooltip="The video's prompt. It must say when things happen.",
+                    tooltip="The video's prompt. It should say when things happen.",
                 ),
                 io.Int.Input("length", default=81, min=5, max=16384, step=4, tooltip="Frames in the video."),
                 io.Float.Input(
@@ -50,23 +52,34 @@ class SpecFromPrompt(io.ComfyNode):  # type: ignore[misc]
 
     @classmethod
     def validate_inputs(cls, prompt: str | None = None) -> bool | str:
-        """Refuse a prompt with no timing when queued, before any model loads. A linked one is None."""
-        from ..tsg_core.drafting.timing import require_timing
+        """Refuse an empty or overlong prompt when queued, before any model loads. A linked one is None."""
+        from ..tsg_core.drafting.timing import require_prompt
 
         try:
             if prompt is not None:
-                require_timing(str(prompt))
+                require_prompt(str(prompt))
         except TSGError as error:
             return str(error)
         return True
 
     @classmethod
-    def execute(cls, vlm: VLM, prompt: str, length: int, fps: float) -> io.NodeOutput:
+    def check_lazy_status(cls, prompt: str, vlm: VLM | None = None, **_: object) -> list[str]:
+        from ..tsg_core.drafting.reading import read_prompt
+        from ..tsg_core.drafting.timing import require_prompt
+
+        require_prompt(prompt)
+        return ["vlm"] if vlm is None and not read_prompt(prompt).complete else []
+
+    @classmethod
+    def execute(cls, vlm: VLM | None, prompt: str, length: int, fps: float) -> io.NodeOutput:
         from ..tsg_core.drafting.writer import SpecWriter
 
-        text = SpecWriter(vlm, length, fps).write(prompt).spec.text
+        draft = SpecWriter(vlm, length, fps).write(prompt)
+        text = draft.spec.text
         tell(cls.hidden.unique_id, text)
-        return io.NodeOutput(text, length, fps, prompt, ui={"text": [text]})
+        for warning in draft.warnings:
+            tell(cls.hidden.unique_id, warning, warn=True)
+        return io.NodeOutput(text, length, fps, draft.prompt, ui={"text": [text]})
 
 
 NODES = [SpecFromPrompt]

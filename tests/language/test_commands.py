@@ -116,10 +116,11 @@ def test_questions_join_the_report_and_the_verdict(tsg, vlm, monkeypatch):
 
 
 def test_spec_writes_a_file_that_lints(tsg, monkeypatch):
-    assert "no timing" in tsg("spec", "A dog in a park.", model="never-loaded", status=2)["error"]
-    monkeypatch.setattr(ConstrainedDecoder, "reply", lambda *_: "start: dog\nat 2s: dog, cat")
-    data = tsg("spec", "A dog. After 2 seconds, a cat.", "--out", "s.tsg")
-    assert data["spec"].endswith("dog throughout\ncat appears at 2s")
+    read = tsg("spec", "A dog. A cat enters at 2s.", model="never-loaded")
+    assert (read["spec"], read["model"]) == ("cat appears at 2s", None)
+    monkeypatch.setattr(ConstrainedDecoder, "reply", lambda *_: "dog throughout")
+    data = tsg("spec", "A dog in a park.", "--out", "s.tsg")
+    assert data["spec"] == "dog throughout" and "usual words about time" in data["warnings"][0]
     assert tsg("lint", "s.tsg", model=None)["diagnostics"] == []
     assert (
         "past the end" in tsg("spec", "A dog. After 2 seconds, a cat.", "--length", "17", status=2)["error"]

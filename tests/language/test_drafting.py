@@ -8,11 +8,11 @@ from support.video_qa import CLIP, KINDS, tiny_vlm
 from support.vlms import ScriptedVLM
 
 from tsg_core.bench.cases import load_cases
-from tsg_core.bench.drafted_specs import attempt, compare, sample, summarise
+from tsg_core.bench.drafted_specs import attempt, compare, everyday_cases, sample, summarise
 from tsg_core.drafting.constrained import ConstrainedDecoder
 from tsg_core.drafting.examples import LESSON
-from tsg_core.drafting.storyboard import NO_TIMING, pattern
-from tsg_core.drafting.timing import NoTiming, gives_seconds, has_timing
+from tsg_core.drafting.replies import NO_TIMING, pattern
+from tsg_core.drafting.timing import NO_TIMING_WORDS, NoTiming, gives_seconds, has_timing
 from tsg_core.drafting.words import candidates
 from tsg_core.drafting.writer import NoUsableSpec, SpecWriter
 from tsg_core.errors import TSGError
@@ -22,17 +22,18 @@ from tsg_core.steering.pieces import TokenText
 PROMPT = "A dog sits by a red door. After 2 seconds a cat or a bird joins it, and later the door is open."
 # How a faultless model would answer each category; {0} is the template's first role.
 IDEAL = {
-    "2st": "start: {0}\nthen: {1}",
-    "tst": "start: {0}\nthen: {1}\nthen: {2}",
-    "oe2": "start: {0}\nthen: {0}, {1}",
-    "oe3": "start: {0}\nthen: {0}, {1}\nthen: {0}, {1}, {2}",
-    "hwo": "start: {0}\nthen: {0}, {1}\nthen: {1}",
-    "exr": "start: {0}\nthen: nothing\nthen: {0}",
-    "rsr": "start: {0}\nthen: {1}\nthen: {0}",
-    "pst": "always: {2}\nstart: {0}\nthen: {1}",
-    "trg": "start: {0}\nthen: {0}, {2}\nthen: {1}, {2}",
-    "afs": "start: {0}\nthen: {1} or {2}",
-    "aec": "always: {2}\nstart: nothing\nthen: {0} or {1}",
+    "2st": "{0} then {1}",
+    "tst": "{0} then {1} then {2}",
+    "oe2": "{0} then {0} and {1}",
+    "oe3": "{0} then {0} and {1} then {0} and {1} and {2}",
+    "hwo": "{0} then {0} and {1} then {1}",
+    "exr": "{0} then no {0} then {0}",
+    "rsr": "{0} then {1} then {0}",
+    "pst": "{0} then {1}\n{2} throughout",
+    "trg": "{0} then {0} and {2} then {1} and {2}",
+    "afs": "{0} during the first third\nno {1} or {2} during the first third\nno {0} during the last third\n"
+    "either {1} or {2} during the last third",
+    "aec": "{2} throughout\nno {0} or {1} during the first third\neither {0} or {1} during the last third",
 }
 
 
@@ -50,62 +51,81 @@ def ideal_reply(case):
 
 
 @pytest.mark.parametrize(
-    ("reply", "expected"),
+    ("prompt", "expected"),
     [
-        ("start: dog\nthen: cat", ["dog then cat"]),
-        ("always: dog", ["dog throughout"]),
-        ("start: dog\nthen: dog", ["dog throughout"]),
-        ("start: dog\nat 2s: dog, cat", ["dog throughout", "cat appears at 2s"]),
-        ("at 2.5s: cat", ["cat appears at 2.5s"]),
-        ("start: dog\nat 1s: nothing\nthen: cat", ["dog leaves at 1s", "cat appears at 3s"]),
-        ("start: nothing\nat 1s: cat\nat 2s: nothing", ["G[0s, 1s) !cat", "G[1s, 2s) cat", "G[2s, 1] !cat"]),
+        ("A dog sits on a lawn. After 2 seconds a cat walks in and joins it.", "cat appears after 2 seconds"),
+        ("A bus arrives at 0:01. It leaves at 3s.", "bus appears at 0:01 and leaves at 3s"),
+        ("A crow caws and exits at 4s, 35mm", "crow leaves at 4s"),
         (
-            "always: dog\nstart: dog\nat 2s: cat or bird",
-            ["dog throughout", "G[0s, 2s) (!cat & !bird)", "G[2s, 1] (cat & !bird) | G[2s, 1] (bird & !cat)"],
+            "An old mill turns the whole time; a cart enters at 1s.",
+            '"old mill" throughout\ncart appears at 1s',
         ),
-        ("start: cat or bird", ["G[0, 1] (cat & !bird) | G[0, 1] (bird & !cat)"]),
-        ('Sure!\n```\n1. **Start:** The "Red Door".\n- Then: a cat\n```\nDone.', ["red_door then cat"]),
-        ("start: dog\nthen: joins", ["dog then joins"]),
+        ("A dog, then a cat.", "A dog, then a cat"),
+        ("A man kneels, then he bows.", '"A man kneels" then "he bows"'),
+        ("At 1s a man waves. At 3s he bows.", "from 1s to 3s: a man waves\nfrom 3s: he bows"),
+        (
+            "It hails for the first 2 seconds and the sun shines 2-5s.",
+            "for the first 2 seconds: It hails\n2-5s: the sun shines",
+        ),
+        ("It hails in the first half and snows in the second half.", '"It hails" then "snows"'),
+        ("A park.\n0-2s: a dog runs, barking\n2-5s: 它坐下", "0-2s: a dog runs, barking\n2-5s: 它坐下"),
     ],
 )
-def test_a_storyboard_becomes_these_lines(reply, expected):
+def test_the_grammar_reads_what_it_can_with_no_model(prompt, expected):
+    draft = SpecWriter(None).write(prompt)
+    assert (draft.spec.text, draft.replies, draft.warnings) == (expected, (), ())
+    assert draft.prompt == prompt.partition("\n")[0]
+
+
+def test_the_model_adds_what_the_grammar_left():
+    prompt = "A cat enters at 1s. Later the door is open."
+    vlm = ScriptedVLM(["cat appears at 1s\ncat before open"])
+    assert requirements(SpecWriter(vlm).write(prompt)) == ["cat appears at 1s", "cat before open"]
+    assert "Already written: cat appears at 1s" in vlm.asked[0][0]
+    partial = write(*["cat before kitten"] * 3, prompt=prompt)
+    assert requirements(partial) == ["cat appears at 1s"]
+    assert "only part of the prompt" in partial.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("dog throughout\ncat appears at 2s\ndog throughout", ["dog throughout", "cat appears at 2s"]),
+        (
+            "Sure!\nHere is when they appear:\n```\n1. **red door** then cat\n```\nDone.",
+            ["red door then cat"],
+        ),
+        ("2-5s: a cat or a bird joins it", ["2-5s: a cat or a bird joins it"]),
+    ],
+)
+def test_a_reply_becomes_these_lines(reply, expected):
     assert requirements(write(reply)) == expected
 
 
 def test_a_description_is_kept_only_if_it_holds_the_words():
-    spec = write("start: sits (a sitting person)\nthen: open (a door, wide open or ajar)").spec
+    spec = write('sits then open\nlet sits as "a sitting person"\nlet open as "a door, wide open"').spec
     assert spec.concept("sits").description == "sits"
-    assert spec.concept("open").description == "a door, wide open or ajar"
+    assert spec.concept("open").description == "a door, wide open"
 
 
-def test_a_share_of_the_clip_stays_a_share():
-    draft = write("start: dog\nat 75%: nothing", prompt="A dog is gone for the last quarter.")
-    assert requirements(draft) == ["dog leaves at 3/4"]
-
-
-def test_a_short_clip_gets_stages_that_fit():
-    draft = write("start: dog\nthen: cat", length=9)
-    assert requirements(draft) == ["G[0, 1/2) (dog & !cat)", "G[1/2, 1] (cat & !dog)"]
+def test_a_short_clip_keeps_the_order_alone():
+    assert requirements(write("dog then cat", length=9)) == ["dog followed by cat"]
 
 
 @pytest.mark.parametrize(
     ("reply", "fault"),
     [
-        ("start: dog\nthen: kitten", '"kitten" is not in the prompt'),
-        ("start: dog\nthen: do", '"do" is not in the prompt'),
-        ("start: dog\nthen: .,", "is not in the prompt"),
-        ("A lovely scene.", "no storyboard"),
-        ("start: nothing\nthen: nothing", "shows nothing"),
-        ("start: dog\nat 9s: cat", "past the end"),
-        ("start: dog\nat 50%: cat", "no such time"),
-        ("start: dog\nat 3s: cat\nat 1s: bird", "not in order"),
-        ("always: cat\nstart: dog\nthen: cat or bird", "both certain"),
-        ("start: dog\nat 0.01s: cat", "unsatisfiable"),
-        ("start: dog\nthen: cat\n" * 4, "at most 6"),
+        ("dog then kitten", '"kitten" is not in the prompt'),
+        ("dog then do", '"do" is not in the prompt'),
+        ("0-2s: a wolf howls", "is not in the prompt"),
+        ("A lovely scene.", "no line of a spec"),
+        ("cat joins at 2s", "looks like a verb"),
+        ("cat appears at 9s", "past the end"),
+        ("cat throughout\ndog then cat", "unsatisfiable"),
     ],
 )
 def test_a_fault_is_put_to_the_model_a_bounded_number_of_times(reply, fault):
-    vlm = ScriptedVLM([reply, "start: dog\nthen: cat"])
+    vlm = ScriptedVLM([reply, "dog then cat"])
     assert len(SpecWriter(vlm).write(PROMPT).replies) == 2
     message, history = vlm.asked[1]
     assert fault in message
@@ -127,9 +147,8 @@ def test_a_fault_is_put_to_the_model_a_bounded_number_of_times(reply, fault):
         "一只猫在草地上",
     ],
 )
-def test_a_prompt_with_no_timing_is_refused_without_a_model(prompt):
-    with pytest.raises(NoTiming, match="no timing"):
-        write(prompt=prompt)
+def test_a_prompt_with_no_timing_words_gets_a_warning(prompt):
+    assert write(f"{candidates(prompt)[0]} throughout", prompt=prompt).warnings == (NO_TIMING_WORDS,)
 
 
 @pytest.mark.parametrize(
@@ -171,23 +190,23 @@ def test_every_word_on_offer_can_be_steered_on(prompt):
     text = TokenText(list(prompt.replace(" ", "▁")))
     assert len(candidates(prompt)) > 1
     for words in candidates(prompt):
-        spec = write(f"always: {words}", prompt=prompt).spec
-        assert text.find(spec.concept(spec.concepts[0]).phrases[0].words)
+        assert text.find(words)
 
 
 def test_a_faultless_model_would_reproduce_the_benchmark():
     cases = load_cases()
     assert [case.id for case in cases if not has_timing(case.prompt)] == []
     assert all(regex.fullmatch(pattern(case.prompt), ideal_reply(case)) for case in sample(cases, 1, 0))
-    outcomes = [attempt(SpecWriter(ScriptedVLM([ideal_reply(case)])), case) for case in sample(cases, 2, 0)]
-    assert summarise(outcomes)["all"]["equivalent"]["hits"] == 22
+    assert all(compare(case, Spec.parse(ideal_reply(case))).equivalent for case in sample(cases, 2, 0))
+    outcomes = [attempt(SpecWriter(ScriptedVLM([ideal_reply(case)])), case) for case in sample(cases, 1, 0)]
+    assert summarise(outcomes)["all"]["usable"]["hits"] == 11
 
 
 def test_the_examples_are_valid_and_are_not_benchmark_cases():
     for message, reply in LESSON:
         prompt = message.rpartition("Prompt: ")[2]
         assert regex.fullmatch(pattern(prompt), reply)
-        assert all(prompt not in case.prompt for case in load_cases())
+        assert all(prompt not in case.prompt for case in [*load_cases(), *everyday_cases()])
         assert reply == NO_TIMING or write(reply, prompt=prompt).spec.on_grid(21, Fraction(5)).satisfiable()
 
 
@@ -210,6 +229,12 @@ def test_equivalence_needs_the_right_words_in_the_right_roles(text, expected):
     assert (outcome.concepts, outcome.timing, outcome.equivalent) == expected
 
 
+def test_the_everyday_cases_are_usable_and_equal_themselves():
+    for case in everyday_cases():
+        case.require_usable(21, Fraction(5))
+        assert compare(case, Spec.parse(case.spec)).equivalent
+
+
 def test_the_sample_is_seeded_and_stratified():
     drawn = sample(load_cases(), 3, seed=0)
     assert [case.category for case in drawn] == [category for category in IDEAL for _ in range(3)]
@@ -218,7 +243,7 @@ def test_the_sample_is_seeded_and_stratified():
 
 def test_only_a_prompt_with_seconds_may_be_given_seconds():
     assert not gives_seconds("A dog in the first third and a cat for the second.")
-    assert not regex.fullmatch(pattern("A dog, then a cat."), "start: dog\nat 2s: cat")
+    assert not regex.fullmatch(pattern("A dog, then a cat."), "cat appears at 2s")
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -103,11 +103,12 @@ def test_the_checker_takes_questions(server):
 def test_a_written_spec_steers_the_sampler(server):
     graph = shrink(workflow("wan21_spec_from_prompt"))
     inputs_of(graph, "KSampler")[0]["steps"] = 2
-    graph["15"] = node("ScriptedVLM", replies=json.dumps(["start: puppy", "start: dog\nat 2s: dog, cat"]))
+    graph["15"] = node("ScriptedVLM", replies=json.dumps(["puppy throughout", "dog then cat"]))
     job = server.run(graph)
-    assert job.outputs["5"]["tsg_spec"][0]["text"].endswith("dog throughout\ncat appears at 2s")
+    assert job.outputs["5"]["tsg_spec"][0]["text"] == "cat appears after 2 seconds"
     assert 'cat = "cat"' in job.log
     assert any(file.suffix == ".mp4" for file in job.files)
-    graph["16"]["inputs"]["prompt"] = "A dog in a park."
-    with pytest.raises(JobFailed, match="no timing"):
-        server.run(graph)
+    graph["16"]["inputs"]["prompt"] = "A dog and a cat in a park."
+    job = server.run(graph)
+    assert job.outputs["5"]["tsg_spec"][0]["text"] == "dog then cat"
+    assert "usual words about time" in job.log

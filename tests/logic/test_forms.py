@@ -57,6 +57,11 @@ CLIPS = [
     ),
     ("ant followed by bee followed by ant", ["abbbbbbbbba"], ["abbbbbbbbbb", "abababababa"]),
     ("dog then dog and cat", ["ddddd++++++"], ["+++++++++++", "dddddcccccc"]),
+    (
+        "either ant or bee during the last third",
+        ["++.....aaaa", ".......bbbb"],
+        [".......aabb", ".......++++"],
+    ),
     ("0-2s: ant runs\n2-5s: bee flies", ["aaaabbbbbbb"], ["aaaa+bbbbbb", "aaaaabbbbbb", "+++++++++++"]),
     ("0-1s: ant runs\n3-4s: bee flies", ["aaa...bbb.."], ["aaaa..bbb..", "aaa...bbbbb"]),
     ("0-3s: ant runs\n2-5s: bee flies", ["aaaa+++bbbb"], ["aaaabbbbbbb"]),
@@ -140,6 +145,8 @@ bus before taxi; taxi after bus; a bus appears before the taxi; the taxi comes a
 wipers only during snow; wipers only while snow; wipers only when there is snow; wipers never without snow
 egg then chick then hen; egg, chick, then hen; first an egg, then a chick, and finally a hen.
     egg and then chick and then hen
+hold[0, 1/3) (a & !b & !c) & hold[1/3, 2/3) (a & b & !c) & hold[2/3, 1] (a & b & c)
+    a then a and b then a and b and c
 day until 3s then night; day until 3s, then night; day then night at 3s; day for 3s and then night
     day 0-3s then night 3-5s; day then night for the last 2 seconds
 0-2s: a dog runs; [0-2s] a dog runs; (0-2s) a dog runs; [0s–2s]: a dog runs; （0～2秒）：a dog runs

@@ -109,6 +109,7 @@ def test_a_sentence_that_the_encoder_cannot_read_is_an_error():
         (f"A kitchen.\r\n{BAKER}\n\nWarm light, 4k", BAKER, "A kitchen.\n\nWarm light, 4k"),
         ("A park. [0-2s] A dog runs. [2-4s] It sits.", "[0-2s] A dog runs.\n[2-4s] It sits.", "A park."),
         ("From 0-2s: a dog\n2. 2-4s: a cat", "From 0-2s: a dog\n2. 2-4s: a cat", ""),
+        ("After 2s a cat walks in. It sits.", "", "After 2s a cat walks in. It sits."),
         ("2-3 dogs in a park\nA 1970-80s look", "", "2-3 dogs in a park\nA 1970-80s look"),
     ],
 )

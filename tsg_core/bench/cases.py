@@ -75,14 +75,14 @@ class Entity:
     states: Mapping[str, str]
 
 
-def _read(name: str) -> dict[str, Any]:
+def read_data(name: str) -> dict[str, Any]:
     data: dict[str, Any] = tomllib.loads((_DATA / f"{name}.toml").read_text(encoding="utf-8"))
     return data
 
 
 @cache
 def entities() -> Mapping[str, Entity]:
-    kinds = _read("entities")
+    kinds = read_data("entities")
     return {name: Entity(kind, **entry) for kind in kinds for name, entry in kinds[kind].items()}
 
 
@@ -106,7 +106,7 @@ def _case(template: Template, name: str, entry: Mapping[str, Any]) -> Case:
 @cache
 def load_cases() -> tuple[Case, ...]:
     """Twenty cases for each template. A case's category is its template's id."""
-    return tuple(_case(t, name, entry) for t in TEMPLATES for name, entry in _read(t.id).items())
+    return tuple(_case(t, name, entry) for t in TEMPLATES for name, entry in read_data(t.id).items())
 
 
 def by_category(cases: Iterable[Case]) -> dict[str, list[Case]]:

@@ -9,12 +9,13 @@ from typing import Any
 from ..drafting.timing import NoTiming
 from ..drafting.words import contains
 from ..drafting.writer import NoUsableSpec, SpecWriter
-from ..errors import TSGError
+from ..errors import SpecError, TSGError
 from ..logic.concepts import Concept
 from ..logic.grid import equivalent
+from ..logic.printer import format_name
 from ..logic.spec import Spec
-from ..logic.templates import TEMPLATES
-from .cases import Case, by_category
+from ..logic.templates import TEMPLATES, Template
+from .cases import Case, by_category, read_data
 from .statistics import share
 
 # Wan's grid for 81 frames at 16 fps, which is also the checker's.
@@ -35,6 +36,27 @@ class Outcome:
     error: str | None = None
 
 
+@dataclass(frozen=True)
+class EverydayCase(Case):
+    pattern: str = ""  # its spec, with {0} for the first concept
+
+
+def everyday_cases() -> list[Case]:
+    """Short, direct prompts, where the benchmark's are roundabout on purpose."""
+    return [
+        EverydayCase(
+            f"everyday-{i}", "everyday", prompt, pattern.format(*map(format_name, words)), 0, (), pattern
+        )
+        for i, (prompt, words, pattern) in enumerate(read_data("everyday_prompts")["cases"], 1)
+    ]
+
+
+def _template(case: Case, roles: int) -> Template:
+    if isinstance(case, EverydayCase):
+        return Template(case.id, case.id, ("concept",) * roles, case.pattern)
+    return next(template for template in TEMPLATES if template.id == case.category)
+
+
 def sample(cases: Sequence[Case], per_category: int, seed: int) -> list[Case]:
     """A larger sample with the same seed holds the smaller one."""
     if per_category < 1:
@@ -45,14 +67,14 @@ def sample(cases: Sequence[Case], per_category: int, seed: int) -> list[Case]:
 
 
 def _same_words(ours: Concept, theirs: Concept) -> bool:
-    """Either may have a word more: "tabby cat" is "cat"."""
+    """Either may have more words: "a tabby cat walks in" is "cat"."""
     pairs = ((a.words, b.words) for a in ours.phrases for b in theirs.phrases)
     return any(contains(a, b) or contains(b, a) for a, b in pairs)
 
 
 def compare(case: Case, spec: Spec, replies: tuple[str, ...] = ()) -> Outcome:
-    template = next(template for template in TEMPLATES if template.id == case.category)
     roles = list(Spec.parse(case.spec).vocabulary.values())
+    template = _template(case, len(roles))
     pairings = []
     for names in permutations(spec.concepts) if len(spec.concepts) == len(roles) else ():
         words = all(map(_same_words, map(spec.concept, names), roles))
@@ -67,7 +89,7 @@ def compare(case: Case, spec: Spec, replies: tuple[str, ...] = ()) -> Outcome:
 def attempt(writer: SpecWriter, case: Case) -> Outcome:
     try:
         draft = writer.write(case.prompt)
-    except (NoTiming, NoUsableSpec) as error:
+    except (NoTiming, NoUsableSpec, SpecError) as error:
         return Outcome(case.id, case.category, error=str(error))
     return compare(case, draft.spec, draft.replies)
 
@@ -79,6 +101,9 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     categories = dict.fromkeys(outcome.category for outcome in outcomes)
     return {
         "all": shares(outcomes),
+        "without_model": shares(read)
+        if (read := [o for o in outcomes if o.usable and not o.replies])
+        else None,
         "categories": {name: shares([o for o in outcomes if o.category == name]) for name in categories},
         "cases": [asdict(outcome) for outcome in outcomes],
     }

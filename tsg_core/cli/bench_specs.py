@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--per-category", type=int, default=20, metavar="N", help="cases drawn from each (default: all 20)"
     )
+    parser.add_argument("--everyday", action="store_true", help="use 30 short, direct prompts instead")
     parser.add_argument("--seed", type=int, default=0, help="of that draw (default: %(default)s)")
 
 
@@ -21,25 +22,24 @@ def _row(title: str, shares: dict[str, Any]) -> str:
 
 
 def run(args: argparse.Namespace) -> Result:
-    from ..bench.drafted_specs import attempt, sample, summarise
+    from ..bench.drafted_specs import attempt, everyday_cases, sample, summarise
     from ..checker.transformers_vlm import load_vlm
     from ..drafting.writer import SpecWriter
 
-    cases = sample(load_cases(), args.per_category, args.seed)
+    cases = everyday_cases() if args.everyday else sample(load_cases(), args.per_category, args.seed)
     vlm = load_vlm(args.model, args.device)
     writer, outcomes = SpecWriter(vlm), []
     for case in cases:
         outcomes.append(outcome := attempt(writer, case))
         verdict = "equivalent" if outcome.equivalent else "differs"
-        print(
-            f"{case.id} {verdict}: {outcome.error or ' / '.join(outcome.replies[-1].splitlines())}",
-            flush=True,
-        )
+        written = outcome.error or " / ".join(str(outcome.spec).splitlines())
+        print(f"{case.id} {verdict}: {written}", flush=True)
     data = {"model": vlm.name, "seed": args.seed, **summarise(outcomes)}
     total = data["all"]["equivalent"]
     lines = [
         " " * 30 + "".join(name.rjust(12) for name in data["all"]),
         *(_row(category_title(name), shares) for name, shares in data["categories"].items()),
+        *([_row("Of these, without the model", data["without_model"])] if data["without_model"] else []),
         _row("All", data["all"]),
         f"{vlm.name}: {total['share']:.0%} equivalent (95%: {total['low']:.0%} to {total['high']:.0%})",
     ]

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ..drafting.timing import require_timing
+from ..drafting.reading import read_prompt
+from ..drafting.timing import require_prompt
 from ..errors import TSGError
 from ..files import write_whole
 from .language_options import add_model_arguments
@@ -19,17 +20,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
-    require_timing(args.prompt)
+    require_prompt(args.prompt)
     if args.out and args.out.exists():
         raise TSGError(f"{args.out} exists. Choose another name for --out, or delete it.")
 
     from ..checker.transformers_vlm import load_vlm
     from ..drafting.writer import SpecWriter
 
-    vlm = load_vlm(args.model, args.device)
+    vlm = None if read_prompt(args.prompt).complete else load_vlm(args.model, args.device)
     draft = SpecWriter(vlm, args.length, args.fps).write(args.prompt)
     if args.out:
         write_whole(args.out, draft.spec.text + "\n")
-    return Result(
-        draft.spec.text, {"spec": draft.spec.text, "model": vlm.name, "replies": list(draft.replies)}
-    )
+    data = {
+        "spec": draft.spec.text,
+        "model": vlm and vlm.name,
+        "replies": list(draft.replies),
+        "prompt": draft.prompt,
+        "warnings": list(draft.warnings),
+    }
+    # As comments, the warnings leave the output a spec.
+    return Result("\n".join([draft.spec.text, *(f"# Warning: {text}" for text in draft.warnings)]), data)

@@ -1,1 +1,1 @@
-"""Writes a spec from a prompt. A language model fills in a storyboard, and code turns that into logic."""
+"""Writes a spec from a prompt. The grammar reads what it can, and a language model writes the rest."""

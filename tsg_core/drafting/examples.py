@@ -1,56 +1,66 @@
-"""What the model is told, as the opening of a conversation. No example comes from the benchmark."""
+"""What the model is told, as the opening of a conversation. No example comes from a benchmark."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
-from .storyboard import NO_TIMING
+from .replies import NO_TIMING
 
-_TASK = f"""Turn each video prompt into a storyboard of what is seen when.
+_TASK = f"""Write what is seen when in each video prompt, one line for each rule, in these forms:
+A then B then C (equal parts; join with "and" what is seen together, and write "no A" while A is away)
+A throughout
+A appears at 2s, A leaves after 3s, A appears at 1s and leaves at 4s
+A only from 1s to 3s, A during the last third, no A during the first half, either A or B during the last third
+A followed by B, A before B, A only during B, A twice, never A
 Name only the things or states that the prompt times, each by one or two words copied from the prompt. \
-After a state, say in brackets what it looks like.
-"always:" lists what is expressly in view for the whole clip. Leave the line out if there is none.
-"start:" lists what is seen at first. Each "then:" lists all that is seen in the next stage, or "nothing".
-Write "at 2s:" or "at 75%:" for "then:" only if the prompt gives that time. Join alternatives with "or".
+For a state, add what it looks like: let A as "...". Give seconds only if the prompt does.
 If the prompt does not say when anything happens, reply "{NO_TIMING}".
 
 """
 _EXAMPLES = (
     (
         "Macro shot of a balloon on a desk. It lies limp for the first half and is inflated for the second.",
-        "start: limp (a limp balloon)\nthen: inflated (an inflated balloon)",
+        'limp then inflated\nlet limp as "a limp balloon"\nlet inflated as "an inflated balloon"',
     ),
     (
         "A tractor is alone in a wheat field. Later a goat wanders up to it, and last of all a scarecrow is "
         "put up beside the two.",
-        "start: tractor\nthen: tractor, goat\nthen: tractor, goat, scarecrow",
+        "tractor then tractor and goat then tractor and goat and scarecrow",
     ),
     ("A quiet street after rain, warm light, cinematic.", NO_TIMING),
     (
-        "A seal rests on an ice floe, dives out of sight for the middle of the clip, and at the end is back.",
-        "start: seal\nthen: nothing\nthen: seal",
+        "A seal rests on an ice floe, dives out of sight for the middle third, and at the end is back.",
+        "seal then no seal then seal",
     ),
     (
-        "A lighthouse is in view the whole time, while the sea goes from calm to stormy halfway through.",
-        "always: lighthouse\nstart: calm (a calm sea)\nthen: stormy (a stormy sea)",
+        "A windmill is in view the whole time, while the sky goes from clear to stormy halfway through.",
+        "clear then stormy\nwindmill throughout",
     ),
-    ("An empty meadow. After 2 seconds a red kite rises into the sky.", "start: nothing\nat 2s: kite"),
+    ("An empty meadow. After 2 seconds a red kite rises into the sky.", "kite appears after 2s"),
     (
         "A fox waits at a gate. A badger joins it for the middle third, and then the fox trots off.",
-        "start: fox\nthen: fox, badger\nthen: badger",
+        "fox then fox and badger then badger",
     ),
     (
-        "A wall is bare at first. By the end it is covered in either ivy or graffiti.",
-        "start: bare (a bare wall)\nthen: ivy or graffiti",
+        "A tower fills the shot throughout, bare for the first third. For the last it has either ivy or "
+        "graffiti on it.",
+        "tower throughout\nno ivy or graffiti during the first third\n"
+        "either ivy or graffiti during the last third",
+    ),
+    (
+        "A scooter is parked in an alley. Midway a courier strolls up and leans on it.",
+        "scooter then scooter and courier",
     ),
     (
         "Time-lapse of a maple: leafy to begin with, then golden, and finally snowy. Fixed camera.",
-        "start: leafy (a leafy tree)\nthen: golden (a golden tree)\nthen: snowy (a snowy tree)",
+        "leafy then golden then snowy",
     ),
 )
 
 
-def request(prompt: str, seconds: Fraction | None = None) -> str:
+def request(prompt: str, seconds: Fraction | None = None, written: Sequence[str] = ()) -> str:
     duration = f" (The clip lasts {float(seconds):g} s.)" if seconds else ""
-    return f"Prompt: {' '.join(prompt.split())}{duration}"
+    done = f" (Already written: {'; '.join(written)}. Add the rest.)" if written else ""
+    return f"Prompt: {' '.join(prompt.split())}{duration}{done}"
 
 
 LESSON = tuple((_TASK * (i == 0) + request(prompt), reply) for i, (prompt, reply) in enumerate(_EXAMPLES))

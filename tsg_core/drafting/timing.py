@@ -1,4 +1,4 @@
-"""Whether a prompt speaks of time. No model is asked, since small ones invent a timeline for anything."""
+"""Whether and how a prompt speaks of time, judged from a list of words."""
 
 import re
 
@@ -10,10 +10,13 @@ ADD_TIMING = (
     'Say when things happen, as in "a dog sits, then stands" or "a cat appears after 2 seconds", '
     "or write the spec yourself."
 )
+NO_TIMING_WORDS = (
+    "The prompt has none of the usual words about time, so the model may have invented this timing. Read it."
+)
 
 _WORDS = """
     then later afterwards? after before until till once when eventually finally initially suddenly soon
-    meanwhile subsequently followed throughout always never halfway midway midpoint partway again
+    meanwhile subsequently followed throughout always never halfway midway midpoint partway again twice
     starts begins? ends replace[sd] switches vanish(?:es|ing)
     (?:re|dis)?appear(?:s|ing|ed) (?:arriv|emerg|becom|chang)(?:es|ing)
     (?:enter|exit|join|return|depart|transform|morph|transition)(?:s|ing)
@@ -46,6 +49,8 @@ _SECONDS = re.compile(
     r"|\b0:\d\d|秒|\d초|секунд|\b(?:secondes|segundos|secondi|sekunden)\b"
 )
 _SHARES = re.compile(r"%|\b(?:percent|quarters?|fifths?)\b")
+_THIRDS = re.compile(r"\bthirds?\b(?![- ]person)|\bthree equal\b")
+_HALVES = re.compile(r"\b(?:half(?!-)|halves|halfway|midway|midpoint|two equal)\b")
 _CUES = re.compile(rf"\b(?:{'|'.join([*_WORDS.split(), *_PHRASES])})\b|{'|'.join(_UNSPACED_WORDS.split())}")
 
 
@@ -62,16 +67,21 @@ def gives_shares(prompt: str) -> bool:
     return bool(_SHARES.search(fold(prompt)))
 
 
+def equal_parts(prompt: str) -> int | None:
+    """2 or 3, if it speaks of halves or of thirds and of no other division."""
+    text = fold(prompt)
+    thirds, halves = (bool(words.search(text)) for words in (_THIRDS, _HALVES))
+    return None if thirds == halves or gives_shares(prompt) or gives_seconds(prompt) else 2 + thirds
+
+
 def has_timing(prompt: str) -> bool:
-    return gives_seconds(prompt) or bool(_CUES.search(fold(prompt)))
+    return gives_seconds(prompt) or any(cues.search(fold(prompt)) for cues in (_CUES, _HALVES, _THIRDS))
 
 
-def require_timing(prompt: str) -> None:
+def require_prompt(prompt: str) -> None:
     if not prompt.strip():
         raise TSGError("The prompt is empty. Describe the video, and when things happen in it.")
     if len(prompt) > MAX_PROMPT:
         raise TSGError(f"The prompt has {len(prompt):,} characters; the limit is {MAX_PROMPT:,}. Shorten it.")
-    if not has_timing(prompt):
-        raise NoTiming(f"The prompt has no timing words, so no spec was written. {ADD_TIMING}")
     if not candidates(prompt):
         raise TSGError("The prompt names nothing that a frame could show. Say what is in the video.")

@@ -16,7 +16,8 @@ _EMPTY_WORDS = r"""
     also still now while then later after afterwards before until till once when eventually finally initially
     suddenly soon throughout always never halfway midway midpoint again one two three first seconds? thirds?
     last final next middle half quarter entire starts? begins? beginning ends? opening rest clip video shot
-    frame scene camera stays remains (re|dis)?appears arrives enters joins returns becomes turns s t \d+s?
+    frame scene camera stays remains (re|dis)?appears arrives enters leaves exits followed twice
+    visible alone joins returns becomes turns s t \d+s?
 """
 _EMPTY = re.compile("|".join(_EMPTY_WORDS.split()))
 
@@ -36,6 +37,10 @@ def contains(text: str, words: str) -> bool:
     )
 
 
+def names_something(word: str) -> bool:
+    return not _EMPTY.fullmatch(word)
+
+
 def candidates(prompt: str) -> list[str]:
     """The prompt's words and pairs of words that could name a concept."""
     text = fold(prompt)
@@ -43,7 +48,7 @@ def candidates(prompt: str) -> list[str]:
     for run in re.findall(rf"[{_UNSPACED}]+", text):
         found += (run[i : i + n] for i in range(len(run)) for n in range(1, _MAX_UNSPACED + 1))
     for clause in re.findall(rf"(?:{_LETTER}|[\u0300-\u0dff ])+", text):
-        words = [None if _EMPTY.fullmatch(word) else word for word in clause.split()]
+        words = [word if names_something(word) else None for word in clause.split()]
         found += filter(None, words)
         found += (f"{a} {b}" for a, b in pairwise(words) if a and b)
     return list(dict.fromkeys(found))

@@ -74,6 +74,15 @@ _TABLE = (
         ("A LEAVE (?P<first>MOMENT) AND (RETURN|ENTER) (?P<second>MOMENT)",),
     ),
     Form(
+        "choice",
+        "either bus or taxi during the last third",
+        "one of them fills the span, without the other",
+        meanings.choice,
+        "either {names[0]} or {names[1]} is present {span}, and the other is not",
+        ("either",),
+        ("either A or B SEEN? (STRETCH|<whole>)",),
+    ),
+    Form(
         "never",
         "never rain",
         "in no frame",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 from .formula import (
     END,
@@ -160,24 +160,36 @@ def during(plain: Plain) -> Formula:
     return And((Eventually(WHOLE, plain.subject), Always(WHOLE, Implies(*plain.subjects))))
 
 
-def _operands(formula: Formula, kind: type[And | Or]) -> set[Formula]:
-    return set(formula.operands) if isinstance(formula, And | Or) and isinstance(formula, kind) else {formula}
+def _operands(formula: Formula, kind: type[And | Or]) -> tuple[Formula, ...]:
+    return formula.operands if isinstance(formula, And | Or) and isinstance(formula, kind) else (formula,)
+
+
+class _Phase:
+    def __init__(self, formula: Formula) -> None:
+        self.formula = formula
+        self._parts, self._options = set(_operands(formula, And)), set(_operands(formula, Or))
+
+    def needs(self, other: "_Phase") -> bool:
+        """Whether it plainly cannot hold without the other, as `dog and cat` cannot without `dog`."""
+        return (
+            other._parts <= self._parts
+            or self._options <= other._options
+            or bool(self._parts & other._options)
+        )
+
+    def denies(self, other: "_Phase") -> bool:
+        # In `dog then no dog`, each phase already denies the other.
+        is_opposite = other.formula == Not(self.formula) or Not(other.formula) == self.formula
+        return not (is_opposite or self.needs(other))
 
 
 def _rivals(subjects: Sequence[Formula]) -> list[list[Formula]]:
-    """For each phase, the others that it denies: not its opposite, nor one that it cannot hold without."""
-    phases = [(s, _operands(s, And), _operands(s, Or)) for s in subjects]
-    distinct = {phase[0]: phase for phase in phases}.values()
-    return [
-        [
-            other
-            for other, its_parts, its_options in distinct
-            if not (its_parts <= parts or options <= its_options or parts & its_options)
-            and other != Not(subject)
-            and Not(other) != subject
-        ]
-        for subject, parts, options in phases
-    ]
+    """What each phase denies: the other phases or, if one phase holds another, the parts that it lacks."""
+    others = [_Phase(subject) for subject in dict.fromkeys(subjects)]
+    if any(a.needs(b) for a, b in permutations(others, 2)):
+        parts = dict.fromkeys(part for subject in subjects for part in _operands(subject, And))
+        others = [_Phase(part) for part in parts if not isinstance(part, Not)]
+    return [[other.formula for other in others if phase.denies(other)] for phase in map(_Phase, subjects)]
 
 
 def _alone(subjects: Sequence[Formula]) -> list[Formula]:
@@ -193,11 +205,15 @@ def spans(plain: Plain) -> Formula:
     return And(tuple(map(Always, plain.intervals, _alone(plain.subjects))))
 
 
+def choice(plain: Plain) -> Formula:
+    return Or(tuple(Always(plain.interval, option) for option in _alone(plain.subjects)))
+
+
 def order(plain: Plain) -> Formula:
     """Each phase alone in turn. Between two there may be a pause or an overlap, and nothing else."""
     subjects, rivals, alone = plain.subjects, _rivals(plain.subjects), _alone(plain.subjects)
     formula: Formula = And((alone[-1], Always(WHOLE, _all(*map(Not, rivals[-1] or [Not(subjects[-1])])))))
     for index in reversed(range(len(subjects) - 1)):
-        others = [Not(rival) for rival in rivals[index] if rival != subjects[index + 1]]
+        others = [Not(rival) for rival in rivals[index] if rival in rivals[index + 1]]
         formula = And((alone[index], Until(WHOLE, _all(Not(alone[index + 1]), *others), formula)))
     return Until(WHOLE, _all(*map(Not, rivals[0] or [alone[1]])), formula)

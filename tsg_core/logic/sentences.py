@@ -83,6 +83,9 @@ def split_prompt(prompt: str) -> tuple[str, str]:
     for line, line_break in lines(tokenize(prompt)):
         end = line_break[0].span.start if line_break else len(prompt)
         text = prompt[start:end].strip()
-        (timed if line and as_sentence(source, line) else rest).append(text)
+        sentence = as_sentence(source, line) if line else None
+        # `After 2 seconds a cat walks in. It sits.` is prose.
+        is_timed = sentence and (line[0].kind != "word" or any(token.kind == ":" for token in sentence))
+        (timed if is_timed else rest).append(text)
         start = line_break[0].span.end if line_break else end
     return "\n".join(timed), "\n".join(rest).strip()
