@@ -25,8 +25,8 @@ class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
                     multiline=True,
                     dynamic_prompts=False,
                     default="dog throughout\ncat appears between 2s and 3s",
-                    tooltip="One requirement a line, such as: cat appears between 2s and 3s. "
-                    "Each concept must be in the prompt.",
+                    tooltip="One requirement a line, such as `cat enters at 2s`, whose cat must be in the "
+                    "prompt, or `0-2s: a baker kneads dough`, which is added to the prompt for you.",
                 ),
                 io.Int.Input(
                     "length",

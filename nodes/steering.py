@@ -153,7 +153,7 @@ class TextEncode(io.ComfyNode):  # type: ignore[misc]
                     "prompt",
                     multiline=True,
                     dynamic_prompts=True,
-                    tooltip="The positive prompt. It must contain the words of every concept in the spec.",
+                    tooltip="The positive prompt, with every concept's words. Timed sentences are added.",
                 ),
                 SpecSocket.Input("spec", tooltip="From Temporal Spec."),
             ],

@@ -8,6 +8,7 @@ import pytest
 
 from tsg_core import Spec
 from tsg_core.cli import parse_command
+from tsg_core.logic.forms import FORMS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("web/dist/docs/*/en.md"))]
@@ -41,10 +42,12 @@ def test_commands_take_these_arguments(line):
 
 
 def test_plain_words_mean_what_the_table_says():
-    page = (ROOT / "docs/spec-language.md").read_text(encoding="utf-8").partition("## Concepts")[0]
-    rows = re.findall(r"(?m)^\| `(.*?)` \|.*\| `(.*?)` \|$", page)
-    assert len(rows) == 9
-    for row in rows:
+    page = (ROOT / "docs/spec-language.md").read_text(encoding="utf-8").partition("## Times")[0]
+    rows = re.findall(r"(?m)^\| `([^`]*)` \| (.*?) \| `(.*?)` \|$", page)
+    assert {row[:2] for row in rows} == {(form.example, form.means) for form in FORMS.values()}
+    for example in re.findall("`(.*?)`", "".join(re.findall(r"(?m)^\| (`.*?`) \|", page))):
+        assert Spec.parse(example).requirements[0].plain
+    for row in (row[::2] for row in rows):
         words, formula = (Spec.parse(cell.replace("\\|", "|")).on_grid(21, 5) for cell in row)
         assert words.compiled[0].gates == formula.compiled[0].gates
 

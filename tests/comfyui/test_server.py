@@ -131,6 +131,7 @@ def test_the_demo_video_meets_its_spec(comfy_server, text):
     ("name", "length", "steps"),
     [
         ("wan21_1_3b", 81, 10),
+        ("wan21_timed_sentences", 81, 10),
         ("wan22_5b", 121, 7),
         ("wan22_a14b", 81, 6),
         ("wan22_a14b_i2v", 81, 6),

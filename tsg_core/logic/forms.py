@@ -49,7 +49,7 @@ class Form:
 _TABLE = (
     Form(
         "sentence",
-        "0-2s: a baker kneads dough",
+        "0-2s: a dog runs",
         "in that span, and at no other time; the sentence is added to the prompt",
         meanings.sentence,
         "“{names[0]}” is shown {span}, and only in its own time",
