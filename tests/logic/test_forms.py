@@ -119,7 +119,7 @@ hold[4s, 1] bus; bus in the final second; bus within the last 1s
 G[4.5s, 1] bus; bus at the very end; the bus at the end; bus at the end of the clip; bus in the end
 G[0, 0.5s] bus; bus in the beginning; a bus at the start; bus at first
 G bus; bus the whole time; bus all the time; bus for the entire clip; bus is always there; bus until the end
-    bus throughout the video; bus from start to finish; bus at all times; the bus always
+    bus throughout the video; bus from start to finish; bus at all times; the bus always; bus never leaves
 G !rain; rain never; never any rain; no rain ever; no rain at all; rain never appears; no rain the whole time
 G "red sports car"; red sports car throughout; A red sports car always.; always red sports car
 G[2s, 4s] "man at the door"; the man at the door 2-4s
@@ -135,7 +135,7 @@ hold for 1s bus; bus for a second; bus for one second; bus for at least 1 sec; b
 F[0, 2s] bus; bus within 2s; bus by the 2 second mark; bus by frame 32; bus no later than two seconds
 bus twice; bus 2 times; bus 2x; bus at least twice; bus appears two times or more
 bus appears at 2s; a bus enters at 2s; bus arrives at 0:02; bus comes in at about 2 seconds
-    At 2s, a bus enters
+    At 2s, a bus enters; bus enters in frame 32
     the bus suddenly appears 2 seconds in; bus walks into the frame at 2s; bus enters the scene at frame 32
 bus leaves at 4s; The bus leaves at 4s.; bus disappears at 4s; bus vanishes at four seconds
     bus exits the frame at 4s; bus exits at 1s before the end

@@ -122,7 +122,8 @@ class _Reader:
             if words[0].text in _PRONOUNS and len(self._changes) == 1:  # it leaves
                 yield f"{format_name(*self._changes)} {self._text(words[1:stop])}"
         if ands := [index for index, word in enumerate(words) if word.text == "and"]:
-            yield f"{self._subject(words[: ands[0]])} {self._text(words[ands[-1] + 1 :])}"  # a cat [sits and] leaves
+            subject = self._subject(words[: ands[0]])  # a cat [sits and] leaves
+            yield f"{subject} {self._text(words[ands[-1] + 1 :])}"
 
     def _timed(self, before: Sequence[Word], time: Word, after: Sequence[Word]) -> bool:
         assert time.when is not None

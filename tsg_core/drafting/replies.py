@@ -49,7 +49,8 @@ def _tidy(line: str) -> str:
 
 def lines_of(reply: str, prompt: str) -> list[str]:
     """The lines of spec in a reply, or none if it finds no timing. Markdown and remarks are passed over."""
-    lines, descriptions, used = [], {}, set()
+    lines, descriptions = [], {}
+    used: set[str] = set()
     for line in dict.fromkeys(filter(None, map(_tidy, reply.splitlines()))):
         parsed = parse(f"{line}\ntrue" if line.startswith("let ") else line)
         if parsed.errors:

@@ -1,8 +1,8 @@
 """The table of plain-word forms. The parser, the read-back, the editor and the manual all draw on it.
 
 A wording is a regular expression over a line's words. A is the subject: N if it must start with `no`, P if
-it must not. B and C are further subjects. A time is one word, its kind from `whens.Kind` in angle brackets.
-Other capitals are the word lists below. The first form with a wording that fits is taken.
+it must not. B and C are further subjects, like P. A time is one word, its kind from `whens.Kind` in angle
+brackets. Other capitals are the word lists below. The first form with a wording that fits is taken.
 """
 
 import re
@@ -154,6 +154,7 @@ _TABLE = (
         (
             "A SEEN? ONLY? SEEN? <whole>? STRETCH <whole>? ,? ONLY?",
             "A SEEN? <whole> SHOWN?",
+            "P never LEAVE",
             "N SEEN? (<in>|<by>|ever|at all|at any (time|point))",
         ),
     ),
@@ -211,14 +212,14 @@ _TABLE = (
 )
 FORMS = {form.name: form for form in _TABLE}
 
-_SUBJECT = r"(?:(?!<|only |then |followed by )\S+ ){1,64}?"
+_SUBJECT = r"(?:(?!<|only |never |then |followed by )\S+ ){1,64}?"
 _NEGATIVE = "(?:no|not|!) "
 _SLOTS = {
     "A": f"(?P<a>{_SUBJECT})(?:[,:-] )?",
     "N": f"(?={_NEGATIVE})(?P<a>{_SUBJECT})",
     "P": f"(?!{_NEGATIVE})(?P<a>{_SUBJECT})(?:[,:-] )?",
-    "B": f"(?P<b>{_SUBJECT})",
-    "C": f"(?P<c>{_SUBJECT})",
+    "B": f"(?!{_NEGATIVE})(?P<b>{_SUBJECT})",
+    "C": f"(?!{_NEGATIVE})(?P<c>{_SUBJECT})",
 }
 
 

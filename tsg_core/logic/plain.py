@@ -81,9 +81,8 @@ class Line:
 
     def split(self, joiner: str) -> list[Sequence[Word]]:
         """The parts between joiners. Once there is a joiner, a comma is one too."""
-        cuts = list(
-            re.finditer(rf"(?<= )(?:({_pattern(joiner).pattern})|{_pattern('THEN').pattern}|, )", self.text)
-        )
+        own, other = _pattern(joiner).pattern, _pattern("THEN|,").pattern
+        cuts = list(re.finditer(f"(?<= )(?:({own})|{other})", self.text))
         if not any(cut[1] for cut in cuts):
             return []
         edges = [0, *(edge for cut in cuts for edge in cut.span()), len(self.text)]
@@ -150,10 +149,8 @@ class _Reader:
                 return plain
             for wording in form.wordings:
                 if found := _pattern(wording).fullmatch(line.text):
-                    groups = (line.group(found, name) for name in "abc")
-                    return _fitted(
-                        form, line, found, tuple(self._subject(words) for words in groups if words)
-                    )
+                    groups = filter(None, (line.group(found, name) for name in "abc"))
+                    return _fitted(form, line, found, tuple(map(self._subject, groups)))
         return None
 
 
@@ -192,11 +189,7 @@ def after_formula(cursor: Cursor, parser: FormulaParser, subject: Formula) -> Pl
 def trimmed(tokens: Sequence[Token]) -> Sequence[Token]:
     """Without a bullet in front, or a full stop behind."""
     start, end = int(is_bullet(tokens[0]) and len(tokens) > 1), len(tokens)
-    while (
-        end > start + 1
-        and tokens[end - 1].kind != "string"
-        and tokens[end - 1].text in (".", "..", "!", ";", ",")
-    ):
+    while end > start + 1 and spelling(tokens[end - 1]) in (".", "..", "!", ";", ","):
         end -= 1
     return tokens[start:end]
 

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from ..errors import Fix, SpecError
 from .concepts import Vocabulary
@@ -30,6 +31,8 @@ _CHANGES = {
         ("away", "off", "out", "departs", "stops", "ends", "fades", "escapes", "flees"), "leaves"
     ),
 }
+_BEFORE_A_NUMBER = ("/", ":", "@", "frame", "frames")
+_AFTER_A_NUMBER = ("/", "times", *UNITS)
 _JOINERS = ("then", "and", "or", "before", "after", "until", "followed", "by", "no", "not", "never")
 
 
@@ -58,17 +61,34 @@ def parses(text: str) -> bool:
 
 
 def label_for(text: str) -> str:
-    return (
-        "Write "
-        + " and ".join(f"`{shorten(line)}`" for line in text.splitlines()[:2])
-        + " …" * (text.count("\n") > 1)
-    )
+    lines = [f"`{shorten(line)}`" for line in text.splitlines()]
+    return f"Write {' and '.join(lines[:2])}{' …' if lines[2:] else ''}"
 
 
 def try_these(texts: Iterable[str]) -> str:
     """The end of a message that shows the fixes in full, except for very long ones."""
     shown = [" and ".join(f"`{line}`" for line in text.splitlines()) for text in texts if len(text) < 200]
     return f" Try {' or '.join(shown)}." if shown else ""
+
+
+class _Clause(NamedTuple):
+    """The words of a line apart from its times."""
+
+    name: str  # its subject, as spec text
+    rest: Sequence[Token]
+    verb: str
+    whole: Sequence[Token]  # empty if a time stands in the middle
+
+
+def _subject_end(tokens: Sequence[Token]) -> tuple[int, str]:
+    """How many of the words are the subject, and the verb if there is one."""
+    words = [spelling(token) for token in tokens]
+    verb = find_verb(words, at_a_moment=True)
+    odd = (i for i in range(1, len(words)) if words[i] in NEVER_IN_NAMES or tokens[i].kind == "number")
+    stop = min(next(odd, len(words)), verb or len(words))
+    while stop > 1 and words[stop - 1] in NEVER_LAST:
+        stop -= 1
+    return stop, words[verb] if verb else ""
 
 
 class _Draft:
@@ -93,21 +113,22 @@ class _Draft:
         is_one = len(tokens) == 1 and tokens[0].kind in ("word", "string")
         return self._of(tokens) if is_one else quote(self._of(tokens))
 
+    def _parts(self, *marks: str) -> list[str]:
+        runs = groupby(self._tokens, lambda token: spelling(token) in marks)
+        return [self._of(list(run)).strip(" ,") for is_mark, run in runs if not is_mark]
+
+    def _bare_numbers(self) -> Iterator[Token]:
+        cursor = Cursor(self._source, self._tokens)
+        for index, token in enumerate(self._tokens):
+            before, after = spelling(cursor.peek(index - 1)), spelling(cursor.peek(index + 1))
+            is_minutes = after == ":" and cursor.peek(index + 2).kind == "number"
+            is_explained = is_minutes or before in _BEFORE_A_NUMBER or after in _AFTER_A_NUMBER
+            if token.kind == "number" and not is_explained:
+                yield token
+
     def small_mends(self) -> Iterator[str]:
         """Rewrites that keep every word."""
-        cursor = Cursor(self._source, self._tokens)
-        bare = []
-        for index, token in enumerate(self._tokens):
-            before, after = spelling(cursor.peek(index - 1)), cursor.peek(index + 1)
-            is_joined = before in ("/", ":", "frame", "frames", "@") or spelling(after) in (
-                *UNITS,
-                "/",
-                "times",
-            )
-            is_minutes = after.kind == ":" and cursor.peek(index + 2).kind == "number"
-            if token.kind == "number" and not (is_joined or is_minutes):
-                bare.append((token.span, with_unit(self._source[token.span])))
-        if bare:
+        if bare := [(token.span, with_unit(self._source[token.span])) for token in self._bare_numbers()]:
             yield self._edited(bare)
         kinds = [token.kind for token in self._tokens]
         if "unclosed" in kinds or kinds.count("(") > kinds.count(")"):
@@ -128,18 +149,23 @@ class _Draft:
     def split(self) -> Iterator[str]:
         """One line for each clause, or one timed sentence for each part of another pack's schedule."""
         for marks in ((";", "."), (";", ".", ","), (";", ".", ",", "and", "while", "but", "then")):
-            runs = groupby(self._tokens, lambda token: spelling(token) in marks)  # noqa: B023
-            text = "\n".join(self._of(list(run)) for is_mark, run in runs if not is_mark)
+            text = "\n".join(self._parts(*marks))
             if "\n" in text and all(_read(text) or [None]):
                 yield text
-        for mark in ("|", "then"):
-            runs = groupby(self._tokens, lambda token: spelling(token) == mark)  # noqa: B023
-            parts = [self._of(list(run)).strip(" ,") for is_mark, run in runs if not is_mark]
-            if len(parts) > 1 and not any(token.kind == "number" for token in self._tokens):
-                edges = [f"{round(100 * index / len(parts))}" for index in range(len(parts) + 1)]
-                yield "\n".join(
-                    f"{a}-{b}%: {part}" for a, b, part in zip(edges, edges[1:], parts, strict=False)
-                )
+        if not any(token.kind == "number" for token in self._tokens):
+            for parts in (parts for parts in map(self._parts, ("|", "then")) if parts[1:]):
+                edges = [round(100 * index / len(parts)) for index in range(len(parts) + 1)]
+                yield "\n".join(f"{edges[i]}-{edges[i + 1]}%: {part}" for i, part in enumerate(parts))
+
+    def for_each_time(self, words: Sequence[Word]) -> Iterator[str]:
+        """`bus 1-2s and 3-4s` as two lines."""
+        times = [word for word in words if word.when]
+        start = words.index(times[0]) if times[1:] else 0
+        if start and all(word.when or word.text in (",", "and", "again") for word in words[start:]):
+            subject = self._of(
+                [token for word in words[:start] if word.text != "only" for token in word.tokens]
+            )
+            yield "\n".join(f"{subject} {self._of(time.tokens)}" for time in times)
 
     def quoted_names(self, words: Sequence[Word]) -> str:
         runs = groupby(
@@ -152,40 +178,39 @@ class _Draft:
 
     def nearest_forms(self, words: Sequence[Word]) -> Iterator[str]:
         """The subject and the first time, in each form that can take them."""
-        timed = next((word for word in words if word.when), None)
-        said = [token for word in words if not word.when for token in word.tokens]
-        said = [token for token in said if token.kind not in (":", ",")] or said
+        said = [
+            token for word in words if not word.when for token in word.tokens if token.kind not in (":", ",")
+        ]
         said = said[1:] if said[1:] and spelling(said[0]) == "only" else said
         if not said:
             return
-        spelt = [spelling(token) for token in said]
-        verb = find_verb(spelt, at_a_moment=True)
-        odd = (i for i, t in enumerate(said) if i and (spelt[i] in NEVER_IN_NAMES or t.kind == "number"))
-        stop = min(next(odd, len(said)), verb or len(said))
-        while stop > 1 and spelt[stop - 1] in NEVER_LAST:
-            stop -= 1
-        name = self._quoted(said[:stop])
-        rest = self._of(said[stop:])
-        in_one_piece = not any(w.when and said[0].span < w.tokens[0].span < said[-1].span for w in words)
-        if timed is None or timed.when is None:
-            if rest and said[stop].kind == "number":
-                yield from (f"{name} {lead} {rest}" for lead in ("at", "for", "appears at"))
-            if rest.lower().startswith(("during ", "while ", "when ")):
-                yield f"{name} only {rest}"
-            if in_one_piece:
-                yield from (f"{self._quoted(said)} {word}" for word in ("throughout", "sometime"))
-            return
-        time, kind = self._of(timed.tokens), timed.when.kind
-        if (change := _CHANGES.get(spelt[-1]) or _CHANGES.get(spelt[verb or 0])) and stop < len(said):
+        times = [word for word in words if word.when]
+        is_split = any(said[0].span < time.tokens[0].span < said[-1].span for time in times)
+        stop, verb = _subject_end(said)
+        clause = _Clause(self._quoted(said[:stop]), said[stop:], verb, [] if is_split else said)
+        yield from self._with_time(clause, times[0]) if times else self._without_time(clause)
+
+    def _without_time(self, clause: _Clause) -> Iterator[str]:
+        rest = self._of(clause.rest)
+        if rest and clause.rest[0].kind == "number":
+            yield from (f"{clause.name} {lead} {rest}" for lead in ("at", "for", "appears at"))
+        if rest and spelling(clause.rest[0]) in ("during", "while", "when"):
+            yield f"{clause.name} only {rest}"
+        yield from (f"{self._quoted(clause.whole)} {word}" for word in ("throughout", "sometime"))
+
+    def _with_time(self, clause: _Clause, timed: Word) -> Iterator[str]:
+        assert timed.when is not None
+        name, time, kind = clause.name, self._of(timed.tokens), timed.when.kind
+        if clause.rest and (change := _CHANGES.get(spelling(clause.rest[-1])) or _CHANGES.get(clause.verb)):
             yield f"{name} {change} {time}"
-        if verb and in_one_piece:
+        if clause.verb and clause.whole:
             low = timed.when.interval.low.span
             span = f"from {self._source[low]}" if kind == "at" and low else time
-            yield f"{span}: {self._of(said)}"
+            yield f"{span}: {self._of(clause.whole)}"
         if kind in ("at", "by") or time.lower().startswith("after"):
             yield from (f"{name} {change} {time}" for change in ("appears", "leaves"))
-        if in_one_piece:
-            yield f"{self._quoted(said)} {time}"
+        if clause.whole:
+            yield f"{self._quoted(clause.whole)} {time}"
         if kind != "count":
             yield f"{name} only {time}"
         yield f"{name} {time}"
@@ -202,6 +227,7 @@ def _candidates(source: Source, tokens: Sequence[Token], wordy: bool) -> Iterato
     except SpecError:
         return
     if wordy:
+        yield list(draft.for_each_time(words))
         if any(word.text in ("then", "before", "after", "until", "followed") for word in words):
             yield [draft.quoted_names(words)]
         yield list(draft.nearest_forms(words))

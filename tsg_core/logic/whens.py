@@ -181,11 +181,11 @@ def _one_unit(low: Amount, high: Amount) -> tuple[Amount, Amount]:
 
 def _range(cursor: Cursor, role: str, low: Amount, shares: bool) -> Interval | None:
     start = cursor.index
-    joined = cursor.accept_phrase(_TO) or (
-        role in ("from", "between", "after") and cursor.accept_phrase(_AND)
+    joined = bool(
+        cursor.accept_phrase(_TO)
+        or (role in ("from", "between", "after") and cursor.accept_phrase(_AND))
+        or (role == "[" and cursor.accept(",", ";"))
     )
-    if role == "[" and not joined:
-        joined = bool(cursor.accept(",", ";"))
     if joined and starts_time(cursor):
         high = parse_amount(cursor, decimal_comma=role != "[")
         if not (shares and role in ("from", "between") and all(a.unit or a.number <= 1 for a in (low, high))):
@@ -243,7 +243,9 @@ def _numbered(cursor: Cursor, role: str, shares: bool) -> When | None:
     cursor.accept_word("mark", "point")
     if cursor.accept_phrase(_ONWARD):
         role = "from"
-    elif not role and not amount.digits and amount.number == Fraction(1, 2):  # halfway through
+    elif (not role and not amount.digits and amount.number == Fraction(1, 2)) or (
+        role == "in" and amount.digits and amount.digits.start > amount.span.start
+    ):  # halfway through
         role = "at"
     elif cursor.word() == "in" and amount.unit and not cursor.word(1):  # 2 seconds in
         cursor.take()
