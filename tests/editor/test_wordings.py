@@ -41,6 +41,7 @@ DRAGGABLE = [
     "bus appears at 1s and leaves at 2s",
     "bus leaves between 0.5s and 1s and returns at 2s",
     "day until 2s then night",
+    "either bus or taxi during the last third",
     "day for 1s, then dusk for 1s, then night",
     "0-2s: a baker kneads dough",
     "[0:01-0:02] 面包师揉面，蒸汽升起",
@@ -109,6 +110,8 @@ def test_every_wording_can_be_switched_and_deleted(text):
             edit(text, "switch", bar=0, kind="sometime", present=True)
         return
     styles = [(kind, present) for kind in ("throughout", "change") for present in (True, False)]
+    if shown["bars"][0]["branch"] is not None:
+        styles = styles[:2]  # one side of an either/or cannot appear or leave
     for kind, present in [*styles, ("sometime", True), ("hold", True)]:
         new, reply = edit(text, "switch", bar=0, kind=kind, present=present)
         assert bars(reply["view"])[reply["bar"]][:3] == (bars(shown)[0][0], kind, present), new

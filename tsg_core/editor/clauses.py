@@ -33,6 +33,7 @@ _KINDS: dict[type, Kind] = {Always: "throughout", Eventually: "sometime", Hold: 
 ONE_WINDOW = ("throughout", "never", "sometime", "hold", "sentence")
 TWO_CHANGES = ("visit", "absence")
 PHASES = ("then", "spans")
+SEVERAL_WINDOWS = (*PHASES, "choice")
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def clauses(requirement: Requirement) -> list[Clause]:
         return [_change(formula, *found[1:])]
     if plain and plain.form in TWO_CHANGES:
         return _two_changes(formula, plain)
-    if plain and plain.form not in ONE_WINDOW + PHASES:
+    if plain and plain.form not in ONE_WINDOW + SEVERAL_WINDOWS:
         return []
     if plain and plain.form in ONE_WINDOW and isinstance(formula, And):
         formula = formula.operands[0]  # the rest are the absences that `only` or a sentence implies

@@ -11,8 +11,8 @@ from ..logic.english import literal
 from ..logic.formula import And
 from ..logic.printer import format_formula, format_name
 from . import blocks, bounds, phases, restyle, retiming
-from .changes import Change, tidied, written
-from .clauses import PHASES, TWO_CHANGES, Kind
+from .changes import Change, tidied, without_line, written
+from .clauses import PHASES, SEVERAL_WINDOWS, TWO_CHANGES, Kind
 from .document import Bar, Document, name_key
 from .edits import ENTANGLED, Edit, appended, check_frames, checked, editable_bar, tidy_name
 from .wording import line
@@ -37,9 +37,10 @@ def _rewritten(document: Document, bar: Bar, text: str) -> Edit:
 
 
 def _unfolded(document: Document, bar: Bar) -> Edit:
-    """A line of phases has no words for one bar alone, so it first becomes the formulas behind it."""
-    assert isinstance(bar.requirement.formula, And)
-    return _rewritten(document, bar, "\n".join(map(format_formula, bar.requirement.formula.operands)))
+    """A line of phases or options has no words for one bar alone, so it first becomes its formulas."""
+    formula = bar.requirement.formula
+    parts = formula.operands if isinstance(formula, And) else (formula,)
+    return _rewritten(document, bar, "\n".join(map(format_formula, parts)))
 
 
 def _restyled(document: Document, index: int, restyling: Callable[[Document], Edit]) -> Edit:
@@ -48,7 +49,7 @@ def _restyled(document: Document, index: int, restyling: Callable[[Document], Ed
     plain = bar.requirement.plain
     if plain is None:
         return restyling(document)
-    if plain.form in PHASES:
+    if plain.form in SEVERAL_WINDOWS:
         start = _unfolded(document, bar)
         return start.then(document, restyling(start.document))
     time = plain.interval.span
@@ -153,6 +154,8 @@ def delete_phase(document: Document, bar: int) -> Edit:
         )
     if old.form in TWO_CHANGES:
         return delete(document, bar)
+    if old.form == "choice":
+        return checked(document, [without_line(document.text, old.requirement.span)])
     return checked(
         document, tidied(document, old.requirement, restyle.remove(document, old, whole_clause=True))
     )

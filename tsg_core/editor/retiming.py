@@ -84,6 +84,9 @@ def _whole_line(document: Document, bar: Bar, first: int, last: int) -> str:
             (first, last) if each is clause else document.clock.offsets(each.interval) for each in clauses
         ]
         return timed_phases(document, line, [(s, *f) for s, f in zip(plain.subjects, frames, strict=True)])
+    if plain.form == "choice":
+        options = " or ".join(map(format_formula, plain.subjects))
+        return f"either {options} {when(document.clock, 'throughout', first, last)}"
     if plain.form not in TWO_CHANGES:
         return standard_line(document, bar, first, last)
     verbs = ("appears", "leaves") if plain.form == "visit" else ("leaves", "returns")
@@ -178,8 +181,8 @@ def move(document: Document, index: int, first: int, last: int) -> Edit:
         place = after.bars[index].place
         if not place or clock.offsets(place[0].interval) != (first, last):
             return False
-        # A phase that starts where this one ends moves with it. Nothing else does.
-        return bar.form == "spans" or all(
+        # A phase that starts where this one ends moves with it, and so does the other option of a choice.
+        return bar.form in ("spans", "choice") or all(
             (old.first, old.last) == (new.first, new.last)
             for old, new in zip(document.bars, after.bars, strict=True)
             if old.place and old.place[0] is not clause

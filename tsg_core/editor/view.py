@@ -144,9 +144,10 @@ def _bars(document: Document, findings: Findings, offsets: BrowserOffsets) -> It
     groups: dict[int, int] = {}
     for index, bar in enumerate(document.bars[:MAX_BARS]):
         span = (bar.place and bar.place[0].node.span) or bar.requirement.span
+        window = bar.requirement if bar.form == "choice" else bar.place and bar.place[0]
         yield {
             "id": index,
-            "group": groups.setdefault(id(bar.place[0]), index) if bar.place else index,
+            "group": groups.setdefault(id(window), index) if bar.place else index,
             "lane": document.lanes.index(bar.concept),
             **{
                 name: getattr(bar, name)

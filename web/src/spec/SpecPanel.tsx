@@ -1,4 +1,4 @@
-import { useCallback, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useCallback, useMemo, useRef, useState } from "preact/hooks";
 import type { Status } from "../protocol";
 import { isComposing } from "../timeline/NameField";
 import { Timeline } from "../timeline/Timeline";
@@ -75,13 +75,10 @@ export function SpecPanel({ session }: { session: Session }) {
   const { view, inputs, editor } = session;
   const status = statusOf(session);
   const [overlay, setOverlay] = useState<OverlayName>();
-  const [example, setExample] = useState<{ line: string }>();
   const toolbar = useRef<HTMLDivElement>(null);
   const holdEditor = useCallback((holder: HTMLElement | null) => holder?.append(editor.dom), [editor]);
   const wordList = useMemo(() => `tsg-words-${panels++}`, []);
   const words = useMemo(() => promptWords(inputs.prompts), [session.source.prompts?.join("\n")]);
-  // The text takes the focus only once the help no longer covers it.
-  useLayoutEffect(() => void (example && editor.addLine(example.line)), [example]);
 
   function close() {
     toolbar.current?.querySelector<HTMLElement>("[aria-expanded=true]")?.focus({ preventScroll: true });
@@ -90,7 +87,8 @@ export function SpecPanel({ session }: { session: Session }) {
 
   function addExample(line: string) {
     setOverlay(undefined);
-    setExample({ line });
+    // The text can take the focus only once the help no longer covers it.
+    window.setTimeout(() => editor.addLine(line));
   }
 
   const shown = overlay === "Templates" && inputs.linked ? undefined : overlay;
