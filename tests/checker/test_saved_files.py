@@ -219,6 +219,16 @@ def test_a_report_serves_its_own_clip_under_any_name_and_no_other(command):
         assert (status, "made for another clip" in data["error"]) == (2, True)
 
 
+def test_the_frozen_report_with_colours_and_offsets_still_opens(command):
+    path = Path(__file__).parents[1] / "fixtures" / "v2" / "check_report.json"
+    frozen = json.loads(path.read_bytes())
+    status, data = command(BLUE_AT_3S, frozen["spec"], "--labels", path)
+    assert (status, data["warnings"], data.keys() >= frozen.keys()) == (1, [], True)
+    for key in ("labels", "steered", "blamed"):
+        assert data[key] == frozen[key]
+    assert data["lines"][0]["offsets"] == frozen["lines"][0]["offsets"] != []
+
+
 def test_an_older_report_of_another_name_is_used_with_a_warning(command):
     frozen = Path(__file__).parents[1] / "fixtures" / "v1" / "check_report.json"
     assert "a report on clip.mp4" in command(BLUE_AT_3S, "dog sometime", "--labels", frozen)[1]["warnings"][0]

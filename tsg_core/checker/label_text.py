@@ -100,7 +100,7 @@ def _name(cell: str) -> str:
 
 def _across(table: Table, column: int) -> tuple[Columns, Axis | None]:
     """A row for each concept. Numbered headings say which columns hold labels."""
-    numbered: dict[int, Cell] = {}
+    numbered: Mapping[int, Cell] = {}
     heading = ""
     for line, cells in table.above:
         places = {at: (cell, f"line {line}") for at, cell in enumerate(cells) if at > column}

@@ -12,7 +12,7 @@ from ..errors import TSGError
 from ..media.clip import Clip
 from .labels import Label, Labels, Progress, Subject, Trace, plain_name
 
-_BATCH = 32  # frames at a time, so that memory does not grow with the clip
+_BATCH = 8  # frames at a time, so that memory does not grow with the clip
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ def run(args: argparse.Namespace) -> Result:
 def _report(args: argparse.Namespace) -> Report:
     plain, model = Spec.parse(read_spec_text(args.spec)), MODELS.get(args.video_model)
     require_tolerance(args.tolerance)
-    footage = open_footage(args.video, fps=args.fps, likely_fps=model and model.fps)
+    footage = open_footage(args.video, fps=args.fps, likely_fps=model.fps if model else None)
     spec = _timed(plain, footage, model, args.length)
     clip = sample(footage, spec, args.frames or (SAMPLES if args.paper else 0))
     steered(clip, spec, args.paper)  # a spec that does not fit is refused before any model is fetched
@@ -97,8 +97,9 @@ def _report(args: argparse.Namespace) -> Report:
     answers, cautions = put_questions(labeller, lambda: question_frames(footage), questions, injection)
     with frame_progress() as progress:
         seen = Inspection(clip, spec, labeller, progress, args.paper)
-        seen.warnings += [*cautions, *_batch_warning(footage, model or DEFAULT_MODEL, args.length)]
-        return judge(seen, unclear=args.unclear, questions=answers, tolerance=args.tolerance)
+        report = judge(seen, unclear=args.unclear, questions=answers, tolerance=args.tolerance)
+    batch = _batch_warning(footage, model or DEFAULT_MODEL, args.length)
+    return replace(report, warnings=(*report.warnings, *batch, *cautions))
 
 
 def _timed(spec: Spec, footage: Footage, model: VideoModel | None, length: int | None) -> Spec | TimedSpec:
