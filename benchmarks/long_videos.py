@@ -9,6 +9,7 @@ ComfyUI is found as the tests find it: COMFYUI_PATH, the install around the pack
 """
 
 import argparse
+import functools
 import logging
 import statistics
 import sys
@@ -74,7 +75,10 @@ class Testbed:
         """The Wan node's defaults, with its window and overlap scaled to the tiny model's clip."""
         usual = {"context_length": LENGTH, "context_overlap": 16, "context_schedule": "standard_uniform"}
         usual |= {"context_stride": 1, "closed_loop": False, "fuse_method": "pyramid", "freenoise": True}
-        return self.one("WanContextWindowsManual", model=model, **usual | inputs)
+        model = self.one("WanContextWindowsManual", model=model, **usual | inputs)
+        handler = model.model_options["context_handler"]
+        handler.execute = functools.partial(_for_a_batch, handler.execute)
+        return model
 
     def sample(
         self, model: Any, case: Case, spec: Any, latent: dict[str, Tensor], seed: int, steps: int = 20
@@ -89,6 +93,17 @@ class Testbed:
             **{"seed": seed, "steps": steps, "cfg": 5.0 if steps > 4 else 1.0},
             **{"sampler_name": "euler", "scheduler": "simple", "denoise": 1.0},
         )["samples"]
+
+
+def _for_a_batch(
+    execute: Any, passes: Any, model: Any, conds: Any, x: Tensor, sigma: Tensor, *rest: Any
+) -> Any:
+    """ComfyUI's windows fail on a batch, whose sigmas they take for frames. Batches make this quicker."""
+
+    def run(model: Any, conds: Any, x: Tensor, _: Tensor, *rest: Any) -> Any:
+        return passes(model, conds, x, sigma, *rest)
+
+    return execute(run, model, conds, x, sigma[:1], *rest)
 
 
 def empty(clips: int, length: int, size: int = 8) -> dict[str, Tensor]:
