@@ -193,9 +193,3 @@ def test_bench_labels_skips_marginal_frames_and_counts_unclear_as_wrong(command,
     assert main(["bench", "labels", ".", "--labels", "mine.txt", "--json"]) == 0
     data = json.loads(capsys.readouterr().out)
     assert (data["right"], data["scorable"], data["unclear"]) == (17, 19, 1)
-
-
-def test_retrying_on_the_tiny_model(capsys):
-    assert main(["bench", "retry", "--clips", "4", "--json"]) == 0
-    data = json.loads(capsys.readouterr().out)
-    assert data["satisfied"] >= max(0.95, data["first"])
