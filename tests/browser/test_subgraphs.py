@@ -41,7 +41,7 @@ def test_a_spec_promoted_through_two_subgraphs_has_one_text(front_end):
     def expect_queued(text):
         assert graph.inputs_of("TSGTemporalSpec")[spec_id].items() >= {"text": text, "length": 97}.items()
 
-    box = page.locator("textarea:visible")
+    box = graph.text_box(outer)
     expect(box).to_have_value("red at 1s")
     box.fill("red at 2s")
     graph.enter(outer, f"{outer}:{inner}")
@@ -97,7 +97,7 @@ def test_timing_joins_a_stock_graph_and_leaves_in_one_undo(front_end):
     after = front_end.exported()
     assert (after["5"]["inputs"]["length"], after["9"]["inputs"]["fps"]) == ([spec_id, 1], [spec_id, 2])
     graph.add_timing()
-    expect(page.get_by_text("already has timing")).to_be_visible()
+    expect(page.get_by_text("already has timing").last).to_be_visible()
     assert front_end.exported() == after
 
     page.keyboard.press("Control+z")

@@ -23,7 +23,10 @@ class Graph:
         workflow = front_end.page.evaluate(
             """async ([graph, places]) => {
                 await app.loadApiJson(graph, "api");
-                for (const node of app.rootGraph.nodes) node.pos = places[node.id] ?? [4000, 0];
+                for (const node of app.rootGraph.nodes) {
+                    node.pos = places[node.id] ?? [4000, 0];
+                    for (const w of node.widgets ?? []) if (w.value === "randomize") w.value = "fixed";
+                }
                 return JSON.parse(JSON.stringify(app.rootGraph.serialize()));
             }""",
             [graph, places],
@@ -42,6 +45,12 @@ class Graph:
 
     def dock(self, node_id):
         return self.page.locator(f'[data-dock="{node_id}"]')
+
+    def text_box(self, node_id):
+        """The only text box of a subgraph node."""
+        if self.front_end.vue:
+            return self.page.locator(f'.lg-node[data-node-id="{node_id}"] textarea')
+        return self.page.locator("textarea:visible")
 
     def run(self, refused=False):
         with contextlib.suppress(*[JobFailed] * refused):
