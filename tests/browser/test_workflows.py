@@ -23,6 +23,17 @@ LAYOUT = """title => ({
     groups: app.graph.groups.map(({ pos: [x, y], size }) => [x, y, x + size[0], y + size[1]]),
 })"""
 
+# The zoom, the nodes that are wholly on screen, and whether a saved copy would open there again.
+OPENING = """() => ({
+    zoom: app.canvas.ds.scale,
+    whole: app.graph.nodes.filter(({ pos: [x, y], size }) => {
+        const [left, top] = app.canvasPosToClientPos([x, y]);
+        const [right, bottom] = app.canvasPosToClientPos([x + size[0], y + size[1]]);
+        return left > 60 && top > 90 && right < innerWidth && bottom < innerHeight;
+    }).map(({ type }) => type),
+    again: "tsg_opening_view" in app.graph.serialize().extra,
+})"""
+
 
 def _overlap(a, b):
     return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
@@ -55,7 +66,12 @@ def _calls(graph, server):
 @pytest.mark.parametrize("tab", CONFIGURATIONS, indirect=True)
 @each_workflow
 def test_it_opens_tidily_and_exports_to_its_twin(front_end, path):
-    front_end.open(path)
+    front_end.page.set_viewport_size({"width": 1440, "height": 900})
+    front_end.open(path, as_template=True)
+    opening = front_end.page.evaluate(OPENING)
+    assert opening["zoom"] >= 0.8 and not opening["again"]
+    assert {"TSGTemporalSpec", "SaveVideo"} <= {*opening["whole"]} or "TSGVideoQuestion" in opening["whole"]
+
     front_end.look_at(0, 0, 0.3)
     specs = inputs_of(workflow(path.stem), "TSGTemporalSpec")
     expect(front_end.page.locator(".tsg-timeline")).to_have_count(len(specs))

@@ -129,10 +129,13 @@ class FrontEnd:
             workflow,
         )
 
-    def open(self, path):
+    def open(self, path, as_template=False):
         """Opens a workflow file in a tab of its own."""
         data = json.loads(path.read_text(encoding="utf-8"))
-        self.page.evaluate("([data, name]) => app.loadGraphData(data, true, true, name)", [data, path.stem])
+        self.page.evaluate(
+            "([data, name, options]) => app.loadGraphData(data, true, true, name, options)",
+            [data, path.stem, {"openSource": "template"} if as_template else {}],
+        )
 
     def look_at(self, x, y, zoom):
         """Puts a point of the graph near the top left corner."""

@@ -18,13 +18,14 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
 from support.browser import FrontEnd, find_browser, launch_browser  # noqa: E402
-from support.browser_spec import SpecNode, expect  # noqa: E402
+from support.browser_spec import SpecNode, expect, spec_graph  # noqa: E402
 from support.comfy_checkout import find_checkout  # noqa: E402
 from support.comfy_server import inputs_of, start_server, workflow  # noqa: E402
 
 from tsg_core.media.fonts import draw_text, wrap  # noqa: E402
 
 SIDE, MARGIN, TITLE_BAND, TITLE_SIZE = 480, 24, 116, 36
+BADGE_BAND = 76  # ComfyUI draws a badge over the top left corner.
 README_SPEC = """\
 0-1.5s: a baker kneads dough
 1.5-3.5s: he slides the loaf into the oven
@@ -47,14 +48,17 @@ def _node_picture(front_end: FrontEnd) -> Image.Image:
 
 
 def _timeline_picture(front_end: FrontEnd, inputs: dict[str, object]) -> Image.Image:
-    spec = SpecNode.show(
-        front_end, inputs["text"], length=inputs["length"], fps=inputs["fps"], size=(440, 620)
-    )
+    graph = spec_graph(inputs["text"], inputs["length"], inputs["fps"], size=(480, 620))
+    graph["nodes"][0]["widgets_values"].append(inputs.get("model", "wan"))
+    front_end.load(graph)
+    front_end.look_at(0, 0, 1)
+    spec = SpecNode(front_end)
+    spec.expect_text(inputs["text"])
     return Image.open(io.BytesIO(spec.find(".tsg-timeline").screenshot()))
 
 
 def thumbnail(front_end: FrontEnd, name: str) -> Path:
-    """The workflow's title over its timeline or, without a typed one, over a TSG node with a text box."""
+    """The workflow's title under its timeline or, without a typed one, under a TSG node with a text box."""
     path = ROOT / "workflows" / f"{name}.json"
     note = next(
         node
@@ -62,7 +66,8 @@ def thumbnail(front_end: FrontEnd, name: str) -> Path:
         if node["type"] == "MarkdownNote"
     )
     title = note["widgets_values"][0].splitlines()[0].lstrip("# ").removesuffix(" with TSG")
-    typed = [spec for spec in inputs_of(workflow(name), "TSGTemporalSpec") if isinstance(spec["text"], str)]
+    specs = inputs_of(workflow(name), "TSGTemporalSpec")
+    typed = [spec for spec in specs if not any(isinstance(value, list) for value in spec.values())]
     if typed:
         picture = _timeline_picture(front_end, typed[0])
     else:
@@ -74,9 +79,11 @@ def thumbnail(front_end: FrontEnd, name: str) -> Path:
     size = next(size for size in range(TITLE_SIZE, 0, -2) if len(wrap(title, size, width)) <= 2)
     lines = wrap(title, size, width)
     for row, line in enumerate(lines):
-        draw_text(ImageDraw.Draw(card), MARGIN, 60 + 42 * (row - (len(lines) - 1) / 2), line, size, "#ffffff")
-    fitted = ImageOps.contain(picture, (width, SIDE - TITLE_BAND - MARGIN), Image.Resampling.LANCZOS)
-    card.paste(fitted, ((SIDE - fitted.width) // 2, TITLE_BAND))
+        middle = SIDE - TITLE_BAND / 2 + 42 * (row - (len(lines) - 1) / 2)
+        draw_text(ImageDraw.Draw(card), MARGIN, middle, line, size, "#ffffff")
+    room = SIDE - BADGE_BAND - TITLE_BAND
+    fitted = ImageOps.contain(picture, (width, room), Image.Resampling.LANCZOS)
+    card.paste(fitted, ((SIDE - fitted.width) // 2, BADGE_BAND + (room - fitted.height) // 2))
     card.save(path.with_suffix(".jpg"), quality=84, optimize=True)
     return path.with_suffix(".jpg")
 

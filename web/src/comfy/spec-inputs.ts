@@ -19,7 +19,7 @@ function usersOf(spec: Place, places: Place[]): Place[] {
     .filter((place) => upstream(place, ({ name }) => name === "spec").some((other) => idOf(other) === id));
 }
 
-function promptOf(encoder: Place): Prompt | undefined {
+export function promptOf(encoder: Place): Prompt | undefined {
   const known = knownInput(encoder, "prompt") ?? knownInput(encoder, "text");
   if (typeof known?.value !== "string") return undefined;
   const { value, widget } = known;

@@ -1,17 +1,15 @@
 import { useState } from "preact/hooks";
-import type { Report, Trace, View } from "../protocol";
-import { hueClass, packRows } from "../timeline/geometry";
+import type { Clip, Report, Trace, View } from "../protocol";
+import { hueClass, packRows, share } from "../timeline/geometry";
 import { Ruler } from "../timeline/Ruler";
 import { Shape } from "../timeline/Shape";
 import { describe } from "../timeline/words";
 
 /** Both curves on one scale that starts at zero, so that a small change looks small. */
-function Plot({ before, after }: Trace) {
+function Plot({ before, after, clip }: Trace & { clip: Clip }) {
   const peak = Math.max(...before, ...after) || 1;
   const points = (values: number[]) =>
-    values
-      .map((value, frame) => `${frame / Math.max(1, values.length - 1)},${1 - (0.92 * value) / peak}`)
-      .join(" ");
+    values.map((value, frame) => `${share(frame, clip)},${1 - (0.92 * value) / peak}`).join(" ");
   return (
     <div class="tsg-plot">
       <svg
@@ -72,7 +70,7 @@ function Concept({ view, trace }: { view: View; trace: Trace & { plan?: Plan | n
       </div>
       <div class="tsg-chart" style={{ "--steps": Math.max(1, view.clip.frames - 1) }}>
         {trace.plan && <PlanRow plan={trace.plan} frames={trace.before.length} />}
-        <Plot {...trace} />
+        <Plot {...trace} clip={view.clip} />
         <div class="tsg-track" style={{ "--rows": Math.max(0, ...rows) + 1 }}>
           {bars.map((bar, place) => (
             <span
@@ -81,7 +79,11 @@ function Concept({ view, trace }: { view: View; trace: Trace & { plan?: Plan | n
               style={{ "--row": rows[place] }}
               title={describe(bar, name, view.clip)}
             >
-              <Shape bar={{ ...bar, locked: false }} clip={view.clip} />
+              <Shape
+                bar={{ ...bar, locked: false }}
+                clip={view.clip}
+                words={view.lanes[lane]?.sentence ? name : undefined}
+              />
             </span>
           ))}
         </div>

@@ -1,7 +1,7 @@
 // The open workflow's results. The server keeps them, so they outlast a reload; the workflow stores none.
 import { app } from "comfyui/app";
 import { toast } from "../comfy/graph";
-import { idOf, isWithin, type Place, placeAt } from "../comfy/places";
+import { allPlaces, idOf, isWithin, type Place, placeAt } from "../comfy/places";
 import { changedSince, lineage } from "./changes";
 import type { Job, Jobs, Notice } from "./protocol";
 
@@ -63,7 +63,8 @@ function rejections(): Result[] {
 
 /** Brings the results up to date with the server and the graph. Called once in every poll. */
 export function updateResults(): void {
-  if (!asking && (wanted || fetched.workflow !== app.rootGraph.id)) void ask();
+  const behind = wanted || fetched.workflow !== app.rootGraph.id;
+  if (behind && !asking && allPlaces().some(({ node }) => node.type.startsWith("TSG"))) void ask();
   const { running, finished } = jobs();
   const [now, before] = [resultsOf(running, true), resultsOf(finished, false)];
   // In a queue of several jobs, a verdict would otherwise go the moment that it came.

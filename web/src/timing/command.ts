@@ -13,6 +13,7 @@ import {
 } from "../comfy/graph";
 import { showArea } from "../comfy/opening";
 import { allPlaces, outputInto, type Place, upstream } from "../comfy/places";
+import { promptOf } from "../comfy/spec-inputs";
 import { knownInput } from "../comfy/values";
 import { type Socket, survey, type Video } from "./survey";
 import { addNode, promote, setValue, shareWire, takeOverOutput, wire, wireAcross } from "./wiring";
@@ -81,8 +82,13 @@ function patchModels(guides: Place[]): void {
   }
 }
 
-/** Returns the new spec, and the names of its inputs that could only be copied. */
-function addTo(video: Video, [encoder, ...others]: [Place, ...Place[]]): { spec: Place; copied: string[] } {
+interface Added {
+  spec: Place;
+  cautions: string[];
+}
+
+function addTo(video: Video): Added {
+  const encoder = video.encoders[0] as Place;
   const { nodes } = graphOf(encoder);
   const left = Math.min(...nodes.map(({ pos }) => pos[0])) - EDITOR_SIZE.width - 80;
   const point = encoder.host ? encoder.node.pos : [left, encoder.node.pos[1]];
@@ -90,28 +96,32 @@ function addTo(video: Video, [encoder, ...others]: [Place, ...Place[]]): { spec:
   setValue(spec.node, "text", "");
   setValue(spec.node, "model", video.family.model);
   setValue(spec.node, "fps", video.family.fps);
-  const copied = (["length", "fps"] as const).filter(
-    (name) => !synchronise(spec, name, video[name], encoder),
-  );
-  for (const place of [encoder, ...others]) {
+  const cautions = (["length", "fps"] as const)
+    .filter((name) => !synchronise(spec, name, video[name], encoder))
+    .map((name) => `The spec's ${name} is a copy that could not be wired: keep it equal to the video's.`);
+  if (!video.encoders.every(promptOf)) {
+    cautions.push(
+      "The prompt is rewritten as the graph runs. If it loses a word of the spec, the job stops and says so.",
+    );
+  }
+  for (const place of video.encoders) {
     const node = place.node.type === "CLIPTextEncode" ? replaceEncoder(place) : attachToEncoder(place);
     wireAcross(spec, 0, { node, host: place.host }, "spec");
   }
   patchModels(video.unpatched);
   promote(spec, "text", "timing");
-  return { spec, copied };
+  return { spec, cautions };
 }
 
-/** ComfyUI resets a promoted value when the wire behind it is moved. Returns what puts the values back. */
-function rememberPromotedValues(): () => void {
-  const hosts = allPlaces().filter(({ node }) => node.isSubgraphNode());
-  const kept = hosts.flatMap(({ node }) =>
-    (node.widgets ?? []).map(({ name, value }) => ({ node, name, value })),
-  );
-  return () => {
-    for (const { node, name, value } of kept)
-      if (widgetOf(node, name)?.value !== value) setValue(node, name, value);
-  };
+function addToAll(videos: Video[]): Added[] {
+  // ComfyUI may reset a promoted value when the wire behind it is moved.
+  const promoted = allPlaces()
+    .filter(({ node }) => node.isSubgraphNode())
+    .flatMap(({ node }) => (node.widgets ?? []).map(({ name, value }) => ({ node, name, value })));
+  const added = videos.map(addTo);
+  for (const { node, name, value } of promoted)
+    if (widgetOf(node, name)?.value !== value) setValue(node, name, value);
+  return added;
 }
 
 /** Shows the new timeline: on its node or, from outside a subgraph, under the node that holds it. */
@@ -139,20 +149,13 @@ export function addTiming(): void {
     return toast("warn", "No video to add timing to", `TSG looks for ${wanted}. Nothing was changed.`);
   }
   checkpoint();
-  const added = asOneStep(() => {
-    const restore = rememberPromotedValues();
-    const results = videos.map((video) => addTo(video, video.encoders as [Place]));
-    restore();
-    return results;
-  });
-  const [first] = added;
-  if (first) reveal(first.spec);
-  const copied = [...new Set(added.flatMap((result) => result.copied))].join(" and ");
-  const caution =
-    copied && ` The spec's ${copied} could not be wired: change it there too when you change it.`;
-  toast(
-    "success",
-    "Timing added",
-    `Write or drag what happens when, then run. One undo takes it out.${caution}`,
-  );
+  try {
+    const added = asOneStep(() => addToAll(videos));
+    if (added[0]) reveal(added[0].spec);
+    const cautions = new Set(added.flatMap((result) => result.cautions));
+    const next = "Write or drag what happens when, then run. One undo takes it out.";
+    toast(cautions.size > 0 ? "warn" : "success", "Timing added", [next, ...cautions].join(" "));
+  } catch (error) {
+    toast("error", "Timing could not be added", `${error} Undo takes out whatever was changed.`);
+  }
 }
