@@ -29,7 +29,10 @@ def show_attempts(
 
     A later call whose first attempt is the same replaces this one.
     """
-    clips = [{**_described(a.report), "seed": None if a.seed is None else str(a.seed)} for a in attempts]
+    clips = [
+        {**_described(a.report), "seed": None if a.seed is None else str(a.seed), "dropped": a.dropped}
+        for a in attempts
+    ]
     key = f"{attempts[0].seed} {attempts[0].report.clip.digest}"
     show(node_id, key, {"kind": "clips", "clips": clips, "kept": kept, "budget": budget})
 

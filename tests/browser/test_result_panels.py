@@ -1,5 +1,7 @@
 """The result panel, on each front end and with each kind of node."""
 
+import json
+
 import pytest
 from support.browser import CONFIGURATIONS
 from support.browser_graph import Graph, expect_readable
@@ -130,3 +132,18 @@ def test_a_refusal_and_a_warning_leave_their_subgraph_as_text(front_end):
     expect(refusal).to_have_count(0)
     graph.on(f"{outer}:{inner}:6", "node.mode = 0")
     expect(warning).to_have_count(0)
+
+
+def test_a_question_shows_its_answer_as_text(front_end):
+    api = {
+        "1": {"class_type": "ScriptedVLM", "inputs": {"replies": json.dumps([f"{MARKUP} {front_end.name}"])}},
+        "2": {"class_type": "EmptyImage", "inputs": {"width": 32, "height": 32, "batch_size": 9, "color": 0}},
+        "3": {
+            "class_type": "TSGVideoQuestion",
+            "inputs": {"vlm": ["1", 0], "images": ["2", 0], "question": "?"},
+        },
+    }
+    Graph.show(front_end, api, {"3": [0, 0]}).run()
+    answer = front_end.page.locator(".tsg-message").first
+    expect(answer).to_have_text(f"{MARKUP} {front_end.name}")
+    expect_readable(answer)

@@ -74,6 +74,12 @@ def test_each_use_of_a_subgraph_keeps_its_own_spec(front_end):
     graph = Graph.show(front_end, checked(), {})
     first = graph.wrap(2)
     graph.promote(f"{first}:2", "text")
+    graph.on(first, "app.canvas.select(node)")
+    front_end.page.evaluate("app.extensionManager.command.execute('Comfy.Graph.EditSubgraphWidgets')")
+    offered = front_end.page.get_by_test_id("subgraph-editor-hidden-section")
+    expect(offered).to_contain_text("length")
+    expect(offered).not_to_contain_text("tsg_view")
+    front_end.page.get_by_role("button", name="Toggle properties panel").click()
     second = graph.on(
         first, "const twin = LiteGraph.createNode(node.type); node.graph.add(twin); return String(twin.id)"
     )
@@ -133,3 +139,8 @@ def test_timing_joins_an_official_subgraph(front_end, comfy_checkout, blueprint,
     expect(graph.dock(host).locator(".tsg-clip")).to_contain_text(seconds)
     page.keyboard.press("Control+z")
     graph.expect_export(before)
+    if model == "wan":  # LTX's prompt is rewritten as the graph runs.
+        page.keyboard.press("Control+y")
+        graph.expect_export(after)
+        graph.dock(host).locator(".cm-content").fill("unicorn at 1s")
+        expect(graph.dock(host).locator(".tsg-status")).to_contain_text("Not in the prompt: unicorn")

@@ -67,6 +67,11 @@ export function addPanel(node: GraphNode, draw: () => ComponentChildren, looks: 
   };
   const widget = (node as GraphNode & TakesDOMWidgets).addDOMWidget("tsg_view", "tsg_view", panel, options);
   Object.assign(widget, { serialize: false, label });
+  // A subgraph node offers to promote every widget inside it that is not disabled.
+  Object.defineProperty(widget, "disabled", {
+    get: () => node.graph?.isRootGraph === false && node.graph !== app.canvas.graph,
+    set() {},
+  });
   node.setSize(initial);
 }
 

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Clip, Report, Trace, View } from "../protocol";
-import { hueClass, packRows, share } from "../timeline/geometry";
+import { clamp, hueClass, lastFrame, packRows, share } from "../timeline/geometry";
 import { Ruler } from "../timeline/Ruler";
 import { Shape } from "../timeline/Shape";
 import { describe } from "../timeline/words";
@@ -32,8 +32,9 @@ interface Plan {
 }
 
 /** What planned mode did with this concept, on the plot's own axis. */
-function PlanRow({ plan, frames }: { plan: Plan; frames: number }) {
-  const percent = (frame: number) => 100 * Math.min(1, Math.max(0, frame / Math.max(1, frames - 1)));
+function PlanRow({ plan, clip }: { plan: Plan; clip: Clip }) {
+  const at = (frame: number) => share(clamp(frame, 0, lastFrame(clip)), clip);
+  const halfwayTo = (frame: number) => 50 * (at(frame - 1) + at(frame));
   return (
     <>
       <div class="tsg-plan-words" title={plan.words}>
@@ -44,7 +45,7 @@ function PlanRow({ plan, frames }: { plan: Plan; frames: number }) {
           <span
             key={first}
             class={present ? "tsg-shown" : "tsg-withheld"}
-            style={{ left: `${percent(first - 0.5)}%`, right: `${100 - percent(last + 0.5)}%` }}
+            style={{ left: `${halfwayTo(first)}%`, right: `${100 - halfwayTo(last + 1)}%` }}
           >
             {present ? "shown" : "hidden"}
           </span>
@@ -69,7 +70,7 @@ function Concept({ view, trace }: { view: View; trace: Trace & { plan?: Plan | n
         <span>peak {Number((100 * Math.max(...trace.before, ...trace.after)).toPrecision(2))}%</span>
       </div>
       <div class="tsg-chart" style={{ "--steps": Math.max(1, view.clip.frames - 1) }}>
-        {trace.plan && <PlanRow plan={trace.plan} frames={trace.before.length} />}
+        {trace.plan && <PlanRow plan={trace.plan} clip={view.clip} />}
         <Plot {...trace} clip={view.clip} />
         <div class="tsg-track" style={{ "--rows": Math.max(0, ...rows) + 1 }}>
           {bars.map((bar, place) => (

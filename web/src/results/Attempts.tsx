@@ -34,7 +34,9 @@ export function Attempts({ clips, kept, budget, live }: Clips & { live: boolean 
           >
             <img src={pictureOf(clip, tellingFrame(clip))} alt="" draggable={false} />
             <span>
-              <b>{nameOf(clip, place)}</b> <em>{clip.headline}</em> {place === kept && <mark>kept</mark>}
+              <b>{nameOf(clip, place)}</b>{" "}
+              <em>{clip.dropped ? "Dropped at the early check" : clip.headline}</em>{" "}
+              {place === kept && <mark>kept</mark>}
               <small>{clip.findings.find(([holds]) => !holds)?.[1]}</small>
             </span>
           </button>
@@ -45,7 +47,10 @@ export function Attempts({ clips, kept, budget, live }: Clips & { live: boolean 
           </p>
         )}
       </div>
-      <Check clip={chosen} name={nameOf(chosen, clips.indexOf(chosen))} />
+      <Check
+        clip={chosen}
+        name={`${nameOf(chosen, clips.indexOf(chosen))}${chosen.dropped ? ", preview" : ""}`}
+      />
     </>
   );
 }

@@ -30,6 +30,8 @@ export interface CheckedClip {
   pictures: { subfolder: string; names: string[] };
   /** Text, since a seed may be too large for a number. */
   seed?: string | null;
+  /** Its sampling was stopped early, so the frames are a preview's. */
+  dropped?: boolean;
 }
 
 export interface Message {
