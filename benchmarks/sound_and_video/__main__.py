@@ -29,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument("--clips", type=int, default=8, help="for each case and mode")
     for command in (train, score):
         command.add_argument("--seed", type=int, default=0)
-    cost.add_argument("--repeats", type=int, default=3)
+    cost.add_argument("--repeats", type=int, default=5)
     return parser
 
 
@@ -53,19 +53,23 @@ def main() -> None:
         host = _start_comfyui(Path(base))
         family = importlib.import_module(f".{args.family}", __package__)
         if args.command == "train":
+            import torch
+
             from .training import train
 
+            torch.set_flush_denormal(True)
             train(family.Trainee, args.out, args.seed, args.steps or family.STEPS, family.BATCH)
         elif args.command == "score":
+            from .loading import packaged
             from .scoring import CASE_SETS, Trial, score
 
-            weights = args.weights or HERE / "weights" / f"{args.family}.safetensors"
+            weights = args.weights or packaged(args.family)
             trial = Trial(host, family, weights, args.recipe)
             print(json.dumps(score(trial, CASE_SETS[args.cases], args.modes, args.seed, args.clips)))
         else:
             from .cost import measure
 
-            print(json.dumps(measure(host, family, args.repeats)))
+            print(json.dumps(measure(host, family.TIMING["model"], args.repeats)))
 
 
 main()

@@ -15,6 +15,10 @@ from . import world
 CPU = torch.device("cpu")
 
 
+def packaged(name: str) -> Path:
+    return Path(__file__).with_name("weights") / f"{name}.safetensors"
+
+
 def read(file: Path) -> tuple[dict[str, Tensor], Tensor]:
     """The network's weights, and the table of words."""
     weights = {name.removeprefix("network."): tensor.float() for name, tensor in load_file(file).items()}
@@ -22,10 +26,11 @@ def read(file: Path) -> tuple[dict[str, Tensor], Tensor]:
     return weights, table
 
 
-def patcher(config: Any, weights: dict[str, Tensor]) -> Any:
+def patcher(config: Any, weights: dict[str, Tensor] | None = None) -> Any:
     config.set_inference_dtype(torch.float32, None)
     model = config.get_model({})
-    model.diffusion_model.load_state_dict(weights)
+    if weights:
+        model.diffusion_model.load_state_dict(weights)
     return comfy.model_patcher.ModelPatcher(model, CPU, CPU)
 
 

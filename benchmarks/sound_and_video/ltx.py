@@ -10,31 +10,33 @@ import torch
 from comfy.ldm.lightricks.av_model import LTXAVModel
 from torch import Tensor, nn
 
+from tsg_core.testbed.world import BOXES, STATES, legal_frames
+
 from . import loading, world
 
-FPS = 32  # 13 latent frames are 97 video frames, so a clip lasts the testbed's 3 s
-AUDIO_FRAMES = 76
-FOLD = 4
+FPS = 48  # 13 latent frames are 97 video frames, so a clip lasts 2 s
+AUDIO_FRAMES = 51
+CHANNELS = 12
 SHIFT = 5.0
-VIDEO_WIDTH, AUDIO_WIDTH = 64, 24
-KEYS, FIRST_KEYS, SAMPLED_KEYS = 1024, 16, 12
+VIDEO_WIDTH, AUDIO_WIDTH = 32, 16
+KEYS, FIRST_KEYS, SAMPLED_KEYS = 1024, 12, 6
 AUDIO_CHANNELS = len(world.SOUNDS) * world.SOUND_CHANNELS
 CONFIG = {
-    "num_layers": 3,
-    "in_channels": 3 * FOLD**2,
-    "num_attention_heads": 4,
+    "num_layers": 2,
+    "in_channels": CHANNELS,
+    "num_attention_heads": 2,
     "attention_head_dim": 16,
     "cross_attention_dim": VIDEO_WIDTH,
     "caption_channels": VIDEO_WIDTH,
     "audio_in_channels": AUDIO_CHANNELS,
     "audio_num_attention_heads": 2,
-    "audio_attention_head_dim": 12,
+    "audio_attention_head_dim": 8,
     "audio_cross_attention_dim": AUDIO_WIDTH,
     "connector_num_layers": 1,
-    "connector_num_attention_heads": 4,
+    "connector_num_attention_heads": 2,
     "connector_attention_head_dim": 16,
     "audio_connector_num_attention_heads": 2,
-    "audio_connector_attention_head_dim": 12,
+    "audio_connector_attention_head_dim": 8,
     "rope_type": "split",
     "causal_temporal_positioning": True,
     "use_middle_indices_grid": True,
@@ -44,9 +46,9 @@ CONFIG = {
     # This gate reads the largest sigma in the batch, which would differ between training and sampling.
     "av_ca_timestep_scale_multiplier": 0.0,
 }
-STEPS, BATCH = 2000, 16
+STEPS, BATCH = 1500, 24
 TIMING = {"length": 97, "fps": FPS, "model": "ltx"}
-SHAPES = (3 * FOLD**2, 13, 2, 2), (AUDIO_CHANNELS, AUDIO_FRAMES, 1)
+SHAPES = (CHANNELS, 13, 1, 1), (AUDIO_CHANNELS, AUDIO_FRAMES, 1)
 MOST_CLIPS = 8
 DISTILLED = (1.0, 0.99375, 0.9875, 0.98125, 0.975, 0.909375, 0.725, 0.421875, 0.0)
 RECIPES = {
@@ -60,6 +62,23 @@ def load(file: Path) -> tuple[Any, Any]:
     model = loading.patcher(comfy.supported_models.LTXAV({"image_model": "ltxav", **CONFIG}), weights)
     narrow_audio(model.model.diffusion_model)
     return model, loading.word_encoder(table, KEYS, unprocessed_ltxav_embeds=True)
+
+
+def _regions() -> Tensor:
+    """An orthonormal picture of each box and of the light, [4, 8, 8]."""
+    shown = legal_frames()[[STATES.index(frozenset([colour])) for colour in (*BOXES, "red")]].amax(1) > 0
+    return shown / shown.sum((1, 2), keepdim=True).sqrt()
+
+
+def encode(clips: Tensor) -> Tensor:
+    """A frame is one token, which holds each region's colour with the pixels' ratio of signal to noise."""
+    return torch.einsum("nctyx,ryx->nrct", clips, _regions()).flatten(1, 2)[..., None, None]
+
+
+def decode(latents: Tensor) -> Tensor:
+    regions = _regions()
+    painted = torch.einsum("nrct,ryx->nctyx", latents[..., 0, 0].unflatten(1, (-1, 3)), regions)
+    return torch.where(regions.any(0), painted, -1.0)
 
 
 def conditioned(*prompts: Any) -> list[Any]:
@@ -79,8 +98,8 @@ def narrow_audio(network: Any) -> None:
 
 
 def frame_of_audio() -> Tensor:
-    """The frame of the world, 4 to a second, that each audio frame, 25 to a second, is nearest to."""
-    return (torch.arange(AUDIO_FRAMES) * 4 / 25).round().long()
+    """The frame of the world, 6 to a second, that each audio frame, 25 to a second, is nearest to."""
+    return (torch.arange(AUDIO_FRAMES) * 6 / 25).round().long()
 
 
 class Trainee(nn.Module):
@@ -100,7 +119,7 @@ class Trainee(nn.Module):
     def loss(self, rng: Random, batch: int, progress: float) -> Tensor:
         scenes = [world.random_scene(rng, sound=True) for _ in range(batch)]
         sigma = world.shifted(torch.rand(batch), SHIFT)
-        video = world.fold(torch.stack([scene.clip for scene in scenes]), FOLD)
+        video = encode(torch.stack([scene.clip for scene in scenes]))
         heard = torch.stack([scene.heard for scene in scenes])[..., frame_of_audio(), None]
         audio = heard.repeat_interleave(world.SOUND_CHANNELS, 1) * 2.0 - 1
         inputs, targets = zip(world.noised(video, sigma), world.noised(audio, sigma), strict=True)
@@ -112,7 +131,7 @@ class Trainee(nn.Module):
     def _connected(self, captions: list[list[str]], share: float) -> tuple[Tensor, Tensor]:
         """The connectors' output on a sample of their 1,024 keys, and a mask that weights the sample.
 
-        All the keys would cost 30 times the rest of the model. Each sampled register stands for the
+        All the keys would cost many times the rest of the model. Each sampled register stands for the
         many that were left out, and that weight grows with `share`, so that the words are found first.
         """
         places = torch.cat([torch.arange(FIRST_KEYS), torch.randint(FIRST_KEYS, KEYS, (SAMPLED_KEYS,))])

@@ -50,6 +50,15 @@ def load(file: Path) -> tuple[Any, Any]:
     return loading.patcher(config, weights), loading.word_encoder(table)
 
 
+def encode(clips: Tensor) -> Tensor:
+    """The same pixels in fewer rows and columns, so that a frame is 4 tokens."""
+    return nn.functional.pixel_unshuffle(clips.transpose(1, 2), FOLD).transpose(1, 2)
+
+
+def decode(latents: Tensor) -> Tensor:
+    return nn.functional.pixel_shuffle(latents.transpose(1, 2), FOLD).transpose(1, 2)
+
+
 def conditioned(*prompts: Any) -> list[Any]:
     return list(prompts)
 
@@ -71,7 +80,7 @@ class Trainee(nn.Module):
         scenes = self._equally_long(rng, batch)
         tokens = torch.tensor([list(map(world.VOCABULARY.index, scene.words)) or [0] for scene in scenes])
         sigma = world.shifted(torch.rand(batch), TRAINING_SHIFT)
-        video = world.fold(torch.stack([scene.clip[:, :FRAMES] for scene in scenes]), FOLD)
+        video = encode(torch.stack([scene.clip[:, :FRAMES] for scene in scenes]))
         audio = torch.zeros(batch, CONFIG["audio_latents_dim"], 2, AUDIO_FRAMES)
         audio_sigma = h3.time_shift_sigma(sigma, SHIFT, AUDIO_SHIFT)
         inputs, targets = zip(world.noised(video, sigma), world.noised(audio, audio_sigma), strict=True)

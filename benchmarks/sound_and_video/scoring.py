@@ -14,15 +14,13 @@ from tsg_core.bench.statistics import paired
 from tsg_core.testbed.cases import CASES, Case
 from tsg_core.testbed.pixels import clips_are_clean, label_clips
 
-from . import world
-
 UNSTEERED = "unsteered"
 SOUND_CASES = [
-    Case("early", "A sound at the start", "a bell, a red light", "0-1s: bell"),
-    Case("middle", "A sound in the middle", "a cyan box, a drum", "1-2s: drum"),
-    Case("late", "A sound at the end", "a blue light, a bell", "2-3s: bell"),
-    Case("two", "Two sounds", "a bell, a drum, a green light", "0-1s: drum\n1.5-2.5s: bell"),
-    Case("both", "A sound and a picture", "a bell, a yellow box", "yellow leaves at 1.5s\n1.5-2.5s: bell"),
+    Case("early", "A sound at the start", "a bell, a red light", "0-0.6s: bell"),
+    Case("middle", "A sound in the middle", "a cyan box, a drum", "0.6-1.4s: drum"),
+    Case("late", "A sound at the end", "a blue light, a bell", "1.4-2s: bell"),
+    Case("two", "Two sounds", "a bell, a drum, a green light", "0-0.6s: drum\n1-1.6s: bell"),
+    Case("both", "A sound and a picture", "a bell, a yellow box", "yellow leaves at 1s\n1-1.6s: bell"),
 ]
 CASE_SETS = {"templates": list(CASES.values()), "sound": SOUND_CASES}
 
@@ -50,7 +48,7 @@ class Trial:
         rng, grid = Random(f"{seed} {case.id}"), spec.grid()
         for done in range(0, count, family.MOST_CLIPS):
             video, audio = self._sample(guider, rng, min(family.MOST_CLIPS, count - done))
-            clips = world.unfold(video, family.FOLD)
+            clips = family.decode(video)
             labels = label_clips(clips) | family.label_sound(audio)
             for clip, clean in enumerate(clips_are_clean(clips).tolist()):
                 yield grid.holds({name: rows[clip].tolist() for name, rows in labels.items()}), clean
@@ -76,7 +74,10 @@ def score(trial: Trial, cases: Sequence[Case], modes: Sequence[str], seed: int, 
     result: dict[str, Any] = {}
     baseline: list[bool] = []
     for mode in (UNSTEERED, *modes):
-        found = {case.id: list(trial.verdicts(case, mode, seed, count)) for case in tqdm(cases, mode)}
+        found = {
+            case.id: list(trial.verdicts(case, mode, seed, count))
+            for case in tqdm(cases, mode, mininterval=30)
+        }
         pooled = [verdict for verdicts in found.values() for verdict in verdicts]
         satisfied = [met for met, _ in pooled]
         baseline = baseline or satisfied

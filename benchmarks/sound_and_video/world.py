@@ -51,15 +51,6 @@ def random_scene(rng: Random, sound: bool) -> Scene:
     return Scene(caption, scene.render(), heard)
 
 
-def fold(clips: Tensor, factor: int) -> Tensor:
-    """Pixels [clips, 3, frames, 8, 8] to a latent with `factor` times fewer rows and columns."""
-    return torch.nn.functional.pixel_unshuffle(clips.transpose(1, 2), factor).transpose(1, 2)
-
-
-def unfold(latents: Tensor, factor: int) -> Tensor:
-    return torch.nn.functional.pixel_shuffle(latents.transpose(1, 2), factor).transpose(1, 2)
-
-
 def noised(clean: Tensor, sigma: Tensor) -> tuple[Tensor, Tensor]:
     """Flow matching's input and target, with one sigma for each clip."""
     noise = torch.randn(clean.shape)

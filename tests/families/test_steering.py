@@ -7,7 +7,9 @@ from support.comfy_graphs import close, differs
 
 pytestmark = pytest.mark.comfyui
 ALL = 99  # steps
-MODES = ["cfg+tsg", "direct"]
+PAPER_MODES = ["cfg+tsg", "direct"]
+MODES = [*PAPER_MODES, "planned"]
+SENTENCES = "0-1s: a dog runs\n1s-end: a door slams"
 LTX_INPUTS = ["text", "image", "guides", "downscaled guide", "reference sound", "silent"]
 MINIMAX_INPUTS = ["text", "keyframes", "references"]
 
@@ -33,20 +35,22 @@ def on_keys(positive, frames, keys):
 
 
 def masked(model, mask_for):
-    """A clone in which ComfyUI's own attention adds `mask_for(q, k)` to the logits."""
+    """A clone in which ComfyUI's own attention adds `mask_for(q, k)` to the positive prompt's logits."""
     from comfy.ldm.modules.attention import attention_basic
 
     def override(kernel, q, k, v, heads, **keywords):
-        if (mask := mask_for(q, k)) is None:
+        passes = keywords["transformer_options"]["cond_or_uncond"]
+        if 0 not in passes or (mask := mask_for(q, k)) is None:
             return kernel(q, k, v, heads, **keywords)
-        return attention_basic(q, k, v, heads, **keywords | {"mask": mask[None]})
+        mask = torch.stack([mask * (kind == 0) for kind in passes])
+        return attention_basic(q, k, v, heads, **keywords | {"mask": mask})
 
     model = model.clone()
     model.model_options["transformer_options"]["optimized_attention_override"] = override
     return model
 
 
-def ltx_twin(model, positive, bias, kind):
+def ltx_twin(model, bias):
     """`bias` is [7 frames, 1,024 keys]. The clip has 4 tokens a frame, and 3 latent frames a second."""
 
     def mask_for(q, k):
@@ -63,6 +67,18 @@ def ltx_twin(model, positive, bias, kind):
     return masked(model, mask_for)
 
 
+def minimax_twin(model, bias_on):
+    """`bias_on(keys)` is [17 frames, keys]. The clip's rows come last, 2 to a frame."""
+
+    def mask_for(q, k):
+        before = q.shape[2] - 17 * 2
+        mask = torch.zeros(q.shape[2], q.shape[2])
+        mask[before:, :before] = bias_on(before).repeat_interleave(2, 0)
+        return mask
+
+    return masked(model, mask_for)
+
+
 def all_close(found, expected):
     return all(close(a, b) for a, b in zip(found, expected, strict=True))
 
@@ -71,7 +87,7 @@ def all_close(found, expected):
 def test_ltx_biases_the_clips_own_video_and_sound_and_nothing_else(ltx, version, kind):
     inputs, model = ltx.inputs(kind, version=version), av_models.ltx(version)
     found = ltx.sample(with_fixed_bias(ltx, model), inputs)
-    twin = ltx_twin(model, inputs[0], on_keys(inputs[0], 7, 1024), kind)
+    twin = ltx_twin(model, on_keys(inputs[0], 7, 1024))
     assert all_close(found, ltx.sample(twin, inputs))
     assert not any(close(a, b, 5e-4) for a, b in zip(found, ltx.sample(model, inputs), strict=True))
 
@@ -79,19 +95,58 @@ def test_ltx_biases_the_clips_own_video_and_sound_and_nothing_else(ltx, version,
 @pytest.mark.parametrize("kind", MINIMAX_INPUTS)
 def test_minimax_biases_the_video_rows_and_nothing_else(minimax, kind):
     inputs = minimax.inputs(kind)
-
-    def mask_for(q, k):
-        before = q.shape[2] - 17 * 2
-        mask = torch.zeros(q.shape[2], q.shape[2])
-        mask[before:, :before] = on_keys(inputs[0], 17, before).repeat_interleave(2, 0)
-        return mask
-
+    twin = minimax_twin(minimax.model, lambda keys: on_keys(inputs[0], 17, keys))
     found = minimax.sample(with_fixed_bias(minimax), inputs, guider="BasicGuider")
-    assert all_close(found, minimax.sample(masked(minimax.model, mask_for), inputs))
+    assert all_close(found, minimax.sample(twin, inputs))
     assert differs(found[0], minimax.sample(minimax.model, inputs)[0])
 
 
-@pytest.mark.parametrize("mode", MODES)
+def planned_on_keys(rig, positive, keys):
+    """[frames, keys] for SENTENCES: each is raised in its own second, and lowered in every other frame."""
+    levels = rig.comfy.module("tsg_core.steering.planned_bias")
+    bound = positive[0][1]["tsg"]
+    clock = bound.spec.grid().clock
+    bias = torch.zeros(clock.frames, keys)
+    for index, name in enumerate(bound.binding.tokens):
+        for frame in range(clock.frames):
+            wanted = (clock.time(frame) >= 1) == bool(index)
+            bias[frame, list(bound.binding.cover(name).tokens)] = levels.RAISE if wanted else -levels.LOWER
+    return bias
+
+
+@pytest.mark.parametrize("kind", LTX_INPUTS)
+def test_ltx_planned_sentences_are_seen_and_heard_only_in_their_time(ltx, kind):
+    inputs = ltx.inputs(kind, ltx.spec(SENTENCES))
+    found = ltx.sample(ltx.patch(mode="planned", n_tsg=ALL), inputs, cfg=3.0)
+    twin = ltx_twin(ltx.model, planned_on_keys(ltx, inputs[0], 1024))
+    assert_nearer_twin_than_stock(ltx, found, twin, inputs)
+
+
+@pytest.mark.parametrize("kind", MINIMAX_INPUTS)
+def test_minimax_planned_sentences_are_seen_only_in_their_time(minimax, kind):
+    inputs = minimax.inputs(kind, minimax.spec(SENTENCES))
+    found = minimax.sample(minimax.patch(mode="planned", n_tsg=ALL), inputs, cfg=3.0)
+    twin = minimax_twin(minimax.model, lambda keys: planned_on_keys(minimax, inputs[0], keys))
+    assert_nearer_twin_than_stock(minimax, found, twin, inputs)
+
+
+def assert_nearer_twin_than_stock(rig, found, twin, inputs):
+    expected, stock = (rig.sample(model, inputs, cfg=3.0) for model in (twin, rig.model))
+    for streams in zip(found, expected, stock, strict=True):
+        assert torch.dist(streams[0], streams[1]) < 0.02 * torch.dist(streams[0], streams[2])
+
+
+def test_ltx_second_stage_keeps_the_choice_of_the_first(ltx):
+    model = ltx.patch(mode="planned")
+    positive, negative, latent = ltx.inputs(spec=ltx.spec("(G dog & G !door) | (G door & G !dog)"))
+    for seed in range(3):
+        video, sound = ltx.sample(model, (positive, negative, latent), seed=seed)
+        plans = ltx.record(video).carried
+        inputs = positive, negative, ltx.joined({"samples": torch.randn(1, 128, 7, 2, 2)}, sound)
+        assert ltx.record(ltx.sample(model, inputs, sigmas=(0.85, 0.0))[0]).carried[0] is plans[0]
+
+
+@pytest.mark.parametrize("mode", PAPER_MODES)
 def test_the_papers_modes_equal_the_explicit_reference(family, mode, monkeypatch):
     model, inputs = family.patch(mode=mode, eta=4, clip_min=-4, clip_max=4), family.inputs()
     found = family.sample(model, inputs, cfg=3.0)
@@ -159,6 +214,12 @@ def test_ltx_steers_the_second_stage_of_its_own_first(ltx, mode):
     record = ltx.record(refined)
     assert record.steered_steps >= 1 and not record.warn
     assert not torch.equal(refined, refine(ltx.model, sound))
+
+
+def test_a_plan_holds_until_the_noise_is_low(family):
+    """These schedules spend their first half above 0.9, where little is decided."""
+    video, _ = family.sample(family.patch(mode="planned"), sigmas=(1.0, 0.9, 0.725, 0.42, 0.0))
+    assert family.record(video).steered == {0, 1, 2}
 
 
 def test_ltx_says_that_another_clips_refinement_is_not_steered(ltx):

@@ -1,5 +1,7 @@
 """LTX-2 and MiniMax H3 graphs, as in-process calls."""
 
+import copy
+
 import torch
 from support import av_models
 
@@ -9,7 +11,7 @@ SIGMAS = (1.0, 0.98, 0.7, 0.0)
 
 
 class AVRig:
-    """Subclasses give the family's `model`, `clip`, `TIMING`, `inputs` and `TEXT_CALLS`."""
+    """Subclasses give the family's `model`, `clip`, `TIMING` and `inputs`."""
 
     def __init__(self, comfy):
         self.comfy, self.one = comfy, comfy.one
@@ -119,3 +121,27 @@ class MiniMaxRig(AVRig):
         attached = self.one("TSGAttachSpec", clip=self.clip, spec=spec or self.spec())
         positive, latent = self.encode(attached, PROMPT, kind, length)
         return positive, self.one("CLIPTextEncode", clip=self.clip, text="blurry"), latent
+
+
+def shrink(graph):
+    """An LTX or H3 graph with tiny models for the official files, at a small size. Its timing stays."""
+    graph = copy.deepcopy(graph)
+    for node in graph.values():
+        inputs = node["inputs"]
+        if "width" in inputs:
+            size = 64 if node["class_type"] == "EmptyLTXVLatentVideo" else 32
+            inputs.update(width=size, height=size)
+        if "ckpt_name" in inputs:
+            inputs["ckpt_name"] = "tiny_ltx.safetensors"
+        match node["class_type"]:
+            case "UNETLoader":
+                inputs["unet_name"] = "tiny_minimax.safetensors"
+            case "LatentUpscaleModelLoader":
+                inputs["model_name"] = "tiny_ltx_upscaler.safetensors"
+            case "LoraLoaderModelOnly" | "LoraLoader":
+                inputs["lora_name"] = "tiny_ltx_lora.safetensors"
+            case "LTXAVTextEncoderLoader" | "CLIPLoader":
+                node.update(class_type="TinyAVCLIP", inputs={"type": inputs.get("type", "ltx")})
+            case "VAELoader":
+                node.update(class_type="TinyMiniMaxVAE", inputs={"audio": "audio" in inputs["vae_name"]})
+    return graph

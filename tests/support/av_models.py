@@ -135,19 +135,22 @@ def ltx_vae():
 
 
 def write_ltx(models):
-    """tiny_ltx, a checkpoint with both VAEs in it, and tiny_ltx_upscaler, for the stock loaders."""
+    """For the stock loaders: a checkpoint with both VAEs in it, a LoRA and an upscaler."""
     import comfy.ops
     from comfy.ldm.lightricks.latent_upsampler import LatentUpsampler
     from comfy.ldm.lightricks.vae.audio_vae import AudioVAE
     from comfy.ldm.lightricks.vae.causal_video_autoencoder import VideoVAE
 
-    for folder in ("checkpoints", "latent_upscale_models"):
+    for folder in ("checkpoints", "loras", "latent_upscale_models"):
         (models / folder).mkdir(parents=True, exist_ok=True)
     metadata = {"config": json.dumps(_LTX_FILE | {"transformer": LTX["2.3"]})}
     audio = AudioVAE(metadata)
     weights = _ltx_weights("2.3") | _prefixed("vae.", VideoVAE(config=_LTX_FILE["vae"]))
     weights |= _prefixed("audio_vae.", audio.autoencoder) | _prefixed("vocoder.", audio.vocoder)
     save_file(weights, models / "checkpoints/tiny_ltx.safetensors", metadata)
+    layer = "diffusion_model.transformer_blocks.0.attn2.to_k"
+    lora = {f"{layer}.lora_down.weight": torch.eye(4, 32), f"{layer}.lora_up.weight": torch.eye(32, 4)}
+    save_file(lora, models / "loras/tiny_ltx_lora.safetensors")
     config = {"in_channels": 128, "mid_channels": 32, "num_blocks_per_stage": 1}
     upscaler = random_weights(LatentUpsampler.from_config(config, comfy.ops.manual_cast))
     file = models / "latent_upscale_models/tiny_ltx_upscaler.safetensors"

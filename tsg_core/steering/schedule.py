@@ -5,6 +5,7 @@ times a step, or space its steps unevenly.
 """
 
 import bisect
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -26,12 +27,18 @@ class Schedule:
 
     @classmethod
     def of(
-        cls, levels: Sequence[float], level_at: LevelAt, settings: Settings, before: int = 0
+        cls,
+        levels: Sequence[float],
+        level_at: LevelAt,
+        settings: Settings,
+        before: int = 0,
+        settled: float = math.inf,
     ) -> "Schedule":
-        """Earlier samplers took `before` steps of the same clip."""
+        """Earlier samplers took `before` steps of the same clip. A plan holds down to `settled` at least."""
         if settings.n_tsg is not None:
             return cls(tuple(levels), max(0, settings.n_tsg - before))
         last = level_at(settings.share - _TABLE_SLACK)
+        last = min(last, settled) if settings.planned else last
         return cls(tuple(levels), sum(level > last for level in levels))
 
     @property
