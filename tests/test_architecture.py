@@ -16,7 +16,7 @@ MAY_IMPORT = {
     "chain": BASE,
     "drafting": BASE | {"media", "checker"},
     "media": BASE,
-    "editor": BASE | {"media"},
+    "editor": BASE | {"media", "chain"},
     "steering": BASE,
     "checker": BASE | {"media", "chain"},
     "pipelines": BASE | {"media", "steering"},

@@ -3,8 +3,10 @@
 import pytest
 from support.editor import bars, edit, view
 
+from tsg_core import Spec
+from tsg_core.chain.whole import ChainedSpec
 from tsg_core.errors import TSGError
-from tsg_core.models import MODELS
+from tsg_core.models import MODELS, TimedSpec
 
 
 def test_ltx_has_eight_frames_a_latent_and_rounds_down():
@@ -17,6 +19,20 @@ def test_minimax_has_uneven_frames_and_rounds_up():
     clip = view("cat throughout", 120, 24, model="minimax-h3")["clip"]
     assert clip["length"] == 124
     assert [round(time * 24) for time in clip["times"]] == MODELS["minimax-h3"].frame_indices(124)
+
+
+@pytest.mark.parametrize(("length", "overlap"), [(241, 1), (200, 8), (243, 0)])
+def test_a_chain_has_the_clock_and_the_joins_that_its_node_gives(length, overlap):
+    chained = ChainedSpec.of(TimedSpec(Spec.parse("cat throughout"), length, 16), 81, overlap)
+    shown = view("cat throughout", length, chain={"clip_length": 81, "overlap": overlap})
+    assert shown["joins"] == chained.joins and len(chained.joins) == 2
+    assert (shown["clip"]["length"], shown["clip"]["frames"]) == (length, chained.clock().frames)
+    assert shown["clip"].get("times", []) == [float(time) for time in chained.clock().uneven]
+
+
+def test_a_chain_that_cannot_be_made_is_named():
+    with pytest.raises(TSGError, match="cannot share 90"):
+        view("cat throughout", 241, chain={"clip_length": 81, "overlap": 90})
 
 
 def test_an_unknown_model_is_named():

@@ -12,6 +12,7 @@ from tsg_core.logic.templates import TEMPLATES
         ("a then b then c  # why", 3, "a then c  # why"),
         ("an egg, then a chick, then a hen", 0, "a chick, then a hen"),
         ("egg, then chick, hen", 3, "egg then hen"),
+        ('let bus = "coach"\nbus 1-2s', 0, 'let bus = "coach"'),
         ("a then b", 2, "a throughout"),
         ("day until 2s then dusk until 3s then night", 3, "day until 2s then night"),
         ("day until 3s then night", 2, "day until 3s"),

@@ -71,7 +71,7 @@ def test_one_of_two_equal_sentences_can_be_reworded_or_deleted():
         ("move", {"bar": 0, "first": 3, "last": 3}, "span of time"),
         ("switch", {"bar": 0, "kind": "hold", "present": True}, "no other kind"),
         ("reword", {"bar": 0, "words": " "}, "needs words"),
-        ("sentence", {"words": "--", "first": 0, "last": 4}, "spec|sentence"),
+        ("sentence", {"words": "_", "first": 0, "last": 4}, "names nothing"),
     ],
 )
 def test_refusals(action, fields, message):

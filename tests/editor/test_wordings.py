@@ -152,6 +152,9 @@ def test_only_and_two_changes_are_drawn_as_such():
     ]
     assert [bar["only"] for bar in shown["bars"]] == [True, False, False]
     assert [bar["reach"] for bar in shown["bars"][1:]] == [{"first": 0, "last": 12}, {"first": 4, "last": 20}]
+    assert (
+        edit("bus only 2-4s", "switch", bar=0, kind="throughout", present=False)[0] == "no bus from 2s to 4s"
+    )
     new = {"concept": "bus", "kind": "throughout", "present": True, "first": 8, "last": 16, "only": True}
     assert edit("", "create", **new)[0] == "bus only from 2s to 4s"
 

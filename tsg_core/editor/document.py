@@ -13,6 +13,7 @@ from ..logic.formula import Atom, Formula, Hold, walk
 from ..logic.grid import Grid
 from ..logic.parser import Requirement, parse
 from ..logic.spec import Spec
+from ..logic.statements import statements
 from .clauses import Clause, Kind, Leaf, clauses
 from .wording import edges, nearest_frame, untimed_labels
 
@@ -64,9 +65,12 @@ class Document:
 
     @property
     def errors(self) -> tuple[SpecError, ...]:
-        """The syntax errors. An empty spec cannot run, but it is where every user starts."""
+        """The syntax errors. A spec with no requirement cannot run, but it is where every user starts."""
         was_read = self.parsed.source.text == self.text  # a text past the limits yields no tokens either
-        return () if was_read and not self.code else self.parsed.errors
+        if self.spec.requirements or not was_read:
+            return self.parsed.errors
+        declared = sum(concept.declared for concept in self.spec.vocabulary.values())
+        return () if declared == len(list(statements(self.parsed.tokens))) else self.parsed.errors
 
     def is_locked(self, requirement: Requirement) -> bool:
         return not self.clauses[requirement.span]

@@ -59,7 +59,7 @@ def _restyled(document: Document, index: int, restyling: Callable[[Document], Ed
         except TSGError:
             if not literal(plain.subject):
                 raise
-    start = _rewritten(document, bar, retiming.standard_line(document, bar, bar.first, bar.last))
+    start = _rewritten(document, bar, retiming.standard_line(document, bar, bar.first, bar.last, bar.only))
     return start.then(document, restyling(start.document))
 
 
@@ -120,6 +120,9 @@ def switch(document: Document, bar: int, kind: Kind, present: bool) -> Edit:
     if (old.kind, old.present) == (kind, present):
         return Edit([], document, bar)
     _require_single(old)
+    if old.only and old.present and not present:  # with `only`, it would be wanted at all other times
+        start = _rewritten(document, old, retiming.standard_line(document, old, old.first, old.last, False))
+        return start.then(document, switch(start.document, bar, kind, present))
     return _restyled(document, bar, lambda start: _switch(start, bar, kind, present))
 
 

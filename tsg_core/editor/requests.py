@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
+from ..chain.links import lay_out
 from ..errors import TSGError
-from ..logic.clock import exact
+from ..logic.clock import Clock, exact
 from ..logic.limits import MAX_CHARACTERS
+from ..logic.parser import parse
+from ..logic.spec import Spec
 from ..logic.templates import TEMPLATES, Template
-from ..models import DEFAULT_MODEL, model_named
+from ..models import DEFAULT_MODEL, TimedSpec, model_named
 from . import blocks, gestures, lanes, picker, vocabulary
 from .clauses import Kind
 from .document import Document
@@ -48,16 +51,30 @@ def _optional(body: object, name: str, default: Any) -> Any:
     return _field(body, name, type(default)) if is_given else default
 
 
-def _document(body: object) -> tuple[Document, int]:
-    """The spec on its model's clock, and the length that the model will really make."""
-    text, length = _field(body, "text", str), _field(body, "length", int)
-    fps = exact(_field(body, "fps", float, int), "fps")
+class _Video(NamedTuple):
+    clock: Clock
+    length: int  # the frames that will really be made
+    joins: list[float]  # in seconds
+
+
+def _video(body: object) -> _Video:
+    length, fps = _field(body, "length", int), exact(_field(body, "fps", float, int), "fps")
     model = model_named(_optional(body, "model", DEFAULT_MODEL.name))
+    clock = model.clock(length, fps)
+    if not (chain := _optional(body, "chain", {})):
+        return _Video(clock, model.rounded(length), [])
+    timed = TimedSpec(Spec.of(parse("")), length, float(fps), model)
+    links, clock = lay_out(timed, _field(chain, "clip_length", int), _field(chain, "overlap", int))
+    return _Video(clock, length, [float(clock.time(link.adds[-1])) for link in links[:-1]])
+
+
+def _text(body: object) -> str:
+    text: str = _field(body, "text", str)
     if len(text) > MAX_CHARACTERS:
         raise TSGError(
             f"The spec has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Shorten it."
         )
-    return Document(text, model.clock(length, fps)), model.rounded(length)
+    return text
 
 
 def _prompts(body: object) -> list[str]:
@@ -68,11 +85,13 @@ def _prompts(body: object) -> list[str]:
 
 
 def answer_view(body: object) -> Json:
-    return view(*_document(body), _prompts(body))
+    text, video = _text(body), _video(body)
+    return view(Document(text, video.clock), video.length, _prompts(body), video.joins)
 
 
 def answer_edit(body: object) -> Json:
-    document, length = _document(body)
+    text, video = _text(body), _video(body)
+    document = Document(text, video.clock)
     gesture = _field(body, "gesture", dict)
     if (action := _field(gesture, "action", str)) not in _GESTURES:
         raise TSGError(f"`action` must be one of {', '.join(_GESTURES)}. Correct it.")
@@ -85,7 +104,7 @@ def answer_edit(body: object) -> Json:
         "changes": BrowserOffsets(document.text).changes(edit.changes),
         "bar": edit.bar,
         "notice": edit.notice,
-        "view": view(edit.document, length, _prompts(body)),
+        "view": view(edit.document, video.length, _prompts(body), video.joins),
     }
 
 

@@ -43,8 +43,8 @@ def _span_words(document: Document, first: int, last: int, is_last: bool) -> str
 def timed_phases(document: Document, line: Requirement, phases: Sequence[tuple[Formula, int, int]]) -> str:
     """A line in which each phase, given with its first and last frame, names both of its times."""
     return " then ".join(
-        f"{subject_text(document, line, subject)} {_span_words(document, *frames, index + 1 == len(phases))}"
-        for index, (subject, *frames) in enumerate(phases)
+        f"{subject_text(document, line, subject)} {_span_words(document, first, last, place == len(phases))}"
+        for place, (subject, first, last) in enumerate(phases, 1)
     )
 
 
@@ -63,17 +63,17 @@ def other_change(document: Document, bar: Bar) -> str:
     return f"{subject_text(document, bar.requirement, plain.subject)} {event}"
 
 
-def standard_line(document: Document, bar: Bar, first: int, last: int) -> str:
+def standard_line(document: Document, bar: Bar, first: int, last: int, only: bool) -> str:
     """A line with one window or one change, in the words that the timeline itself would write."""
     (plain, clause), clock = _parts(bar), document.clock
     subject = clause.node.operand if isinstance(clause.node, Always) else plain.subject
     length = "" if plain.duration == HALF_SECOND else f" for {format_bound(plain.duration)}"
-    if bar.kind == "hold" and not bar.only:
+    if bar.kind == "hold" and not only:
         body = f"({format_formula(subject)})" if length else _bracketed(subject)
         return f"hold{brackets(clock, first, last)}{length} {body}"
     denies_one = isinstance(subject, Not) and isinstance(subject.operand, Atom)
     name = f"no {format_formula(subject)[1:]}" if denies_one else format_formula(subject)
-    return f"{name}{length} {phrase(clock, bar.kind, plain.form == 'appears', first, last, bar.only)}"
+    return f"{name}{length} {phrase(clock, bar.kind, plain.form == 'appears', first, last, only)}"
 
 
 def _whole_line(document: Document, bar: Bar, first: int, last: int) -> str:
@@ -88,7 +88,7 @@ def _whole_line(document: Document, bar: Bar, first: int, last: int) -> str:
         options = " or ".join(map(format_formula, plain.subjects))
         return f"either {options} {when(document.clock, 'throughout', first, last)}"
     if plain.form not in TWO_CHANGES:
-        return standard_line(document, bar, first, last)
+        return standard_line(document, bar, first, last, bar.only)
     verbs = ("appears", "leaves") if plain.form == "visit" else ("leaves", "returns")
     events = (
         _event(document, each, verb, (first, last) if each is clause else None)

@@ -181,13 +181,14 @@ def _fix(remedy: Remedy, offsets: BrowserOffsets) -> Json:
     return {"title": remedy.title, "changes": offsets.changes(remedy.changes), **prompt}
 
 
-def view(document: Document, length: int, prompts: Sequence[str] = ()) -> Json:
+def view(document: Document, length: int, prompts: Sequence[str] = (), joins: Sequence[float] = ()) -> Json:
     """`length` is the clip's number of video frames, for the ruler."""
     offsets, findings, lanes = BrowserOffsets(document.text), examine(document), document.lanes
     known, example = Prompts(document, prompts), findings.example
     offer = known.offer()
     return {
         "clip": _clip(document.clock, length),
+        "joins": list(joins),
         "status": _status(document, findings),
         "tokens": [
             {"span": offsets(span), "kind": kind, "lane": None if name is None else lanes.index(name)}

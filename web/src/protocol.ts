@@ -8,6 +8,8 @@ export interface Source {
   model?: string;
   /** The prompts that the spec will be bound to, if they are known. */
   prompts?: string[];
+  /** How the video is split, if it is made of chained clips. */
+  chain?: { clip_length: number; overlap: number };
 }
 
 export interface Span {
@@ -121,6 +123,8 @@ export interface Status {
 
 export interface View {
   clip: Clip;
+  /** The second of the last frame of each chained clip that another follows. */
+  joins: number[];
   status: Status;
   tokens: Token[];
   diagnostics: Diagnostic[];

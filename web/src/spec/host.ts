@@ -7,17 +7,13 @@ export interface Prompt {
   write?(text: string): void;
 }
 
-export interface Inputs extends Pick<Source, "text" | "length" | "fps"> {
+export interface Inputs extends Omit<Source, "prompts"> {
   /** The text comes from another node. */
   linked: boolean;
   /** What the user should know about linked inputs. */
   note: string;
-  /** The model family, whose clock the timeline follows. */
-  model?: string;
   /** The prompt of each encoder that the spec reaches. Missing unless all of them are known. */
   prompts?: Prompt[];
-  /** For chained clips, the frame of the finished video at which each later clip starts to add frames. */
-  joins?: number[];
 }
 
 export interface SpecHost {

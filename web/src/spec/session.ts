@@ -14,11 +14,11 @@ const RETRY_MS = 2000;
 /** As on the server. Longer prompts count as unknown. */
 const MAX_PROMPT_CHARACTERS = 20_000;
 
+const same = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
+
 /** The two have the same bars, whatever their prompts. */
 const sameTimeline = (a: Source | undefined, b: Source) =>
-  a?.text === b.text && Object.is(a.length, b.length) && Object.is(a.fps, b.fps) && a.model === b.model;
-
-const same = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
+  a !== undefined && same({ ...a, prompts: null }, { ...b, prompts: null });
 
 const applied = (text: string, changes: Change[]) =>
   changes.reduceRight(
@@ -66,10 +66,10 @@ export class Session {
   }
 
   get source(): Source {
-    const { length, fps, model, prompts } = this.inputs;
+    const { length, fps, model, chain, prompts } = this.inputs;
     const texts = prompts?.map(({ text }) => text);
     const fit = texts && texts.join("").length <= MAX_PROMPT_CHARACTERS;
-    return { text: this.editor.text, length, fps, model, prompts: fit ? texts : undefined };
+    return { text: this.editor.text, length, fps, model, chain, prompts: fit ? texts : undefined };
   }
 
   /** The view describes what is on screen. */

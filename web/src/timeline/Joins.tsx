@@ -3,11 +3,8 @@ import { percent, stretch } from "./geometry";
 import { secondsSpan } from "./words";
 
 /** A row that names the clips of a chain, and a line down the lanes at each join. */
-export function Joins({ joins, clip }: { joins: number[]; clip: Clip }) {
-  const inside = joins.filter((frame) => frame > 0 && frame < clip.length);
-  if (inside.length === 0) return null;
-  // A later clip takes over from the last frame of the one before.
-  const times = inside.map((frame) => ((frame - 1) * clip.seconds) / (clip.length - 1));
+export function Joins({ times, clip }: { times: number[]; clip: Clip }) {
+  if (times.length === 0) return null;
   const parts = [0, ...times].map((start, index) => ({ start, end: times[index] ?? clip.seconds }));
   return (
     <>

@@ -186,7 +186,7 @@ export function Timeline({ session, view, wordList }: Props) {
       <div ref={zoom.scroller} class="tsg-lanes" tabIndex={-1} onWheel={zoom.onWheel}>
         <div class="tsg-sheet">
           <Ruler clip={clip} marked={marked} />
-          <Joins joins={session.inputs.joins ?? []} clip={clip} />
+          <Joins times={view.joins} clip={clip} />
           {(editable || blocks.length > 0) && (
             <div class="tsg-row tsg-story" data-empty={blocks.length === 0}>
               <span class="tsg-head">sentences</span>
