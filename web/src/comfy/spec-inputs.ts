@@ -37,18 +37,13 @@ function promptsOf(users: Place[], places: Place[]): Prompt[] | undefined {
   return prompts.length > 0 && prompts.every((prompt) => prompt !== undefined) ? prompts : undefined;
 }
 
-const MAX_JOINS = 200;
-
-function joinsOf(users: Place[], length: number): number[] | undefined {
+function chainOf(users: Place[]): Inputs["chain"] {
   const chain = users.find(({ node }) => node.type === "TSGChain");
   if (!chain) return undefined;
   const ran = lastOutput(chain, "tsg_chain") as Record<string, number> | undefined;
   const read = (name: string) => Number(knownInput(chain, name)?.value ?? ran?.[name]);
-  const [first, step] = [read("clip_length"), read("clip_length") - read("overlap")];
-  const joins = [];
-  for (let frame = first; step > 0 && frame < length && joins.length < MAX_JOINS; frame += step)
-    joins.push(frame);
-  return joins;
+  const [clip_length, overlap] = [read("clip_length"), read("overlap")];
+  return Number.isInteger(clip_length + overlap) ? { clip_length, overlap } : undefined;
 }
 
 export function readInputs(spec: Place): Inputs {
@@ -81,7 +76,7 @@ export function readInputs(spec: Place): Inputs {
     fps: Number(read("fps")),
     model: String(read("model")),
     prompts: promptsOf(users, places),
-    joins: joinsOf(users, length),
+    chain: chainOf(users),
     linked,
     note: notes.join(" "),
   };
