@@ -98,6 +98,7 @@ def test_a_sound_spec_gets_no_warning(text):
         ("2s: a dog runs", "from 2s: a dog runs"),
         ("2-6s: a dog runs", "2-5s: a dog runs"),
         ("bus 1-2s and 3-4s", "bus 1-2s\nbus 3-4s"),
+        ("bus in the last 0.25s", "bus during the last 0.25s"),
         ("wipers during snow", "wipers only during snow"),
         ("dog 1-2s, cat 3-4s", "dog 1-2s\ncat 3-4s"),
         ("a dog runs | a cat sits", "0-50%: a dog runs\n50-100%: a cat sits"),

@@ -1,5 +1,8 @@
 """Each plain-word form: the clips that pass and fail it, and the other wordings that mean the same."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from tsg_core import Spec, SpecError
@@ -192,6 +195,8 @@ def test_an_end_is_a_hold_that_touches_it(frames, seconds):
         "birds fly away at 2s",
         "the candle goes out at 3s",
         "dog barks twice",
+        "lightning strikes at 2s",
+        "the building collapses 2-4s",
         "cat jumped at 2s",
         "a man sits then stands",
         "cat climbs onto the table in the last second",
@@ -217,3 +222,12 @@ def test_a_broken_order_is_explained_by_what_was_seen():
         "But ant is seen from 1.0 s to 2.0 s and at 5.0 s; "
         "bee is seen from 0.0 s to 0.5 s and from 2.5 s to 3.5 s"
     )
+
+
+def test_stored_specs_keep_their_formulas():
+    stored = Path(__file__).parents[1] / "fixtures" / "v2" / "specs.json"
+    for case in json.loads(stored.read_text(encoding="utf-8")):
+        grid = Spec.parse(case["text"]).on_grid(21, 5)
+        assert [format_formula(line.formula, grid.clock) for line in grid.spec.requirements] == case[
+            "formulas"
+        ]

@@ -19,12 +19,8 @@ def _is_plural(word: str) -> bool:
 def _is_verb(words: Sequence[str], index: int, singular: bool, at_a_moment: bool) -> bool:
     """Whether the word is a verb, judged from the lists, its ending and its neighbours."""
     word, previous, following = words[index], words[index - 1], "".join(words[index + 1 : index + 2])
-    if (
-        previous in DESCRIBING
-        or previous in PARTICLES
-        or previous.endswith(("ing", "'s"))
-        or previous.isdigit()
-    ):
+    is_participle = previous.endswith("ing") and not VERBS.isdisjoint(stems(previous))
+    if previous in DESCRIBING | PARTICLES or is_participle or previous.endswith("'s") or previous.isdigit():
         return False
     ends_a_clause = not following or following in PARTICLES or following in ARTICLES
     if word.endswith("ed"):

@@ -220,7 +220,7 @@ def traps(spec: ParsedSpec, clock: Clock) -> Iterator[Trap]:
 
 
 def window_fixes(source: Source, clock: Clock, node: Temporal) -> Iterator[Fix]:
-    """Fixes for a window that reaches past the end, or that a bare number turns around."""
+    """Fixes for a window that reaches past the end, that a bare number turns around, or too short to hold."""
     interval = node.interval
     if late := [b for b in (interval.low, interval.high) if clock.position(b) > clock.last]:
         if late == [interval.high] and (span := interval.high.span):
@@ -233,6 +233,9 @@ def window_fixes(source: Source, clock: Clock, node: Temporal) -> Iterator[Fix]:
             yield Fix(f"End it with the clip, at {in_seconds(clock.seconds)}", tuple(edits))
     elif bare := [bound for bound in (interval.low, interval.high) if _is_bare(source, bound)]:
         yield _in_seconds(source, bare)
+    elif isinstance(node, Hold) and node.duration.span is None and (span := interval.span):
+        if source[span].lower().startswith("in "):
+            yield _write(Span(span.start, span.start + len("in")), "during")
 
 
 def _change(source: Source, line: Requirement, verb: str) -> str:
