@@ -233,9 +233,8 @@ def window_fixes(source: Source, clock: Clock, node: Temporal) -> Iterator[Fix]:
             yield Fix(f"End it with the clip, at {in_seconds(clock.seconds)}", tuple(edits))
     elif bare := [bound for bound in (interval.low, interval.high) if _is_bare(source, bound)]:
         yield _in_seconds(source, bare)
-    elif isinstance(node, Hold) and node.duration.span is None and (span := interval.span):
-        if source[span].lower().startswith("in "):
-            yield _write(Span(span.start, span.start + len("in")), "during")
+    elif isinstance(node, Hold) and (span := interval.span) and source[span].lower().startswith("in "):
+        yield _write(Span(span.start, span.start + len("in")), "during")
 
 
 def _change(source: Source, line: Requirement, verb: str) -> str:
