@@ -32,7 +32,7 @@ from .host.notices import show, tell
 from .host.progress import progress_bar
 from .host.retry.early import EarlyLook
 from .host.retry.rerun import STEP, SeededGraph, unavailable
-from .host.retry.saving import Metadata, Spare
+from .host.retry.saving import Metadata, Spare, adopt_again
 from .host.retry.seeds import RETRY, sampler_seed
 from .host.retry.wiring import follow_kept_clips
 
@@ -86,7 +86,7 @@ def _finish(
     """The values of `verdict_outputs`, and what the front end and /history get."""
     kept, data = best(attempts), attempts_to_dict(attempts)
     spare.discard()
-    spare.metadata.adopt(kept)
+    spare.metadata.adopt(kept.seed, kept.index)
     show_attempts(None, attempts, place_of(kept, attempts), budget)
     text, satisfied = f"{kept.report.headline}: {note}", kept.report.satisfied
     logging.log(logging.INFO if satisfied else logging.WARNING, "TSG: %s", text)
@@ -95,7 +95,15 @@ def _finish(
     return values, {**shown, "tsg_attempts": [data]}
 
 
-class PickBest(io.ComfyNode):  # type: ignore[misc]
+class _Keeper(io.ComfyNode):  # type: ignore[misc]
+    @classmethod
+    def fingerprint_inputs(cls, **_: object) -> bool:
+        """The one method that ComfyUI calls in every job, even for a node that it has cached."""
+        adopt_again(cls.hidden.unique_id)
+        return False
+
+
+class PickBest(_Keeper):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return io.Schema(
@@ -224,7 +232,7 @@ class _Loop:
         self.result.update(attempts_to_dict(self.search.attempts), seed=kept.seed, **self.spare.entry)
 
 
-class Retry(io.ComfyNode):  # type: ignore[misc]
+class Retry(_Keeper):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return io.Schema(
@@ -313,8 +321,7 @@ class Retry(io.ComfyNode):  # type: ignore[misc]
     @classmethod
     def _start(cls, judge: Judge, seed: int, budget: int, early_check: float) -> _Loop:
         graph = SeededGraph(cls.hidden.dynprompt, cls.hidden.unique_id)
-        own_part = None if graph.takes_lists else graph.part
-        metadata = Metadata(graph.prompt, cls.hidden.extra_pnginfo, graph.last, own_part)
+        metadata = Metadata(graph.prompt, cls.hidden.extra_pnginfo, graph.last, graph.takes_lists)
         return _Loop(Search(judge, budget), graph, Spare(judge.spec.fps, metadata), early_check, seed)
 
 

@@ -65,6 +65,7 @@ def test_the_page_of_wans_real_classes_has_clips_figures_versions_and_the_papers
     assert status == 0 and [clip["arm"] for clip in data["clips"]] == ARMS
     page = (tmp_path / "proof" / "index.html").read_text(encoding="utf-8")
     assert page.count("data-video=") == len(ARMS) and "do not show that any method beats CFG" in page
+    assert page.count("Planned against") == 3
     assert all(
         text in page
         for text in ("31.4%", "1.56×", f"torch {torch.__version__.partition('+')[0]}", "Peak GiB")

@@ -167,7 +167,11 @@ def test_the_video_and_the_steering_report_are_those_of_the_winning_seed(comfy_s
     assert saved["prompt"]["seed"]["inputs"] == {"value": PASSES}
     assert saved["workflow"]["nodes"][0]["widgets_values"] == [PASSES, "fixed"]
     assert not list(comfy_server.base.glob(f"output/video/tsg_best_so_far_seed{FAILS}_*"))
-    assert result(comfy_server.run(graph)) == result(job)  # now from ComfyUI's cache
+    graph["save"]["inputs"]["filename_prefix"] = "renamed"
+    cached = comfy_server.run(graph)
+    assert "Attempt" not in cached.log and result(cached) == result(job)
+    (file,) = [file for file in cached.files if file.suffix == ".mp4"]
+    assert embedded(file)["prompt"]["seed"]["inputs"] == {"value": PASSES}
     assert tried(result(comfy_server.run(saved["prompt"]))) == [(PASSES, False)]
     direct = {key: value for key, value in graph.items() if key not in ("last", "video", "save")}
     direct["seed"] = node("PrimitiveInt", value=PASSES)

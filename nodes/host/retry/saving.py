@@ -2,6 +2,7 @@
 
 import copy
 import logging
+from collections import OrderedDict
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -10,14 +11,20 @@ from typing import Any
 import folder_paths
 from comfy.cli_args import args
 from comfy_api.latest import InputImpl, Types
+from comfy_execution.progress import get_progress_state
+from server import PromptServer
 from torch import Tensor
 
 from ....tsg_core.checker.retry import Attempt
-from ..jobs import Graph
-from .seeds import RETRY, SeededPart, typed_seed
+from ..jobs import Graph, running, signatures
+from .seeds import RETRY, SeededPart, seeded_part, typed_seed
 
 _PREFIX = "video/tsg_best_so_far"
 _SEED_CONTROLS = ("randomize", "increment", "decrement")
+_REMEMBERED = 1024
+
+Kept = tuple[int | None, int]  # a seed, and a place in its batch
+_kept: OrderedDict[str, Kept] = OrderedDict()  # by the signature of the node that kept the clip
 
 
 @dataclass(frozen=True)
@@ -27,27 +34,33 @@ class Metadata:
     prompt: Any  # the executor's DynamicPrompt; None where a script calls the node
     extra: dict[str, Any] | None
     node_id: str
-    part: SeededPart | None = None  # None where the seed is not this node's to change
+    listed: bool = False  # the node keeps a clip for each item of a list, so no one seed is the job's
 
-    def naming(self, kept: Attempt[Tensor]) -> dict[str, Any]:
+    def naming(self, seed: int | None, index: int) -> dict[str, Any]:
         """The metadata of that clip: queued again, it makes the clip at the first attempt."""
         graph, extra = dict(self.prompt.get_original_prompt() if self.prompt else {}), dict(self.extra or {})
         if node := graph.get(self.node_id):
             meta = node.get("_meta", {})
-            noted = [*meta.get("tsg_kept", ()), {"seed": kept.seed, "index": kept.index}]
+            noted = [*(meta.get("tsg_kept", ()) if self.listed else ()), {"seed": seed, "index": index}]
             graph[self.node_id] = {**node, "_meta": {**meta, "tsg_kept": noted}}
-        if self.part and kept.seed is not None and (typed := self._own_seed(graph, self.part)):
-            source, (name, first) = self.part.seed[0], typed
-            graph[source] = {**graph[source], "inputs": {name: kept.seed}}
+        retries = node and node["class_type"] == RETRY and not self.listed
+        part = seeded_part(graph.__getitem__, self.node_id) if retries else None
+        if part and seed is not None and (typed := self._own_seed(graph, part)):
+            source, (name, first) = part.seed[0], typed
+            graph[source] = {**graph[source], "inputs": {name: seed}}
             if "workflow" in extra:
-                extra["workflow"] = _with_seed(extra["workflow"], source, first, kept.seed)
+                extra["workflow"] = _with_seed(extra["workflow"], source, first, seed)
         return {**extra, "prompt": graph}
 
-    def adopt(self, kept: Attempt[Tensor]) -> None:
-        """From now on this job's savers embed `naming(kept)`. The queue and history keep what was sent."""
+    def adopt(self, seed: int | None, index: int) -> None:
+        """From now on this job's savers embed that clip's. The queue and history keep what was sent."""
         if self.prompt is None:
             return
-        named, before = self.naming(kept), self.prompt.get_original_prompt()
+        if (signature := _signature(self.node_id)) and not self.listed:
+            _kept[signature] = seed, index
+            if len(_kept) > _REMEMBERED:
+                _kept.popitem(last=False)
+        named, before = self.naming(seed, index), self.prompt.get_original_prompt()
         graph = named.pop("prompt")
         for key in graph:
             if graph[key] is not before[key]:  # the executor must go on reading the node as it ran
@@ -63,6 +76,18 @@ class Metadata:
             if part.seed in seeds and key not in part.nodes and node["class_type"] != RETRY:
                 return None
         return typed_seed(graph, part.seed[0])
+
+
+def _signature(node_id: str) -> str | None:
+    job = running()
+    return signatures(job.graph).get(node_id) if job else None
+
+
+def adopt_again(node_id: str) -> None:
+    """For the start of a job, in which a saver may run after a node that ComfyUI has cached."""
+    if kept := _kept.get(_signature(node_id) or ""):
+        extra_data = PromptServer.instance.prompt_queue.get_current_queue_volatile()[0][0][3]
+        Metadata(get_progress_state().dynprompt, extra_data.get("extra_pnginfo"), node_id).adopt(*kept)
 
 
 def _with_seed(workflow: Any, node_id: str, first: int, seed: int) -> Any:
@@ -114,7 +139,8 @@ class Spare:
             )
             path = Path(folder, f"{name}_{counter:05}_.mp4")
             video.save_to(
-                str(path), metadata=None if args.disable_metadata else self.metadata.naming(attempt)
+                str(path),
+                metadata=None if args.disable_metadata else self.metadata.naming(attempt.seed, attempt.index),
             )
         except Exception as error:  # a full disk or an odd size must not end the search
             logging.warning("TSG: The best clip so far could not be saved: %s", error)

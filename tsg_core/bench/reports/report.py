@@ -18,6 +18,7 @@ from ..cases import category_title
 from ..paper import PROOF, WAN_1_3B
 from ..runs.folder import RunFolder, locked, versioned
 from ..runs.outcomes import Outcome, Run
+from ..statistics import Paired, paired
 from ..tables import table_bytes
 from . import summary
 from .plots import plot
@@ -92,6 +93,11 @@ def _p_value(row: Row) -> str:
     return "" if row["p"] is None else f"{row['p']:.2g}"
 
 
+def _versus(run: Run, arm: str, rival: str) -> Paired:
+    cases = [run.outcomes[case] for case in run.settled(PROOF)]
+    return paired(*([bool(clips[name].score("satisfied")) for clips in cases] for name in (rival, arm)))
+
+
 def _link(out: Path, run: Run, clip: Outcome) -> str | None:
     video = run.folder.video(clip.task)
     if not (clip.record.made and video.is_file()):
@@ -112,7 +118,7 @@ def _page(report: dict[str, Any], runs: Sequence[Run], plotted: Sequence[str], o
     )
     templates.filters |= {"estimate": _estimate, "gain": _gain, "p_value": _p_value}
     templates.filters |= {"where": select, "distinct": summary.distinct, "category": category_title}
-    templates.globals |= {"proof": PROOF, "paper": WAN_1_3B}
+    templates.globals |= {"proof": PROOF, "paper": WAN_1_3B, "versus": _versus}
     page = templates.get_template(PAGE)
     return page.render(report=report, runs=runs, plotted=plotted, metrics=METRICS, link=partial(_link, out))
 

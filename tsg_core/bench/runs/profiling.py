@@ -3,7 +3,8 @@
 import platform
 import time
 from collections.abc import Callable
-from importlib.metadata import version
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 from typing import TypeVar
 
 import torch
@@ -33,4 +34,8 @@ def hardware(device: torch.device) -> str:
 
 
 def software() -> str:
-    return ", ".join(f"{package} {version(package)}" for package in ("torch", "diffusers", "transformers"))
+    found = {package: version(package) for package in ("torch", "diffusers", "transformers")}
+    found |= {"CUDA": torch.version.cuda or "", "Python": platform.python_version()}
+    with suppress(PackageNotFoundError):  # a checkout may be run without being installed
+        found["comfyui-tsg"] = version("comfyui-tsg")
+    return ", ".join(f"{name} {number}" for name, number in found.items() if number)
