@@ -184,10 +184,10 @@ def test_a_long_video_zooms_scrolls_and_shows_its_joins(front_end):
     expect(spec.find(".tsg-timeline")).to_have_attribute("data-zoomed", "false")
     x, y = spec.point(0, 164, frames=241)
     page.mouse.move(x, y)
-    page.keyboard.down("Alt")
-    for _ in range(6):
+    for key in ("Alt", "Control") * 3:
+        page.keyboard.down(key)
         page.mouse.wheel(0, -100)
-    page.keyboard.up("Alt")
+        page.keyboard.up(key)
     front_end.next_frames()
     assert spec.find(".tsg-lane .tsg-track").bounding_box()["width"] == pytest.approx(
         8 * track["width"], rel=0.02

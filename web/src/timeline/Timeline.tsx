@@ -183,7 +183,7 @@ export function Timeline({ session, view, wordList }: Props) {
         if (relatedTarget instanceof Node && !root.current?.contains(relatedTarget)) select(undefined);
       }}
     >
-      <div ref={zoom.scroller} class="tsg-lanes" tabIndex={-1} onWheel={zoom.onWheel}>
+      <div ref={zoom.scroller} class="tsg-lanes" tabIndex={-1}>
         <div class="tsg-sheet">
           <Ruler clip={clip} marked={marked} />
           <Joins times={view.joins} clip={clip} />

@@ -44,7 +44,8 @@ export function useZoom(clip: Clip, names: string[]) {
 
   /** Takes the wheel only where it has a use. Otherwise it is the canvas's. */
   function onWheel(event: WheelEvent) {
-    const lanes = event.currentTarget as HTMLElement;
+    const lanes = scroller.current;
+    if (!lanes?.contains(event.target as Node)) return;
     const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
     if ((event.ctrlKey || event.metaKey || event.altKey) && most > 1) {
       const box = lanes.getBoundingClientRect();
@@ -56,6 +57,13 @@ export function useZoom(clip: Clip, names: string[]) {
     event.stopPropagation();
   }
 
+  // Vue nodes hand a sideways or a Ctrl wheel to the canvas before it can reach the timeline.
+  useLayoutEffect(() => {
+    if (most === 1) return undefined;
+    window.addEventListener("wheel", onWheel, { capture: true, passive: false });
+    return () => window.removeEventListener("wheel", onWheel, { capture: true });
+  });
+
   /** Scrolls to frames of which none is shown. */
   function reveal({ first, last }: Frames) {
     const lanes = scroller.current;
@@ -65,7 +73,7 @@ export function useZoom(clip: Clip, names: string[]) {
   }
 
   const style = { "--head": `${head}px`, "--track": `${track}px`, "--shown": `${width}px` };
-  return { scroller, style, stacked, track, zoom, most, zoomBy, onWheel, reveal };
+  return { scroller, style, stacked, track, zoom, most, zoomBy, reveal };
 }
 
 export type Zoom = ReturnType<typeof useZoom>;
