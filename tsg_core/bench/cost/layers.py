@@ -42,11 +42,13 @@ JOINT = {
 }
 
 
-def shapes(joint: bool, device: torch.device, quick: bool) -> Mapping[str, Shape]:
+def shapes(joint: bool, device: torch.device, quick: bool, paper: bool = True) -> Mapping[str, Shape]:
     chosen = JOINT if joint else CROSS
     if joint and device.type == "cpu":
         # One head takes a CPU a second, heads are independent, and the models differ only in their number.
         chosen = {"cogvideox": replace(JOINT["cogvideox-2b"], heads=2)}
+    elif device.type == "cpu" and not paper:
+        chosen = {name: replace(CROSS[name], heads=4) for name in ("wan2.1-1.3b", "wan2.2-5b")}
     return {name: replace(shape, positions=4, heads=2) if quick else shape for name, shape in chosen.items()}
 
 

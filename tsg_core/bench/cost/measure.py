@@ -57,7 +57,7 @@ def _cases(
         sampler = Sampler(job, prompt_tokens, device, dtype)
         yield from measure_memories(sampler, job, large=device.type == "cuda" and not quick, paper=paper)
     else:
-        for name, shape in shapes(part == "joint_attention", device, quick).items():
+        for name, shape in shapes(part == "joint_attention", device, quick, paper).items():
             yield name, measure_layer(shape, prompt_tokens, device, dtype, repeats, paper)
 
 
