@@ -22,7 +22,6 @@ CAPPED = [
         replace(steering_preset(TESTBED_TUNED), cap=2.0),
     ),
 ]
-RAMPED = Arm("planned-ramp", "Planned, ramp 1 s", Settings(mode="planned", ramp=1.0))
 CASE_SETS = {"all": CASES | PLAIN_CASES, "templates": CASES, "plain": PLAIN_CASES}
 # The best fixed schedule of the search that found the preset.
 _TUNED_SCHEDULE = Settings(rho=2.0, eta=4.0, n_tsg=4, clip_min=-4.0, clip_max=0.5)
@@ -47,7 +46,8 @@ FIXED = [
 def study_arms(names: Sequence[str] = (), steps: int = STEPS) -> list[Arm]:
     """The named arms, or all of them."""
     papers = [arm for arms in experiment_arms(Settings(), steps).values() for arm in arms]
-    arms = {arm.name: arm for arm in (*papers, *FIXED, PRESET, *CAPPED, RAMPED)}
+    every_step = Arm("planned-all", "Planned, all steps", Settings(mode="planned", n_tsg=steps))
+    arms = {arm.name: arm for arm in (*papers, *FIXED, PRESET, *CAPPED, every_step)}
     if unknown := [name for name in names if name not in arms]:
         raise TSGError(f"There is no method {unknown[0]!r}. Choose among: {' '.join(arms)}.")
     return [arm for name, arm in arms.items() if name in names or not names]
