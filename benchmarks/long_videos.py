@@ -1,15 +1,17 @@
 """Measures long videos on the tiny Wan, in a real ComfyUI and on the CPU.
 
-    python benchmarks/long_videos.py windows   how often a spec that spans context windows is met
-    python benchmarks/long_videos.py chain     the same for three chained clips
-    python benchmarks/long_videos.py cost      time and memory for one window, at 81 and 801 frames
-    python benchmarks/long_videos.py repair    resampling a clip's failed span, against a new seed
+    python benchmarks/long_videos.py windows    how often a spec that spans context windows is met
+    python benchmarks/long_videos.py schedules  the same for the windows' other schedules
+    python benchmarks/long_videos.py chain      the same for three chained clips
+    python benchmarks/long_videos.py cost       time and memory for one window, at 81 and 801 frames
+    python benchmarks/long_videos.py repair     resampling a clip's failed span, against a new seed
 
 ComfyUI is found as the tests find it: COMFYUI_PATH, the install around the pack, or ~/comfy/ComfyUI.
 """
 
 import argparse
 import functools
+import importlib
 import logging
 import statistics
 import sys
@@ -138,18 +140,22 @@ def row(name: str, make: Callable[[Case], list[tuple[bool, bool]]]) -> str:
     return f"{name}: satisfied {percent(satisfied)}, and clean {percent(clean)}. Misses: {', '.join(misses)}"
 
 
+def in_windows(bed: Testbed, clips: int, seed: int, mode: str | None, schedule: str) -> str:
+    model = bed.windowed(bed.patched(mode), **SCHEDULES[schedule])
+
+    def make(case: Case) -> list[tuple[bool, bool]]:
+        spec = bed.spec(case, LONG)
+        return verdicts(spec, bed.sample(model, case, spec, empty(clips, LONG), seed_of(case, seed)))
+
+    return row(f"{mode or 'unsteered'}, {schedule}", make)
+
+
 def windows(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
-    def arm(mode: str | None, schedule: str) -> str:
-        model = bed.windowed(bed.patched(mode), **SCHEDULES[schedule])
+    return (in_windows(bed, clips, seed, mode, "standard_uniform") for mode in ("planned", None))
 
-        def make(case: Case) -> list[tuple[bool, bool]]:
-            spec = bed.spec(case, LONG)
-            return verdicts(spec, bed.sample(model, case, spec, empty(clips, LONG), seed_of(case, seed)))
 
-        return row(f"{mode or 'unsteered'}, {schedule}", make)
-
-    yield from (arm("planned", schedule) for schedule in SCHEDULES)
-    yield arm(None, "standard_uniform")
+def schedules(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
+    return (in_windows(bed, clips, seed, "planned", name) for name, inputs in SCHEDULES.items() if inputs)
 
 
 def seed_of(case: Case, seed: int) -> int:
@@ -178,7 +184,7 @@ def chain(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
 
 
 def cost(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
-    """The mean time and the peak memory of one 81-frame window's pass, with 64 tokens a frame."""
+    """The mean time and the peak memory of one 81-frame window's pass, with 16 tokens a frame."""
     case = Case("cst", "", "a red and green light, a cyan box", "red then green\ncyan appears at 0.4")
 
     def measured(mode: str | None, length: int, meter: Callable[[Callable[[], None]], float]) -> list[float]:
@@ -194,7 +200,7 @@ def cost(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
         model = bed.windowed(bed.patched(mode, n_tsg=4), context_length=81, context_schedule="batched")
         model.model_options["context_handler"].causal_window_fix = False  # so that every window is 21 frames
         model.add_wrapper_with_key("calc_cond_batch", "meter", around)
-        bed.sample(model, case, bed.spec(case, length), empty(1, length, 32), seed, steps=4)
+        bed.sample(model, case, bed.spec(case, length), empty(1, length, 16), seed, steps=3)
         return found
 
     def seconds(work: Callable[[], None]) -> float:
@@ -226,7 +232,7 @@ def span_at_fault(planner: Planner, labels: dict[str, list[bool]]) -> Tensor:
 
 def repair(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
     """Each failed clip gets one repair and one new clip, both from the same new noise."""
-    for mode, steps in (("planned", 4), ("cfg+tsg", 20), ("planned", 20)):
+    for mode, steps in (("planned", 4), ("cfg+tsg", 20)):
         model, spans = bed.patched(mode), []
         outcomes: dict[str, list[tuple[bool, bool]]] = {"repair": [], "new seed": []}
         spent = dict.fromkeys(outcomes, 0.0)
@@ -259,22 +265,25 @@ def repair(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
 
 
 def main() -> None:
-    studies = {study.__name__: study for study in (windows, chain, cost, repair)}
+    clips = {windows: 4, schedules: 1, chain: 4, cost: 1, repair: 10}
+    studies = {study.__name__: study for study in clips}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("studies", nargs="+", choices=list(studies))
-    parser.add_argument("--clips", type=int, default=4, help="for each case (default: 4)")
+    parser.add_argument("--clips", type=int, help="for each case (default: from 1 to 10, by study)")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     if (checkout := find_checkout()) is None:
         raise SystemExit("No ComfyUI checkout was found. Set COMFYUI_PATH.")
     torch.set_num_threads(1)
+    sys.path.insert(0, str(checkout))
+    importlib.import_module("comfy.cli_args").args.use_pytorch_cross_attention = True  # as on a card
     with tempfile.TemporaryDirectory() as base:
         bed = Testbed(InProcess(checkout, Path(base)))
         logging.disable(logging.WARNING)
         sys.modules["comfy.utils"].set_progress_bar_enabled(False)
         for name in arguments.studies:
             print(f"{name}:")
-            for line in studies[name](bed, arguments.clips, arguments.seed):
+            for line in studies[name](bed, arguments.clips or clips[studies[name]], arguments.seed):
                 print(line, flush=True)
 
 
