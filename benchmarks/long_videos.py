@@ -1,7 +1,7 @@
 """Measures long videos on the tiny Wan, in a real ComfyUI and on the CPU.
 
     python benchmarks/long_videos.py windows    how often a spec that spans context windows is met
-    python benchmarks/long_videos.py schedules  the same for the windows' other schedules
+    python benchmarks/long_videos.py schedules  the same for the windows' other schedules, and unsteered
     python benchmarks/long_videos.py chain      the same for three chained clips
     python benchmarks/long_videos.py cost       time and memory for one window, at 81 and 801 frames
     python benchmarks/long_videos.py repair     resampling a clip's failed span, against a new seed
@@ -151,11 +151,12 @@ def in_windows(bed: Testbed, clips: int, seed: int, mode: str | None, schedule: 
 
 
 def windows(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
-    return (in_windows(bed, clips, seed, mode, "standard_uniform") for mode in ("planned", None))
+    yield in_windows(bed, clips, seed, "planned", "standard_uniform")
 
 
 def schedules(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
-    return (in_windows(bed, clips, seed, "planned", name) for name, inputs in SCHEDULES.items() if inputs)
+    yield in_windows(bed, clips, seed, None, "standard_uniform")
+    yield from (in_windows(bed, clips, seed, "planned", name) for name, inputs in SCHEDULES.items() if inputs)
 
 
 def seed_of(case: Case, seed: int) -> int:
@@ -166,7 +167,7 @@ def seed_of(case: Case, seed: int) -> int:
 def chain(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
     """The tiny model has no image input, so a noise mask holds each clip's first frame."""
 
-    def make(mode: str | None, case: Case) -> list[tuple[bool, bool]]:
+    def make(case: Case) -> list[tuple[bool, bool]]:
         whole, count = bed.call("TSGChain", spec=bed.spec(case, LONG), clip_length=LENGTH, overlap=1)
         made: list[Tensor] = []
         for number in range(1, count + 1):
@@ -175,12 +176,11 @@ def chain(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
                 latent["samples"][:, :, 0] = made[-1][:, :, -1]
                 latent = redrawing(latent["samples"], torch.arange(FRAMES).expand(clips, -1) > 0)
             part = bed.one("TSGChainClip", spec=whole, clip=number)
-            clip = bed.sample(bed.patched(mode), case, part, latent, seed_of(case, seed + number))
+            clip = bed.sample(bed.patched("planned"), case, part, latent, seed_of(case, seed + number))
             made.append(clip[:, :, bool(made) :])
         return verdicts(whole, torch.cat(made, dim=2))
 
-    yield row("planned", lambda case: make("planned", case))
-    yield row("unsteered", lambda case: make(None, case))
+    yield row("planned", make)
 
 
 def cost(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
@@ -265,7 +265,7 @@ def repair(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
 
 
 def main() -> None:
-    clips = {windows: 4, schedules: 1, chain: 4, cost: 1, repair: 10}
+    clips = {windows: 4, schedules: 1, chain: 3, cost: 1, repair: 10}
     studies = {study.__name__: study for study in clips}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("studies", nargs="+", choices=list(studies))

@@ -100,6 +100,8 @@ class ChainClip(io.ComfyNode):  # type: ignore[misc]
                 )
             start = previous[-chain.overlap :].clone()
         tell(None, describe_part(chain, clip))
+        if start is None and clip > 1 and chain.overlap:
+            tell(None, "Nothing is connected to previous, so start_image is empty.")
         return io.NodeOutput(part, part.length, start)
 
 

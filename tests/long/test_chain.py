@@ -110,6 +110,11 @@ def test_a_sometime_is_asked_of_one_clip():
     assert asked(chain("cat sometime")) == ["", "F[0.25s, 5s] cat", ""]
 
 
+def test_a_phase_is_shown_by_every_clip_in_its_share():
+    first, middle, last = (part.for_prompt("")[0].spec.concepts for part in chain("day then night").parts)
+    assert (first, middle, last) == (("day",), ("day", "night"), ("night",))
+
+
 def test_a_moment_inside_one_clip_is_left_to_it():
     part = chain("cat appears between 6s and 8s").parts[1].grid()
     for first, holds in [(3, False), (4, True), (12, True), (13, False)]:
@@ -137,6 +142,11 @@ def test_a_concept_due_at_the_join_may_wait_with_a_warning():
 def test_each_clip_gets_only_its_own_sentences():
     prompts = [prompt_with_sentences(part.for_prompt("")[0].spec, "") for part in chain(SENTENCES).parts]
     assert prompts == ["a baker kneads dough.", "he opens the oven.", "steam rises."]
+
+
+def test_a_sentence_of_another_clip_is_not_found_inside_this_ones():
+    part = chain("0-5s: snow\n5-15s: snow falls").parts[1]
+    assert part.for_prompt("snow falls.")[0].spec.concepts == ("snow falls",)
 
 
 def labels(whole, **spans):
@@ -183,6 +193,7 @@ def test_the_user_is_told_each_clips_part():
         (lambda: chain("dog throughout").next_clip(80, 81), "one of 81, 161"),
         (lambda: chain("dog throughout").next_clip(81, 80), "Clip 2 should have 81"),
         (lambda: ChainedSpec.of(chain("dog throughout"), 81), "already split"),
+        (lambda: chain("dog throughout").for_prompt("a dog"), "TSG Clip Spec"),
     ],
 )
 def test_refusals(act, message):

@@ -30,6 +30,7 @@ from ..logic.formula import (
     is_state,
     walk,
 )
+from ..logic.parser import Requirement
 from ..logic.plan import Plan
 from .links import Link
 
@@ -89,23 +90,28 @@ def _can_be_cut(node: Formula) -> bool:
 class Division:
     """One line's duties. The plan meets every one of them, so no two can clash."""
 
-    def __init__(self, line: Formula, plan: Plan, clock: Clock, links: Sequence[Link]) -> None:
+    def __init__(self, line: Requirement, plan: Plan, clock: Clock, links: Sequence[Link]) -> None:
         self._plan, self._clock, self._links = plan, clock, links
+        # A phase of `then` is meant to fill its share of the video, so every clip in that share shows it.
+        self._has_phases = line.plain is not None and line.plain.form == "then"
         self._known: dict[Formula, set[int]] = {}
         self._states: dict[Formula, set[int]] = defaultdict(set)  # where each must hold
         self._searches: dict[Link, list[Formula]] = defaultdict(list)
-        self._require(line, {0})
+        self._require(line.formula, {0})
 
     def duties(self, link: Link) -> list[Formula]:
         """What a clip must meet, in its own seconds."""
-        shared = set(range(max(link.adds.start - link.lead, 0), link.adds.start))
         duties: list[Formula] = []
         for state, frames in self._states.items():
             for run in _runs(frames & set(link.adds)):
-                carries_on = run[0] == link.adds.start and shared <= self._assured(state)
+                carries_on = run[0] == link.adds.start and self._carries_on(link, state)
                 first = 0 if carries_on else link.local(run[0])
                 duties.append(Always(between(link.clock, first, link.local(run[-1])), state))
         return list(dict.fromkeys(duties + self._searches[link]))
+
+    def _carries_on(self, link: Link, state: Formula) -> bool:
+        """Whether the plan meets this in the frames that a clip takes over."""
+        return self._assured(state).issuperset(range(max(link.adds.start - link.lead, 0), link.adds.start))
 
     def _assured(self, formula: Formula) -> set[int]:
         if formula not in self._known:
@@ -160,7 +166,7 @@ class Division:
         return self._clock.run(formula.duration) if isinstance(formula, Hold) else 0
 
     def _leave_to_a_clip(self, formula: Search, frame: int) -> bool:
-        """Gives the search to the clip in which the plan meets it most often, if one can do it alone."""
+        """Gives the search to one clip, as near as can be to where the plan meets it, if one can do it."""
         operands = (formula.left, formula.right) if isinstance(formula, Until) else (formula.operand,)
         inner = [node for operand in operands for node in walk(operand)]
         if not all(map(_can_be_cut, inner)):
@@ -168,6 +174,7 @@ class Division:
         found = self._witnesses(formula, frame)
         middle = found[len(found) // 2]
         links = [link for link in self._links if not link.is_cut or all(map(is_state, operands))]
+        given = False
         for link in sorted(links, key=lambda link: abs(link.adds[len(link.adds) // 2] - middle)):
             later = set(range(link.adds.stop, self._clock.frames))
             left_over = [node.operand for node in inner if isinstance(node, Always)]
@@ -178,23 +185,28 @@ class Division:
                     self._require(rest, later)
                 if isinstance(formula, Until):
                     self._require(formula.left, set(range(frame, link.adds.start)))
-                return True
-        return False
+                given = True
+                if not self._has_phases:
+                    break
+        return given
 
     def _within(self, link: Link, formula: Search, frame: int) -> Formula | None:
         """The search kept to the frames that a clip adds, if the plan meets it there."""
         window, clock = self._window(formula, frame), link.clock
         first = link.local(max(window.start, link.adds.start))
         last = link.local(min(window[-1], link.adds[-1]))
-        duty: Formula = replace(formula, interval=between(clock, first, last))
-        if isinstance(duty, Hold):
-            assert isinstance(formula, Hold)
-            duty = replace(duty, duration=clock.bound(self._run(formula)))
-        if isinstance(formula, Until) and (begin := link.local(max(frame, link.adds.start))):
-            from_there = replace(formula, interval=between(clock, first - begin, last - begin))
-            duty = Always(between(clock, begin, begin), from_there)
+        begin = link.local(max(frame, link.adds.start)) if isinstance(formula, Until) else 0
+        if isinstance(formula, Hold):
+            formula = replace(formula, duration=clock.bound(self._run(formula)))
+        duty = replace(formula, interval=between(clock, first - begin, last - begin))
         rows = {name: link.row(row) for name, row in self._plan.rows.items()}
-        return duty if 0 in assured(duty, Plan(rows), clock) else None
+        if begin not in assured(duty, Plan(rows), clock):
+            return None
+        if not isinstance(duty, Until) or not begin:
+            return duty
+        if begin == link.lead and is_state(duty.left) and self._carries_on(link, duty.left):
+            return replace(duty, interval=between(clock, first, last))
+        return Always(between(clock, begin, begin), duty)
 
     def _fix(self, formula: Search, frames: set[int]) -> None:
         """Ends each search at a frame taken from the plan, and reuses such frames where it can."""

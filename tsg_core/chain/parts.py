@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ..logic.formula import Always, And, Atom, Constant, Formula, Implies, Or, Until
 from ..logic.parser import Requirement
 from ..logic.printer import format_formula
-from ..logic.prompt import find_phrase, prompt_with_sentences
+from ..logic.prompt import find_phrase, lacking_sentences
 from ..logic.source import shorten
 from ..logic.spec import Spec
 from ..models import TimedSpec
@@ -53,7 +53,7 @@ class Part(TimedSpec):
         rows: dict[str, list[bool | None]] = {name: [None] * grid.frames for name in self.spec.concepts}
         absent: set[str] = set()
         late: set[str] = set()
-        for name in (name for name in self.spec.concepts if not self._is_in(prompt, name)):
+        for name in self._lacking(prompt):
             never: list[bool | None] = [False] * grid.frames
             at_the_join = [*never[1:], None]
             may_wait = not (self.is_last or self.spec.concept(name).sentence)
@@ -71,12 +71,11 @@ class Part(TimedSpec):
         lines = [(line, self._kept(line, absent, late)) for line in self.spec.requirements]
         return replace(self, spec=spec_of(self.spec, lines)), warnings
 
-    def _is_in(self, prompt: str, name: str) -> bool:
-        concept = self.spec.concept(name)
-        if concept.sentence:
-            alone = spec_of(self.spec, [(self.spec.requirements[0], [Atom(name)])])
-            return prompt_with_sentences(alone, prompt) == prompt
-        return any(find_phrase(prompt, phrase.words) for phrase in concept.phrases)
+    def _lacking(self, prompt: str) -> list[str]:
+        concepts = map(self.spec.concept, self.spec.concepts)
+        named = [concept for concept in concepts if not concept.sentence]
+        unfound = [c.name for c in named if not any(find_phrase(prompt, p.words) for p in c.phrases)]
+        return unfound + lacking_sentences(self.spec, prompt)
 
     def _kept(self, line: Requirement, absent: set[str], late: set[str]) -> list[Formula]:
         assert isinstance(line.formula, And)

@@ -38,7 +38,7 @@ class ChainedSpec(TimedSpec):
         grid.require_usable()
         options = Planner(grid).options
         plan = options[choice % len(options)]
-        lines = [(line, Division(line.formula, plan, clock, links)) for line in spec.requirements]
+        lines = [(line, Division(line, plan, clock, links)) for line in spec.requirements]
         parts = []
         for number, link in enumerate(links, 1):
             own = spec_of(spec, [(line, division.duties(link)) for line, division in lines])
@@ -59,6 +59,9 @@ class ChainedSpec(TimedSpec):
 
     def clock(self) -> Clock:
         return self.joined_clock
+
+    def for_prompt(self, prompt: str) -> tuple[TimedSpec, list[str]]:
+        raise TSGError("This is the spec of the whole chain. Take one clip's part with TSG Clip Spec.")
 
     @property
     def joins(self) -> list[float]:

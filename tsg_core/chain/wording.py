@@ -2,6 +2,7 @@
 
 from ..logic.english import in_seconds, listed, read_back
 from ..logic.source import shorten
+from .division import names_in
 from .whole import ChainedSpec
 
 
@@ -28,9 +29,12 @@ def describe_chain(chain: ChainedSpec) -> str:
 def describe_part(chain: ChainedSpec, number: int) -> str:
     part = chain.part(number)
     title = f"Clip {number} of {len(chain.parts)} adds {_span(chain, number)} of the video."
-    if not part.spec.requirements:
+    elsewhere = {name for name in part.spec.concepts if part.spec.concept(name).sentence}
+    elsewhere -= set(part.for_prompt("")[0].spec.concepts)
+    own = [line for line in part.spec.requirements if not elsewhere.issuperset(names_in(line.formula))]
+    if not own:
         return f"{title} The spec asks nothing of it."
-    lines = [f"Line {line.line}: {read_back(line, part.clock())}" for line in part.spec.requirements]
+    lines = [f"Line {line.line}: {read_back(line, part.clock())}" for line in own]
     return "\n".join([f"{title} In its own seconds:", *lines])
 
 

@@ -46,13 +46,17 @@ def _closed(text: str) -> str:
     return text + ("。" if "\u3040" <= text[-1] <= "\u9fff" else ".")
 
 
+def lacking_sentences(spec: ParsedSpec, prompt: str) -> list[str]:
+    found = find_sentences(spec, _searchable(prompt.replace("\\(", "(").replace("\\)", ")")))
+    return [name for name, spans in found.items() if not spans]
+
+
 def prompt_with_sentences(spec: ParsedSpec, prompt: str, escape: Callable[[str], str] = str) -> str:
     """The prompt, followed by each timed sentence that it lacks.
 
     `escape` keeps a sentence as text in a host whose prompts have a syntax of their own.
     """
-    found = find_sentences(spec, _searchable(prompt.replace("\\(", "(").replace("\\)", ")")))
-    lacking = [escape(sentence_text(spec.concept(name))) for name, spans in found.items() if not spans]
+    lacking = [escape(sentence_text(spec.concept(name))) for name in lacking_sentences(spec, prompt)]
     if not lacking:
         return prompt
     return " ".join(_closed(part) for part in (prompt.strip(), *lacking) if part)
