@@ -29,7 +29,8 @@ function inputChanged(place: Place, name: string, then: unknown): boolean {
   if (link) return true;
   const value = now?.widget.value;
   if (typeof value !== typeof then || typeof value === "object" || changesByItself(place, name)) return false;
-  return value !== then && !(widgetOf(place.node, name)?.serializeValue && REWRITTEN.test(String(value)));
+  const rewritten = "serializeValue" in (widgetOf(place.node, name) ?? {}) && REWRITTEN.test(String(value));
+  return value !== then && !rewritten;
 }
 
 function nodeChanged({ graph }: Job, id: string): boolean {
