@@ -74,12 +74,13 @@ def test_each_use_of_a_subgraph_keeps_its_own_spec(front_end):
     graph = Graph.show(front_end, checked(), {})
     first = graph.wrap(2)
     graph.promote(f"{first}:2", "text")
-    graph.on(first, "app.canvas.select(node)")
+    graph.on(first, "app.canvas.selectItems([node])")
+    front_end.next_frames()
     front_end.page.evaluate("app.extensionManager.command.execute('Comfy.Graph.EditSubgraphWidgets')")
     offered = front_end.page.get_by_test_id("subgraph-editor-hidden-section")
     expect(offered).to_contain_text("length")
     expect(offered).not_to_contain_text("tsg_view")
-    front_end.page.get_by_role("button", name="Toggle properties panel").click()
+    front_end.page.evaluate("app.extensionManager.setting.set('Comfy.RightSidePanel.IsOpen', false)")
     second = graph.on(
         first, "const twin = LiteGraph.createNode(node.type); node.graph.add(twin); return String(twin.id)"
     )
@@ -125,6 +126,8 @@ def test_timing_joins_an_official_subgraph(front_end, comfy_checkout, blueprint,
     page, graph = front_end.page, Graph(front_end)
     front_end.open(path)
     host = page.evaluate("app.rootGraph.nodes[0].id")
+    # With this, front end 1.48.7 resets an older blueprint's values at any undo.
+    graph.on(host, "delete node.properties.proxyWidgetErrorQuarantine")
     graph.on(host, "node.widgets.find((w) => w.type === 'customtext').value = value", "my own 猫")
     before = front_end.exported()
     graph.add_timing()

@@ -18,6 +18,7 @@ SETTINGS = {
     "Comfy.ColorPalette": "dark",
     "Comfy.NodeBadge.NodeSourceBadgeMode": "None",
     "Comfy.Minimap.Visible": False,
+    "Comfy.RightSidePanel.IsOpen": False,
     "Comfy.Workflow.ShowMissingModelsWarning": False,
     "Comfy.Window.UnloadConfirmation": False,
     "LiteGraph.Canvas.MaximumFps": 20,
