@@ -31,11 +31,12 @@ GROUPS = {
 }
 MACHINERY_TOP, COLUMN_HEIGHT = SCREEN_HEIGHT + 160, 1300
 # These say what they did in a panel that hangs under them.
-TALKERS, PANEL = ("TSGModelPatch", "TSGGuider", "TSGTextEncode", "TSGEstimateProfile"), 130
+TALKERS = ("TSGModelPatch", "TSGGuider", "TSGTextEncode", "TSGAttachSpec", "TSGEstimateProfile")
+PANEL = 150
 
 
 def _one_of(nodes: list[Json], kinds: tuple[str, ...]) -> list[Json]:
-    """The last node of the first kind that there is: in a chain of clips, the one for the whole video."""
+    """The last node of the first kind that there is."""
     return next((found[-1:] for kind in kinds if (found := [n for n in nodes if n["type"] == kind])), [])
 
 
@@ -43,6 +44,8 @@ def first_screen(nodes: list[Json]) -> tuple[list[Json], list[int]]:
     """Place and size the nodes that a template opens on. Returns them, and the area that they cover."""
     verdict, prompt = _one_of(nodes, VERDICTS), _one_of(nodes, PROMPTS)
     wanted = [node for kind in WANTED for node in _one_of(nodes, (kind,))]
+    if len(videos := [node for node in nodes if node["type"] == "SaveVideo"]) > 1:  # a comparison
+        verdict, wanted = [], videos + wanted[1:]
     columns = [prompt + _one_of(nodes, EDITORS), wanted[:2], verdict or wanted[2:4]]
     if not verdict and len(wanted) == 2:
         columns[1:] = wanted[:1], wanted[1:]
