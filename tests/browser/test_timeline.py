@@ -156,6 +156,20 @@ def test_an_edit_that_is_still_pending_is_queued(front_end, unfinished):
     assert queued == ("owl only 1-2s" if unfinished == "name" else "cat only 1-3s")
 
 
+def test_a_half_typed_name_is_saved(front_end):
+    page = front_end.page
+    spec = SpecNode.show(front_end, "cat only 1-2s")
+    spec.panel.get_by_label("Rename cat").fill("owl")
+    page.keyboard.press("Control+s")
+    page.get_by_role("dialog").get_by_role("textbox").fill("half typed")
+    with page.expect_request(
+        lambda sent: "/userdata/workflows" in sent.url and sent.method == "POST"
+    ) as saved:
+        page.keyboard.press("Enter")
+    assert "owl only 1-2s" in saved.value.post_data
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
 def test_an_edit_reaches_a_node_whose_editor_has_left_the_page(front_end):
     page, held = front_end.page, []
     spec = SpecNode.show(front_end, "cat only 1-2s")
