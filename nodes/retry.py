@@ -68,7 +68,7 @@ def _clips(images: Tensor, spec: TimedSpec) -> Sequence[Tensor]:
             f"{len(images)} images do not make whole clips of the spec's length, {length}. Connect "
             "VAE Decode's images directly, and give Temporal Spec the clips' length."
         )
-    return images.split(length)
+    return list(images.split(length))
 
 
 def _keep_safe(spare: Spare, attempt: Attempt[Tensor], key: str) -> None:
@@ -143,7 +143,8 @@ class PickBest(_Keeper):
                 raise TSGError(f"Clips can only be ranked under one {name}, and this is a list of several.")
         judge = _judge(**{name: values[0] for name, values in settings.items()})
         prompt, node_id = cls.hidden.dynprompt, cls.hidden.unique_id
-        seeds = seed or [sampler_seed(prompt.get_original_prompt(), node_id) if prompt else None]
+        stated = sampler_seed(prompt.get_original_prompt(), node_id) if prompt else None
+        seeds: Sequence[int | None] = [*seed] or [stated]
         clips = [
             (video, seeds[min(item, len(seeds) - 1)])
             for item, batch in enumerate(images)
@@ -193,7 +194,9 @@ class _Loop:
         self.look = None
         if self.early_check and self.search.may_drop:
             self.look = EarlyLook(self.early_check, self._preview)
-        graph, links = self.graph.again(self.seed, outputs, self.look and self.look.watch, earlier=self)
+        graph, links = self.graph.again(
+            self.seed, outputs, self.look.watch if self.look else None, earlier=self
+        )
         return io.NodeOutput(*links, expand=graph, ui=shown or None)
 
     def _preview(self, images: Tensor) -> None:

@@ -179,6 +179,11 @@ def test_tempocontrols_folder_gives_the_papers_two_files_and_names_the_rest(tmp_
         read_cases([tmp_path / "action.csv"])
 
 
+def test_every_arm_gets_the_timed_sentences(read):
+    (case,) = read("prompt,spec\nA lawn.,0-2s: a dog runs past\n")
+    assert "a dog runs past" in case.prompt.lower()
+
+
 def test_paths_that_hold_no_cases(tmp_path):
     for path, message in (
         (tmp_path, "no .csv file"),

@@ -9,6 +9,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from ..errors import SpecError, TSGError
+from ..logic.prompt import prompt_with_sentences
 from ..logic.spec import Spec
 from ..steering.binding import bind
 from . import tempocontrol
@@ -75,7 +76,9 @@ def _own_case(row: Row, number: int) -> Case:
     name = row.get("id") or f"case-{number:03}"
     seed = _seed(row.get("seed")) if row.get("seed") else FIRST_SEED + number
     category = tidy_name(row.get("category")).lower() or "other"
-    return Case(name, category, row.require("prompt"), row.require("spec"), seed)
+    prompt, spec = row.require("prompt"), row.require("spec")
+    # Steering adds timed sentences by itself, and the unsteered clip must have them too.
+    return Case(name, category, prompt_with_sentences(Spec.parse(spec), prompt), spec, seed)
 
 
 def _seed(text: str) -> int:

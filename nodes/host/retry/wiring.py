@@ -33,7 +33,9 @@ def _rewire(graph: dict[str, Any], retry: str) -> None:
         inputs["seed"] = [part.inner, SEED_SLOT]
     before = lineage(graph, retry)
     for key, node in graph.items():
-        latent = node["inputs"].get("latent") if node.get("class_type") == "TSGSteeringReport" else None
+        if node.get("class_type") != "TSGSteeringReport":
+            continue
+        latent = node["inputs"].get("latent")
         rerun = is_link(latent) and latent[0] in part.nodes and key not in before
         if rerun and inputs.setdefault("latent", latent) == latent:
             node["inputs"]["latent"] = [retry, LATENT_SLOT]

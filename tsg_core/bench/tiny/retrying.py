@@ -94,7 +94,8 @@ class Study:
         return self._case.satisfied(clip[None])[0]
 
     def _sample(self, seeds: Sequence[int]) -> list[Take]:
-        model, sizes, previews = self._model, [], []
+        model, previews = self._model, []
+        sizes: list[int] = []  # of each batch that the transformer ran
 
         def look(step: int, denoised: Tensor) -> None:
             if step == self._look_at:
