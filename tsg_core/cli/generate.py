@@ -263,7 +263,11 @@ class _Job:
         from ..media.write import write_video
 
         recipe = {"seed": seed, "model": self.args.model, "prompt": self._encoded}
-        recipe |= {"spec": self.spec.text, "settings": asdict(self.settings)} if steered else {}
+        recipe |= (
+            {"spec": self.spec.text, "settings": asdict(self.settings)}
+            if steered and self.settings.active
+            else {}
+        )
         write_video(
             path, frames, self.generator.preset.fps, {"comment": json.dumps({"version": 1, **recipe})}
         )
