@@ -43,7 +43,7 @@ def _node_picture(front_end: FrontEnd) -> Image.Image:
             .map((node) => [...node.pos, ...node.size])[0]"""
     )
     front_end.look_at(x, y, 1)
-    box = {"x": 110, "y": 120, "width": width, "height": height + 30}
+    box = {"x": 110, "y": 120, "width": width, "height": min(height + 30, 300)}
     return Image.open(io.BytesIO(front_end.page.screenshot(clip=box)))
 
 
