@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
@@ -62,7 +63,7 @@ def route_text_calls(options: Options, calls: Iterable[tuple[Any, Any, Attend]])
 
 
 def _split(x: Tensor, heads: int) -> Tensor:
-    return x.unflatten(2, (heads, -1)).transpose(1, 2)
+    return torch.unflatten(x, 2, (heads, -1)).transpose(1, 2)
 
 
 def _joined(x: Tensor) -> Tensor:

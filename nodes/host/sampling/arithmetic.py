@@ -64,7 +64,7 @@ class Arithmetic:
         return out
 
 
-def _unquantised(kernel: Callable[..., Tensor]) -> Any:
+def _unquantised(kernel: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return attention_pytorch if any(part in kernel.__name__ for part in _QUANTISING) else kernel
 
 

@@ -23,7 +23,7 @@ class TimedCLIP(comfy.sd.CLIP):  # type: ignore[misc]
     def __init__(self, clip: Any, spec: TimedSpec) -> None:
         if clip is None:
             raise TSGError("The clip input is empty. Load the model's text encoder with Load CLIP.")
-        vars(self).update(vars(clip.clone()))
+        self.__dict__.update(vars(clip.clone()))
         self._spec = spec
 
     def clone(self, *args: Any, **keywords: Any) -> TimedCLIP:
