@@ -42,7 +42,7 @@ def _settings_inputs() -> list[io.Input]:
             min=AUTOMATIC,
             max=10000,
             tooltip="How many of the first steps are steered, counted across both experts. "
-            "-1 steers the first 30% of the noise schedule, or the first half in planned mode.",
+            "-1 steers the first 30% of the noise schedule, or at least half in planned mode.",
         ),
         io.Combo.Input(
             "mode",

@@ -5,7 +5,9 @@ import json
 from pathlib import Path
 
 import pytest
+from support.av_graphs import shrink
 from support.browser_graph import Graph
+from support.comfy_server import inputs_of
 
 pytestmark = [pytest.mark.browser, pytest.mark.comfyui]
 
@@ -65,3 +67,22 @@ def test_timing_changes_nothing_else_and_undo_takes_it_out(front_end, path, mode
     assert without_timing(after) == without_timing(before) != {}
     front_end.page.evaluate("app.extensionManager.command.execute('Comfy.Undo')")
     graph.expect_export(before)
+
+
+@pytest.mark.parametrize(("name", "stages"), [("video_ltx2_3_t2v", 2), ("video_minimax_h3_t2v", 1)])
+def test_a_template_with_timing_added_runs_steered(front_end, comfy_server, name, stages):
+    front_end.load(json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8")))
+    if None in (node.get("class_type") for node in front_end.exported().values()):
+        pytest.skip("it needs nodes that this ComfyUI lacks")
+    Graph(front_end).add_timing()
+    graph = shrink(front_end.exported())
+    inputs_of(graph, "TSGTemporalSpec")[0]["text"] = "3-4s: a door slams"
+    for switch in inputs_of(graph, "ComfySwitchNode"):  # A random language model cannot enhance a prompt.
+        switch["switch"] = False
+    # The report takes the place of decoding, which is slow and is not ours.
+    (saver,) = [node for node in graph.values() if node["class_type"] == "SaveVideo"]
+    source = inputs_of(graph, "VAEDecodeTiled") or inputs_of(graph, "VAEDecode")
+    saver.update(class_type="TSGSteeringReport", inputs={"latent": source[0]["samples"]})
+    log = comfy_server.run(graph).log
+    assert log.count(" steps x 2 layers") == stages and "a door slams" in log
+    assert "no step was steered" not in log and "Set its model" not in log
