@@ -26,6 +26,7 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument("--recipe", default="template", choices=["template", "cfg"])
     score.add_argument("--cases", default="templates", choices=["templates", "sound"])
     score.add_argument("--modes", nargs="+", default=["planned"], choices=["planned", "cfg+tsg", "direct"])
+    score.add_argument("--eta", type=float, default=1.0)
     score.add_argument("--clips", type=int, default=8, help="for each case and mode")
     for command in (train, score):
         command.add_argument("--seed", type=int, default=0)
@@ -64,7 +65,7 @@ def main() -> None:
             from .scoring import CASE_SETS, Trial, score
 
             weights = args.weights or packaged(args.family)
-            trial = Trial(host, family, weights, args.recipe)
+            trial = Trial(host, family, weights, args.recipe, args.eta)
             print(json.dumps(score(trial, CASE_SETS[args.cases], args.modes, args.seed, args.clips)))
         else:
             from .cost import measure

@@ -11,6 +11,7 @@ from typing import Any
 import comfy.nested_tensor
 import comfy.supported_models
 import torch
+from comfy.ldm.modules.attention import attention_pytorch
 
 from . import loading, ltx, minimax, world
 
@@ -65,6 +66,10 @@ def measure(host: Any, name: str, repeats: int) -> dict[str, Any]:
     one, setup = host.one, SETUPS[name]
     torch.manual_seed(0)
     plain = loading.patcher(setup.config)
+    # On a CPU, ComfyUI's default attention is slower than PyTorch's, which would flatter the steered run.
+    plain.model_options["transformer_options"]["optimized_attention_override"] = (
+        lambda kernel, *args, **keywords: attention_pytorch(*args, **keywords)
+    )
     for tensor in plain.model.diffusion_model.state_dict().values():
         tensor.normal_(std=0.05)
     clip = loading.word_encoder(torch.randn(len(world.VOCABULARY), setup.text_width), **setup.extras)

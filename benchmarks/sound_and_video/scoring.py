@@ -28,7 +28,8 @@ CASE_SETS = {"templates": list(CASES.values()), "sound": SOUND_CASES}
 class Trial:
     """One trained model in one of its family's `RECIPES`. `host` calls ComfyUI's nodes."""
 
-    def __init__(self, host: Any, family: ModuleType, weights: Path, recipe: str) -> None:
+    def __init__(self, host: Any, family: ModuleType, weights: Path, recipe: str, eta: float = 1.0) -> None:
+        self._eta = eta
         self._host, self._family, self._recipe = host, family, family.RECIPES[recipe]
         self._model, self._clip = family.load(weights)
 
@@ -43,7 +44,7 @@ class Trial:
         )
         model = self._model
         if mode != UNSTEERED:
-            model = one("TSGModelPatch", model=model, rho=1.0, eta=1.0, n_tsg=-1, mode=mode)
+            model = one("TSGModelPatch", model=model, rho=1.0, eta=self._eta, n_tsg=-1, mode=mode)
         guider = one("CFGGuider", model=model, positive=positive, negative=negative, cfg=self._recipe.cfg)
         rng, grid = Random(f"{seed} {case.id}"), spec.grid()
         for done in range(0, count, family.MOST_CLIPS):

@@ -216,10 +216,17 @@ def test_ltx_steers_the_second_stage_of_its_own_first(ltx, mode):
     assert not torch.equal(refined, refine(ltx.model, sound))
 
 
-def test_a_plan_holds_until_the_noise_is_low(family):
+def test_a_plan_holds_in_every_step_and_amplifies_only_the_noisy_ones(family, monkeypatch):
     """These schedules spend their first half above 0.9, where little is decided."""
     video, _ = family.sample(family.patch(mode="planned"), sigmas=(1.0, 0.9, 0.725, 0.42, 0.0))
-    assert family.record(video).steered == {0, 1, 2}
+    assert family.record(video).steered == {0, 1, 2, 3}
+
+    def from_level(level):
+        return family.sample(family.patch(mode="planned"), sigmas=(level, 0.0))[0]
+
+    noisy, late = from_level(0.8), from_level(0.6)
+    monkeypatch.setattr(family.comfy.module("tsg_core.steering.planned_bias"), "AMPLIFICATION", 1.0)
+    assert not torch.equal(noisy, from_level(0.8)) and torch.equal(late, from_level(0.6))
 
 
 def test_ltx_says_that_another_clips_refinement_is_not_steered(ltx):

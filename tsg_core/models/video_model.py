@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
@@ -24,8 +23,9 @@ class VideoModel:
     strides: tuple[int, ...]  # video frames from one latent frame to the next, repeating
     lengths: tuple[int, int]  # (a, b): it makes clips of a * n + b frames
     rounds_up: bool = False  # which way ComfyUI's empty latent takes any other length
-    # The noise level by which a clip's timing is settled, if half of its schedule does not get that far.
-    settled: float = math.inf
+    # For a model whose schedule has decided little by its middle: a plan then holds in every step, and
+    # amplifies words only above this noise level, since below it that spoils the picture.
+    settled: float | None = None
 
     def frame_indices(self, length: int) -> list[int]:
         """The video frame on which each latent frame falls."""

@@ -5,7 +5,6 @@ times a step, or space its steps unevenly.
 """
 
 import bisect
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -32,13 +31,14 @@ class Schedule:
         level_at: LevelAt,
         settings: Settings,
         before: int = 0,
-        settled: float = math.inf,
+        whole_plan: bool = False,
     ) -> "Schedule":
-        """Earlier samplers took `before` steps of the same clip. A plan holds down to `settled` at least."""
+        """Earlier samplers took `before` steps of the same clip. A `whole_plan` holds in every step."""
         if settings.n_tsg is not None:
             return cls(tuple(levels), max(0, settings.n_tsg - before))
+        if settings.planned and whole_plan:
+            return cls(tuple(levels), len(levels))
         last = level_at(settings.share - _TABLE_SLACK)
-        last = min(last, settled) if settings.planned else last
         return cls(tuple(levels), sum(level > last for level in levels))
 
     @property

@@ -111,7 +111,7 @@ class _Run:
         self._earlier, self._before = runs.continued(bound.spec, noise, streams[0], levels, level_at, resumed)
         if resumed and self._earlier:  # The same schedule, to which RES4LYF has added a last level.
             levels = list(self._earlier.levels)
-        self._schedule = Schedule.of(levels, level_at, settings, self._before, family.model.settled)
+        self._schedule = Schedule.of(levels, level_at, settings, self._before, bool(family.model.settled))
         previous = self._earlier
         if not previous and (previous := runs.first_stage(bound.spec, streams, levels, level_at)):
             # A second stage starts below the window, yet redraws enough to undo the first one's timing.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
@@ -121,6 +122,8 @@ class Prediction:
             self._done = window is None
             frames = self._family.frames(self._step.steering.grid, window)
             cfg = self._scale() if any(others) else 1.0
+            if (settled := self._family.model.settled) and float(sigma.flatten()[0]) < settled:
+                cfg = math.inf  # No gain is left to make up.
             outputs[positive] = self._step.conditional(lambda how: forward(options, how), cfg, frames)
         return outputs
 
