@@ -143,7 +143,9 @@ def test_timing_joins_an_official_subgraph(front_end, comfy_checkout, blueprint,
     page.keyboard.press("Control+z")
     graph.expect_export(before)
     if model == "wan":  # LTX's prompt is rewritten as the graph runs.
+        expect(graph.dock(host)).to_have_count(0)
         page.keyboard.press("Control+y")
         graph.expect_export(after)
+        expect(graph.dock(host).locator(".tsg-clip")).to_be_visible()
         graph.dock(host).locator(".cm-content").fill("unicorn at 1s")
         expect(graph.dock(host).locator(".tsg-status")).to_contain_text("Not in the prompt: unicorn")
