@@ -59,7 +59,8 @@ MARGIN = 1  # latent frames that a repair redraws on each side of the faults
 class Testbed:
     """The demo model, driven through ComfyUI's own nodes."""
 
-    def __init__(self, comfy: InProcess) -> None:
+    def __init__(self, comfy: InProcess, share: float | None) -> None:
+        self._share = share
         comfy.load_extras("context_windows")
         self.one, self.call = comfy.one, comfy.call
         self.model, self._clip, _ = comfy.call("TSGDemoLoader")
@@ -68,9 +69,11 @@ class Testbed:
     def spec(self, case: Case, length: int) -> Any:
         return self.one("TSGTemporalSpec", text=case.spec, length=length, fps=float(FPS))
 
-    def patched(self, mode: str | None, n_tsg: int = -1) -> Any:
+    def patched(self, mode: str | None, steps: int = 20, n_tsg: int = -1) -> Any:
         if mode is None:
             return self.model
+        if mode == "planned" and self._share and n_tsg < 0:
+            n_tsg = round(self._share * steps)
         return self.one("TSGModelPatch", model=self.model, rho=1.0, eta=1.0, n_tsg=n_tsg, mode=mode)
 
     def windowed(self, model: Any, **inputs: Any) -> Any:
@@ -233,7 +236,7 @@ def span_at_fault(planner: Planner, labels: dict[str, list[bool]]) -> Tensor:
 def repair(bed: Testbed, clips: int, seed: int) -> Iterator[str]:
     """Each failed clip gets one repair and one new clip, both from the same new noise."""
     for mode, steps in (("planned", 4), ("cfg+tsg", 20)):
-        model, spans = bed.patched(mode), []
+        model, spans = bed.patched(mode, steps), []
         outcomes: dict[str, list[tuple[bool, bool]]] = {"repair": [], "new seed": []}
         spent = dict.fromkeys(outcomes, 0.0)
         for case in (*CASES.values(), *PLAIN_CASES.values()):
@@ -271,6 +274,9 @@ def main() -> None:
     parser.add_argument("studies", nargs="+", choices=list(studies))
     parser.add_argument("--clips", type=int, help="for each case (default: from 1 to 10, by study)")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--share", type=float, help="of the steps that planned mode steers (default: its own)"
+    )
     arguments = parser.parse_args()
     if (checkout := find_checkout()) is None:
         raise SystemExit("No ComfyUI checkout was found. Set COMFYUI_PATH.")
@@ -278,7 +284,7 @@ def main() -> None:
     sys.path.insert(0, str(checkout))
     importlib.import_module("comfy.cli_args").args.use_pytorch_cross_attention = True  # as on a card
     with tempfile.TemporaryDirectory() as base:
-        bed = Testbed(InProcess(checkout, Path(base)))
+        bed = Testbed(InProcess(checkout, Path(base)), arguments.share)
         logging.disable(logging.WARNING)
         sys.modules["comfy.utils"].set_progress_bar_enabled(False)
         for name in arguments.studies:
