@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import comfy.samplers
@@ -59,13 +60,14 @@ def _sample(
     **keywords: Any,
 ) -> Tensor:
     """Wraps the guider's outer_sample, which has yet to load the model."""
-    sample = functools.partial(executor, noise, latent, sampler, sigmas, *args, **keywords)
+    sample: Callable[[], Tensor] = functools.partial(
+        executor, noise, latent, sampler, sigmas, *args, **keywords
+    )
     # A latent with sound arrives flat. Its streams are the video, then the sound.
     shapes = keywords.get("latent_shapes") or [latent.shape]
     levels = _levels(sigmas)
     if len(levels) < 2:
-        result: Tensor = sample()
-        return result
+        return sample()
     if not settings.active or levels[0] < levels[-1]:
         result = sample()
         summary = "not steered: this sampler adds noise, as in unsampling" if settings.active else OFF
