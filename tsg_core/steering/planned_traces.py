@@ -40,7 +40,7 @@ class Watch:
         picked = self._picked(q.shape[2] // frames, q.device)
 
         def sample(x: Tensor) -> Tensor:
-            return x.unflatten(2, (frames, -1))[:, :, :, picked]
+            return torch.unflatten(x, 2, (frames, -1))[:, :, :, picked]
 
         logits = (sample(q).flatten(2, 3) * scale) @ k[:, :, bias.keys].mT
         logits = logits.unflatten(2, (frames, -1)).to(probe.offsets.dtype)
