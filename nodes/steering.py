@@ -42,7 +42,7 @@ def _settings_inputs() -> list[io.Input]:
             min=AUTOMATIC,
             max=10000,
             tooltip="How many of the first steps are steered, counted across both experts. "
-            "-1 steers the first 30% of the noise schedule, or at least half in planned mode.",
+            "-1 steers the first 30% of the noise schedule, or at least 75% in planned mode.",
         ),
         io.Combo.Input(
             "mode",
@@ -50,8 +50,8 @@ def _settings_inputs() -> list[io.Input]:
             default=default.mode,
             tooltip="cfg+tsg is the paper's method, with one more pass on each steered step (two at cfg 1). "
             "direct steers the prompt's own pass and adds none. planned adds none either: it makes one "
-            "timeline from the spec and hides each phrase where it must be absent. It did best on the tiny "
-            "test models, and is the one to use at cfg 1. It ignores tau, clip_min and clip_max.",
+            "timeline from the spec and hides each phrase where it must be absent. It beat cfg+tsg on the "
+            "tiny test models, and is the one to use at cfg 1. It ignores tau, clip_min and clip_max.",
             optional=True,
         ),
         io.Float.Input(
@@ -117,7 +117,7 @@ def _settings_inputs() -> list[io.Input]:
             max=100.0,
             step=0.5,
             tooltip="cfg+tsg: amplify the steered pass by at most this multiple of cfg, which spares clips "
-            "that are already right. Try 2. The paper has no limit, which is 0.",
+            "that are already right, but weakens steering for the rest. The paper has no limit, which is 0.",
             **advanced,
         ),
     ]

@@ -17,7 +17,7 @@ EITHER = "G[1/2, 1] (dog & !cat) | G[1/2, 1] (cat & !dog)"
 
 
 def by_hand(rig, model, inputs, cfg):
-    """The first 2 of 4 steps under a full mask, with the text's attention found by counting calls."""
+    """The first 3 of 4 steps under a full mask, with the text's attention found by counting calls."""
     from comfy import samplers
 
     binding = inputs["positive"][0][1]["tsg"].binding
@@ -42,7 +42,7 @@ def by_hand(rig, model, inputs, cfg):
                 options = {"transformer_options": options}
                 return samplers.calc_cond_batch(self.inner_model, [self.conds[name]], x, sigma, options)[0]
 
-            steer = {"optimized_attention_override": override} if next(steps) < 2 else {}
+            steer = {"optimized_attention_override": override} if next(steps) < 3 else {}
             return torch.lerp(run("negative"), run("positive", **steer), cfg)
 
     guider = Obvious(model)
@@ -112,7 +112,7 @@ def test_planned_leaves_all_but_the_text_to_an_attention_override(exact):
     model.model_options["transformer_options"]["optimized_attention_override"] = override
     found = exact.sample(exact.patch(model, mode="planned"), cfg=1.0)
     assert close(found, exact.sample(exact.patch(mode="planned"), cfg=1.0), 1e-6)
-    assert (keys.count(9 * 4), keys.count(512)) == (3 * 4, 3 * 2)
+    assert (keys.count(9 * 4), keys.count(512)) == (3 * 4, 3 * 1)
 
 
 def test_planned_under_kjnodes_nag(exact, comfy_checkout):

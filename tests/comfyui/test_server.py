@@ -135,7 +135,7 @@ def test_the_demo_video_meets_its_spec(comfy_server, text):
         ("wan22_5b", 121, 7),
         ("wan22_a14b", 81, 6),
         ("wan22_a14b_i2v", 81, 6),
-        ("wan22_a14b_i2v_4step", 81, 2),
+        ("wan22_a14b_i2v_4step", 81, 3),
     ],
 )
 def test_wan_workflows_run_steered(comfy_server, name, length, steps):

@@ -12,7 +12,7 @@ from tsg_core.steering.settings import Settings
 
 
 @pytest.mark.parametrize(("name", "cfg"), [("wan2.1-1.3b", 1.0), ("wan2.2-a14b", 4.0), ("cogvideox-5b", 6.0)])
-def test_planned_steers_half_of_the_steps_and_adds_no_pass(stock, name, cfg):
+def test_planned_steers_three_steps_of_four_and_adds_no_pass(stock, name, cfg):
     pipe, call = stock(name)
     rows = []
     for model in filter(None, (pipe.transformer, getattr(pipe, "transformer_2", None))):
@@ -23,7 +23,7 @@ def test_planned_steers_half_of_the_steps_and_adds_no_pass(stock, name, cfg):
         assert not torch.allclose(call(guidance_scale=cfg), plain, atol=1e-4)
     assert sum(rows) == 2 * expected
     assert 'in "a zebra sits" (hidden 0' in tsg.summary()
-    assert "steered 2 steps" in tsg.summary()
+    assert "steered 3 steps" in tsg.summary()
 
 
 def test_the_command_leaves_planned_mode_its_own_window():

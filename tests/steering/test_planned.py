@@ -179,7 +179,7 @@ def test_a_layer_reads_nothing_back_from_the_device():
 
 def test_planned_settings():
     settings = Settings(mode="planned")
-    assert (settings.guided_steps(20), settings.guided_steps(4)) == (10, 2)
+    assert (settings.guided_steps(20), settings.guided_steps(4)) == (15, 3)
     assert not replace(settings, rho=0).active
     assert with_preset(settings, TESTBED_TUNED) == settings
     for name in ("ramp", "cap"):

@@ -119,7 +119,7 @@ def add_steering_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--rho", type=float, help="strength of TSG against CFG")
     group.add_argument("--eta", type=float, help="size of the attention bias")
     group.add_argument("--n-tsg", type=int, help="guided steps (default: 15, or the same share of --steps)")
-    group.add_argument("--mode", choices=MODES, help="planned adds no pass, and guides half of the steps")
+    group.add_argument("--mode", choices=MODES, help="planned adds no pass, and guides 75%% of the steps")
     group.add_argument("--tau", type=float, help="temperature of the calibration")
     group.add_argument("--clip-min", type=float, help="lowest bias")
     group.add_argument("--clip-max", type=float, help="highest bias")

@@ -11,7 +11,7 @@ from ..errors import TSGError
 MODES = ("cfg+tsg", "direct", "planned")
 RELAY_MODES = ("relay", "relay-hard")  # Prompt Relay, which the benchmarks compare with
 DEFAULT_SHARE = 0.3
-PLANNED_SHARE = 0.5
+PLANNED_SHARE = 0.75
 
 _RANGE = re.compile(r"(\d{1,9})(?:(-)(\d{1,9})?)?")
 
