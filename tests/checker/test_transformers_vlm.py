@@ -63,7 +63,7 @@ def test_each_frame_is_encoded_once_for_all_concepts(vlm):
     with tower.register_forward_hook(lambda *_: calls.append(1)):
         clip = sample_frames([noise(0), noise(1)], fps=1)
         labels = YesNoLabeller(vlm).label(clip, [Subject(name, name) for name in ("cat", "dog", "bird")])
-    assert len(calls) == 3  # the two frames and the blank one
+    assert len(calls) == 2  # No blank frame: only a model known to guess on empty scenes is shown one.
     assert len({p for trace in labels.traces.values() for p in trace.probabilities}) == 6
 
 
