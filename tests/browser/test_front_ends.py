@@ -1,7 +1,7 @@
 """What depends on the front end, on each version and with each kind of node."""
 
 import pytest
-from support.browser import CONFIGURATIONS
+from support.browser import OTHER_DIAGONAL
 from support.browser_spec import SpecNode, expect, spec_graph
 from support.comfy_server import inputs_of, workflow
 from support.editor import report_only
@@ -9,7 +9,7 @@ from support.editor import report_only
 pytestmark = [
     pytest.mark.browser,
     pytest.mark.comfyui,
-    pytest.mark.parametrize("tab", CONFIGURATIONS, indirect=True),
+    pytest.mark.parametrize("tab", OTHER_DIAGONAL, indirect=True),
 ]
 
 START = "cat  appears at 2s  # {not|a} wildcard"

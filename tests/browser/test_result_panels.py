@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.browser import CONFIGURATIONS
+from support.browser import ONE_DIAGONAL
 from support.browser_graph import Graph, expect_readable
 from support.browser_spec import SpecNode, expect, spec_graph
 from support.result_graphs import checked, retried
@@ -11,7 +11,7 @@ from support.result_graphs import checked, retried
 pytestmark = [
     pytest.mark.browser,
     pytest.mark.comfyui,
-    pytest.mark.parametrize("tab", CONFIGURATIONS, indirect=True),
+    pytest.mark.parametrize("tab", ONE_DIAGONAL, indirect=True),
 ]
 
 MARKUP = "<img src=x onerror=alert(1)> <b>猫</b>"

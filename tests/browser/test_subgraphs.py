@@ -1,7 +1,7 @@
 """The editor in and around subgraphs, and the command that adds timing to a stock graph."""
 
 import pytest
-from support.browser import CONFIGURATIONS
+from support.browser import ONE_DIAGONAL
 from support.browser_graph import Graph
 from support.browser_spec import SpecNode, expect
 from support.result_graphs import checked, stock
@@ -9,7 +9,7 @@ from support.result_graphs import checked, stock
 pytestmark = [
     pytest.mark.browser,
     pytest.mark.comfyui,
-    pytest.mark.parametrize("tab", CONFIGURATIONS, indirect=True),
+    pytest.mark.parametrize("tab", ONE_DIAGONAL, indirect=True),
 ]
 
 

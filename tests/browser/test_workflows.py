@@ -4,12 +4,17 @@ import itertools
 
 import pytest
 from PIL import Image
-from support.browser import CONFIGURATIONS
+from support.browser import CONFIGURATIONS, EVERYWHERE
 from support.browser_spec import TITLE_HEIGHT, expect
 from support.comfy_checkout import REPO
 from support.comfy_server import inputs_of, workflow
 
 WORKFLOWS = sorted((REPO / "workflows").glob("*.json"))
+OPENINGS = [
+    (configuration, path)
+    for index, configuration in enumerate(CONFIGURATIONS)
+    for path in (WORKFLOWS if EVERYWHERE else WORKFLOWS[index :: len(CONFIGURATIONS)])
+]
 each_workflow = pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.stem)
 
 # Left, top, right and bottom of what is really drawn, in the graph's units.
@@ -63,8 +68,9 @@ def _calls(graph, server):
 
 @pytest.mark.browser
 @pytest.mark.comfyui
-@pytest.mark.parametrize("tab", CONFIGURATIONS, indirect=True)
-@each_workflow
+@pytest.mark.parametrize(
+    ("tab", "path"), OPENINGS, indirect=["tab"], ids=lambda value: getattr(value, "stem", value)
+)
 def test_it_opens_tidily_and_exports_to_its_twin(front_end, path):
     front_end.page.set_viewport_size({"width": 1440, "height": 900})
     front_end.open(path, as_template=True)

@@ -217,7 +217,7 @@ def test_linked_inputs_are_what_runs(comfy_server):
         ("G dog\nF !dog", "TSGTextEncode", "unsatisfiable: line 1.*line 2"),
         ("F[0.51, 0.52] dog", "TSGTextEncode", "line 1.*No frame.*nearest bounds"),
         ("cat appears at 9s", "TSGTextEncode", r"line 1.*5 ?s"),
-        ("cats throughout", "TSGTextEncode", 'not in the prompt.*Did you mean "cat"'),
+        ("cart throughout", "TSGTextEncode", 'not in the prompt.*Did you mean "cat"'),
     ],
 )
 def test_a_bad_spec_stops_the_job_before_sampling(comfy_server, text, node, message):

@@ -202,7 +202,7 @@ def test_another_packs_attention_serves_the_unsteered_layers(pairs):
         calls.append(1) or kernel(*args, **kw)
     )
     pair.in_comfy(1, model=model, layers="0")
-    assert len(calls) == 3 + 3 + 2
+    assert len(calls) == 3 + 2 + 2  # the negative pass, and both conditional ones but for layer 0
 
 
 def test_easycache_leaves_the_guided_steps_alone(comfy, pairs):

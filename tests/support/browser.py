@@ -12,6 +12,10 @@ PATIENCE_MS = int(
     os.environ.get("TSG_PATIENCE_MS", 120_000)
 )  # only a page that is stuck should ever reach it
 CONFIGURATIONS = ("oldest-canvas", "oldest-vue", "newest-canvas", "newest-vue")
+# Every test on every configuration takes half an hour of one core, so by default each file takes a share.
+EVERYWHERE = bool(os.environ.get("TSG_ALL_FRONT_ENDS"))
+ONE_DIAGONAL = CONFIGURATIONS if EVERYWHERE else ("oldest-canvas", "newest-vue")
+OTHER_DIAGONAL = CONFIGURATIONS if EVERYWHERE else ("oldest-vue", "newest-canvas")
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 SETTINGS = {
     "Comfy.TutorialCompleted": True,

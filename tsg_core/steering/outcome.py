@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .run import Steering
 
-OFF = "not steered: rho, eta or n_tsg is 0, which turns TSG off"
+OFF = "off, so not steered: rho, eta or n_tsg is 0"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
@@ -14,8 +14,10 @@ from torch import Tensor
 from ....tsg_core.errors import TSGError
 from ....tsg_core.logic.grid import Grid
 from ....tsg_core.models import TimedSpec, VideoModel
-from ....tsg_core.steering.prefix import Prefix
-from ....tsg_core.steering.run import Frames, Steering
+
+if TYPE_CHECKING:  # Steering is imported on first use, to keep start-up short.
+    from ....tsg_core.steering.prefix import Prefix
+    from ....tsg_core.steering.run import Frames, Steering
 
 Options = dict[str, Any]
 OVERRIDE = "optimized_attention_override"
