@@ -168,10 +168,13 @@ def test_off_is_stock_bit_for_bit(family, mode, off):
 
 def test_steering_leaves_nothing_on_the_model(family):
     before = family.sample(family.model)
+    modules = list(family.model.model.diffusion_model.modules())
+    # Where ComfyUI has undone another test's object patch, the module keeps a `forward` of its own.
+    forwards = [vars(m).get("forward") for m in modules]
     family.sample(family.patch(layers="1"))
     assert all(map(torch.equal, before, family.sample(family.model)))
-    modules = list(family.model.model.diffusion_model.modules())
-    assert not any(m._forward_hooks or m._forward_pre_hooks or "forward" in vars(m) for m in modules)
+    assert not any(m._forward_hooks or m._forward_pre_hooks for m in modules)
+    assert [vars(m).get("forward") for m in modules] == forwards
 
 
 def test_skipping_the_shared_blocks_changes_nothing(family, monkeypatch):
