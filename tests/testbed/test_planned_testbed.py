@@ -1,6 +1,7 @@
 """What planned mode does to the trained models. `tsg bench study` measures the same with more seeds."""
 
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -47,6 +48,11 @@ def test_the_t5_model_opens_without_its_encoder_and_names_no_other(tmp_path, mon
     replace(checkpoint, encoder="a-stranger/model").save(tmp_path / "other.safetensors")
     with pytest.raises(TSGError, match="not a testbed model"):
         load_checkpoint(tmp_path / "other.safetensors")
+
+
+def test_a_version_2_file_still_opens():
+    model = TinyModel(Path(__file__).parents[1] / "fixtures/v2/testbed_t5.safetensors")
+    assert (model.checkpoint.encoder, model.pipe.transformer.config.text_dim) == (t5.NAME, t5.WIDTH)
 
 
 def test_sentence_captions_name_every_colour_of_their_scene():

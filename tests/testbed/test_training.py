@@ -58,7 +58,8 @@ def test_the_packaged_models_are_small_and_record_their_recipe():
     assert {name: load_checkpoint(name).training for name in packaged_names()} == {
         "wan": {"seed": 0, "steps": 2500, "batch": 32, "device": "cpu"},
         "wan-b": {"seed": 1, "steps": 2500, "batch": 32, "device": "cuda"},
-        "wan-t5": {"seed": 0, "steps": 2500, "batch": 32, "device": "cpu"},
+        "wan-t5": {"seed": 1, "steps": 2500, "batch": 32, "device": "cpu"},
+        "wan-t5-b": {"seed": 0, "steps": 2500, "batch": 32, "device": "cpu"},
         "cogvideox": {"seed": 0, "steps": 2500, "batch": 128, "device": "cuda"},
     }
 

@@ -13,7 +13,7 @@ MAX_CLIPS = 4096
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--model", default="wan", help="wan, wan-b, wan-t5, cogvideox, or a file from `tsg train`"
+        "--model", default="wan", help="wan, wan-b, wan-t5, wan-t5-b, cogvideox, or a `tsg train` file"
     )
     parser.add_argument("--scheduler", help="ddim (the default) or dpm for CogVideoX; Wan uses euler")
     parser.add_argument("--device", default="cpu")
