@@ -1,4 +1,4 @@
-"""What users stored or wrote against the first release keeps working. The fixtures are never edited."""
+"""What users stored or wrote against a release keeps working. The fixtures are never edited."""
 
 import argparse
 import json
@@ -13,12 +13,13 @@ from tsg_core.cli import load_command
 from tsg_core.logic.printer import format_formula
 
 ROOT = Path(__file__).parents[1]
-FROZEN = ROOT / "tests/fixtures/v1"
-WORKFLOWS = sorted(path.name for path in FROZEN.glob("workflows/*.json"))
+FROZEN = ROOT / "tests/fixtures"
+RELEASES = ("v1", "v2")
+WORKFLOWS = sorted((path.parts[-3], path.name) for path in FROZEN.glob("*/workflows/*.json"))
 
 
-def frozen(name):
-    return json.loads((FROZEN / name).read_text(encoding="utf-8"))
+def frozen(name, release="v1"):
+    return json.loads((FROZEN / release / name).read_text(encoding="utf-8"))
 
 
 def signature(schema):
@@ -53,22 +54,25 @@ def test_specs_keep_their_meaning(case):
     assert grid.holds({name: list(map(int, row)) for name, row in case["satisfied_by"].items()})
 
 
-@pytest.mark.parametrize(("command", "names"), frozen("commands.json").items())
+@pytest.mark.parametrize(
+    ("command", "names"), [item for release in RELEASES for item in frozen("commands.json", release).items()]
+)
 def test_commands_keep_their_arguments(command, names):
     assert set(names) <= set(arguments(command))
 
 
 @pytest.mark.comfyui
-def test_nodes_only_append_inputs_and_outputs(schemas):
-    for node, then in frozen("nodes.json").items():
+@pytest.mark.parametrize("release", RELEASES)
+def test_nodes_only_append_inputs_and_outputs(schemas, release):
+    for node, then in frozen("nodes.json", release).items():
         now = signature(schemas[node])
         assert {part: now[part][: len(then[part])] for part in then} == then, node
 
 
 @pytest.mark.comfyui
-@pytest.mark.parametrize("name", WORKFLOWS)
-def test_workflows_still_fit_the_nodes(name, schemas):
-    graph, canvas = frozen(f"workflows/api/{name}"), frozen(f"workflows/{name}")
+@pytest.mark.parametrize(("release", "name"), WORKFLOWS)
+def test_workflows_still_fit_the_nodes(release, name, schemas):
+    graph, canvas = frozen(f"workflows/api/{name}", release), frozen(f"workflows/{name}", release)
     ours = [node for node in canvas["nodes"] if node["type"].startswith("TSG")]
     assert ours
     for node in ours:
