@@ -18,7 +18,6 @@ MAX_TEXT_BYTES = 16 << 20
 LEDGER = ".tsg-written.json"  # in each folder: the SHA-256 of every file that a command left there
 # Unicode only: in a few lines, a legacy code page is guessed wrong more often than right.
 _MARKED_OR_UTF8 = ["utf_8", "utf_16", "utf_32"]
-_UNMARKED = ["utf_16_le", "utf_16_be"]  # Any even number of bytes reads as these, so they need zero bytes.
 
 
 def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -30,7 +29,9 @@ def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
         raise TSGError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if len(data) > max_bytes:
         raise TSGError(f"{path} is larger than the limit of {max_bytes:,} bytes. Is it the right file?")
-    encodings = _MARKED_OR_UTF8 + (_UNMARKED if data.count(0) > 1 else [])
+    # Unmarked UTF-16 shows in its zero bytes. The library cannot tell the byte order of a short spec.
+    unmarked = "utf_16_le" if data[1::2].count(0) > data[::2].count(0) else "utf_16_be"
+    encodings = _MARKED_OR_UTF8 + [unmarked] * (data.count(0) > 1)
     # The threshold is off because a spec's operators look like noise to the library.
     if (text := from_bytes(data, threshold=math.inf, cp_isolation=encodings).best()) is None:
         line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1

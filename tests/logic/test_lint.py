@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tsg_core.cli import main
+from tsg_core.files import read_text
 
 TEXT = 'let 猫 = "café cat"\n猫 appears at 2s\n'
 
@@ -64,3 +65,10 @@ def test_a_stray_zero_byte_does_not_make_a_file_utf_16(lint):
     status, result = lint(b"G dog\nF cat\x00")
     assert status == 2
     assert "U+0000" in result["diagnostics"][0]["message"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("text", ["G a", "□(a ∧ ¬b) → ◇c", "# ©®™ ±±±\n猫 throughout"])
+def test_a_short_or_symbolic_spec_is_decoded_exactly(tmp_path, text, encoding):
+    (tmp_path / "spec").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "spec") == text
