@@ -10,6 +10,7 @@ from comfy_execution.graph_utils import is_link
 from server import PromptServer
 
 Graph = Mapping[str, Mapping[str, Any]]
+Link = list[Any]  # a node's id and one of its output slots
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,15 @@ def last_finished(workflow: str) -> Job | None:
     return None
 
 
+def links_of(node: Mapping[str, Any]) -> list[Link]:
+    return list(filter(is_link, node.get("inputs", {}).values()))
+
+
 def lineage(graph: Graph, start: str) -> list[str]:
     """A node and all that it depends on, the nearest first."""
     found = [start]
     for key in found:
-        links = filter(is_link, graph[key].get("inputs", {}).values())
+        links = links_of(graph[key])
         found += dict.fromkeys(source for source, _ in links if source in graph and source not in found)
     return found
 

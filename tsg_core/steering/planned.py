@@ -12,16 +12,16 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from ..errors import TSGError
 from ..logic.grid import Grid
 from ..logic.plan import Plan
 from ..logic.planner import Planner
 from .binding import Binding
 from .kernels import framewise
 from .kernels.framewise import FrameBias
+from .kernels.keys import require_keys
 from .planned_bias import extra_gains, faded, logit_levels, on_keys, wishes
 from .planned_traces import Probe, Watch
-from .run import ZERO_BIAS, Frames, Steering, full_precision, not_compiled
+from .run import Frames, Steering, full_precision, not_compiled
 from .settings import Settings
 from .summary import summarise_plans
 from .traces import Traces
@@ -88,10 +88,8 @@ class PlannedSteering(Steering):
     def carry(self) -> object:
         return self.plans if self.passes else None
 
-    def summary(self, steps: int | None = None) -> str:
-        steps = self.steps if steps is None else steps
-        line = summarise_plans(self.grid, self.binding, self.plans, steps, len(self.layers) if steps else 0)
-        return f"{line}, but {ZERO_BIAS}" if self.all_zero else line
+    def _summarise(self, steps: int, layers: int) -> str:
+        return summarise_plans(self.grid, self.binding, self.plans, steps, layers)
 
     def traces(self) -> Traces | None:
         levels = self._levels(wishes(self.plans, self._concepts)).float()
@@ -116,7 +114,7 @@ class PlannedSteering(Steering):
 
     def _cross(self, q: Tensor, k: Tensor, v: Tensor, frames: Sequence[int], scale: float) -> Tensor:
         total = k.shape[2]
-        self._check_keys(total)
+        require_keys(self._words, total)
         distinct = max(self.kernels.distinct(k, v) - 1, max(map(max, self._phrases)) + 1)
         bias, probe = self._prepared(q, frames, total, distinct)
         if self._watching:
@@ -126,7 +124,7 @@ class PlannedSteering(Steering):
     def _joint(
         self, q: Tensor, k: Tensor, v: Tensor, text_keys: int, frames: Sequence[int], scale: float
     ) -> Tensor:
-        self._check_keys(text_keys)
+        require_keys(self._words, text_keys)
         bias, probe = self._prepared(q, frames, k.shape[2], None)
         attend = self.kernels.partial_attention
         rest = framewise.unmasked(q, k, v, bias.keys, scale, attend)
@@ -179,13 +177,6 @@ class PlannedSteering(Steering):
         table = [[token - keys.start for token in (*own, *own[:1] * most)[:most]] for own in self._words]
         offsets = offsets.to(q.device, torch.promote_types(q.dtype, torch.float32))
         return bias, Probe(integers(frames), integers(table), offsets, integers(heads))
-
-    def _check_keys(self, text_keys: int) -> None:
-        if (last := max(map(max, self._words))) >= text_keys:
-            raise TSGError(
-                f"A concept lies on token {last + 1} of the prompt, but the model attends to only "
-                f"{text_keys} text tokens. Shorten the prompt, and do not cut its encoding before sampling."
-            )
 
 
 def _for_clips(rows: Tensor, clips: int) -> Tensor:

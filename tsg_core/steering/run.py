@@ -27,7 +27,7 @@ from .traces import Traces
 Frames = Sequence[int | None]
 Method = TypeVar("Method", bound=Callable[..., Tensor])
 
-ZERO_BIAS = "every bias was zero, so the video is unsteered. Check that the spec asks for something"
+_ZERO_BIAS = "every bias was zero, so the video is unsteered. Check that the spec asks for something"
 
 
 def not_compiled(method: Method) -> Method:
@@ -181,8 +181,8 @@ class Steering:
     def summary(self, steps: int | None = None) -> str:
         """One line for the user: each concept's words and frames, and how much was steered."""
         steps = self.steps if steps is None else steps
-        line = summarise(self.grid, self.binding, steps, len(self.layers) if steps else 0)
-        return f"{line}, but {ZERO_BIAS}" if self.all_zero else line
+        line = self._summarise(steps, len(self.layers) if steps else 0)
+        return f"{line}, but {_ZERO_BIAS}" if self.all_zero else line
 
     def traces(self) -> Traces | None:
         heads = next((count for count, _ in self._head_masks), None)
@@ -193,6 +193,9 @@ class Steering:
     def carry(self) -> object:
         """What a sampler that continues these clips needs from this one. It holds no device memory."""
         return None
+
+    def _summarise(self, steps: int, layers: int) -> str:
+        return summarise(self.grid, self.binding, steps, layers)
 
     def _cross(self, q: Tensor, k: Tensor, v: Tensor, frames: Sequence[int], scale: float) -> Tensor:
         return self.kernels.cross(self._steer, q, k, v, self._whole_clip(frames), scale)

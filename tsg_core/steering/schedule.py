@@ -19,6 +19,11 @@ _TABLE_SLACK = 0.0015
 _ROUNDING = 1e-5
 
 
+def level_after(share: float, level_at: LevelAt) -> float:
+    """Steps that start above this level lie in the first `share` of the schedule."""
+    return float(level_at(share - _TABLE_SLACK))
+
+
 @dataclass(frozen=True)
 class Schedule:
     levels: tuple[float, ...]  # where each step starts, then where the last one ends
@@ -38,7 +43,7 @@ class Schedule:
             return cls(tuple(levels), max(0, settings.n_tsg - before))
         if settings.planned and whole_plan:
             return cls(tuple(levels), len(levels))
-        last = level_at(settings.share - _TABLE_SLACK)
+        last = level_after(settings.share, level_at)
         return cls(tuple(levels), sum(level > last for level in levels))
 
     @property

@@ -15,10 +15,9 @@ from comfy.patcher_extension import WrappersMP
 from torch import Tensor
 
 from ....tsg_core.checker.retry import Dropped
+from ....tsg_core.steering.schedule import level_after
 
 _KEY = "tsg_early_check"
-# Schedulers round to a table of 1,000 levels, so the step at 30% can lie at 29.9%.
-_TABLE_SLACK = 0.0015
 
 
 @dataclass
@@ -63,7 +62,7 @@ class EarlyLook:
             return latent
         guider, levels = executor.class_obj, sigmas.tolist()
         sampling = guider.model_patcher.get_model_object("model_sampling")
-        due = float(sampling.percent_to_sigma(self.share - _TABLE_SLACK))
+        due = level_after(self.share, sampling.percent_to_sigma)
 
         def after_step(step: int, denoised: Tensor, x: Tensor, steps: int) -> None:
             if callback:

@@ -10,7 +10,8 @@ from comfy_execution.utils import get_executing_context
 import nodes
 
 from ....tsg_core.errors import TSGError
-from .seeds import Link, links_of, seeded_part
+from ..jobs import Link, links_of
+from .seeds import seeded_part
 
 STEP = "TSGRetryStep"
 

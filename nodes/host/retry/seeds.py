@@ -6,11 +6,10 @@ from typing import Any
 
 from comfy_execution.graph_utils import is_link
 
-from ..jobs import Graph, lineage
+from ..jobs import Graph, Link, lineage, links_of
 
 RETRY = "TSGRetry"
 SEED_SLOT, LATENT_SLOT = 1, 6  # among its outputs
-Link = list[Any]  # a node's id and one of its output slots
 Lookup = Callable[[str], Mapping[str, Any]]
 
 
@@ -52,10 +51,6 @@ def _dependents(node: Lookup, last: str, seed: Link, through_retries: bool) -> t
     for link in links_of(node(last)):
         follows_seed(link)
     return tuple(key for key in depends if depends[key])
-
-
-def links_of(node: Mapping[str, Any]) -> list[Link]:
-    return list(filter(is_link, node.get("inputs", {}).values()))
 
 
 def typed_seed(graph: Graph, source: str) -> tuple[str, int] | None:
