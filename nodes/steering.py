@@ -5,7 +5,7 @@ from typing import Any
 from comfy_api.latest import io
 
 from ..tsg_core.models import TimedSpec
-from ..tsg_core.steering.presets import PAPER, STEERING_PRESETS, preset_help, with_preset
+from ..tsg_core.steering.presets import PAPER, STEERING_PRESETS, preset_help, unused_preset, with_preset
 from ..tsg_core.steering.settings import MODES, Settings
 from .host.notices import tell, watch
 from .host.sampling.wiring import other_frame_rates, unsteered_samplers
@@ -14,7 +14,7 @@ from .spec import SpecSocket
 AUTOMATIC = -1
 
 
-def _settings_inputs() -> list[io.Input]:
+def _settings_inputs(mode: str) -> list[io.Input]:
     default = Settings()
     advanced = {"optional": True, "advanced": True}
     return [
@@ -25,7 +25,7 @@ def _settings_inputs() -> list[io.Input]:
             max=10.0,
             step=0.05,
             tooltip="Strength of TSG as a multiple of CFG's. More follows the spec better and risks "
-            "artefacts. 0 turns TSG off. In direct and planned mode only 0 has an effect.",
+            "artefacts. 0 turns TSG off. Direct and planned mode ignore any other value.",
         ),
         io.Float.Input(
             "eta",
@@ -42,16 +42,16 @@ def _settings_inputs() -> list[io.Input]:
             min=AUTOMATIC,
             max=10000,
             tooltip="How many of the first steps are steered, counted across both experts. "
-            "-1 steers the first 30% of the noise schedule, or at least 75% in planned mode.",
+            "-1 steers the first 30% of the noise schedule, or every step in planned mode.",
         ),
         io.Combo.Input(
             "mode",
             options=list(MODES),
-            default=default.mode,
-            tooltip="cfg+tsg is the paper's method, with one more pass on each steered step (two at cfg 1). "
-            "direct steers the prompt's own pass and adds none. planned adds none either: it makes one "
-            "timeline from the spec and hides each phrase where it must be absent. It beat cfg+tsg on the "
-            "tiny test models, and is the one to use at cfg 1. It ignores tau, clip_min and clip_max.",
+            default=mode,
+            tooltip="planned makes one timeline from the spec, hides each phrase where it must be absent and "
+            "raises it where it is wanted. It adds no pass, and keeps your attention kernel and cache. "
+            "cfg+tsg is the paper's method, with one more pass on each steered step (two at cfg 1). "
+            "direct is the paper's bias on the prompt's own pass.",
             optional=True,
         ),
         io.Float.Input(
@@ -136,6 +136,8 @@ def _patched(node: Any, model: Any, n_tsg: int, preset: str = PAPER, **settings:
             f"The preset {preset} uses {', '.join(replaced)} in place of the values shown, which are the "
             f"defaults. To use those as they are, choose the preset {PAPER}.",
         )
+    for warning in filter(None, (chosen.unused(), unused_preset(chosen, preset))):
+        tell(node.hidden.unique_id, warning, warn=True)
     return with_tsg(model, used, node.hidden.unique_id)
 
 
@@ -187,7 +189,7 @@ class Guider(io.ComfyNode):  # type: ignore[misc]
                 io.Float.Input(
                     "cfg", default=5.0, min=0.0, max=100.0, step=0.1, round=0.01, tooltip="The CFG scale."
                 ),
-                *_settings_inputs(),
+                *_settings_inputs("cfg+tsg"),
             ],
             outputs=[io.Guider.Output(tooltip="For SamplerCustomAdvanced.")],
             hidden=[io.Hidden.unique_id],
@@ -209,7 +211,7 @@ class ModelPatch(io.ComfyNode):  # type: ignore[misc]
             display_name="TSG Model Patch",
             category="TSG",
             description="Makes a stock KSampler steer by the spec that its positive conditioning carries.",
-            inputs=[io.Model.Input("model", tooltip="The video model."), *_settings_inputs()],
+            inputs=[io.Model.Input("model", tooltip="The video model."), *_settings_inputs("planned")],
             outputs=[io.Model.Output(tooltip="For a sampler whose positive comes from TSG Text Encode.")],
             hidden=[io.Hidden.unique_id],
             not_idempotent=True,  # Its output holds this node's id, to report to.
@@ -217,6 +219,7 @@ class ModelPatch(io.ComfyNode):  # type: ignore[misc]
 
     @classmethod
     def execute(cls, model: Any, **settings: Any) -> io.NodeOutput:
+        # Stored API graphs leave `mode` out where they mean cfg+tsg, so that is what no `mode` means.
         return io.NodeOutput(_patched(cls, model, **settings))
 
 

@@ -33,3 +33,13 @@ def comfy_server(comfy_checkout, tmp_path_factory):
     extra = shlex.split(os.environ.get("COMFYUI_ARGS", ""))
     with start_server(comfy_checkout, tmp_path_factory.mktemp("comfy_server"), extra) as server:
         yield server
+
+
+@pytest.fixture
+def even_boost(comfy, monkeypatch):
+    """Planned mode raises words all it may in every layer, so that one mask can stand for all of them."""
+    planned = comfy.module("tsg_core.steering.planned")
+    boost_for = planned.boost_for
+    monkeypatch.setattr(
+        planned, "boost_for", lambda share, *args, **keywords: boost_for(0, *args, **keywords)
+    )

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
+from types import MethodType
 from typing import Any
 
 import torch
@@ -29,8 +31,30 @@ def shadowed(owner: object, name: str, value: object) -> Iterator[None]:
                 own[name] = before
 
 
+@contextmanager
+def rerouted(module: Any, forward: Callable[..., Any]) -> Iterator[None]:
+    """Run `forward` for this module, uncompiled, and leave the rest of a compiled model compiled.
+
+    Compiled code takes no notice of a hook or an option that was added later, but it does of a new `forward`.
+    Every module gets the same function, so that all blocks share one trace.
+    """
+    with (
+        shadowed(module, "_tsg_forward", forward),
+        shadowed(module, "forward", MethodType(_detour(), module)),
+    ):
+        yield
+
+
+@cache
+def _detour() -> Callable[..., Any]:
+    def detour(module: Any, *args: Any, **kwargs: Any) -> Any:
+        return module._tsg_forward(*args, **kwargs)
+
+    return torch.compiler.disable(detour)
+
+
 def uncompiled() -> AbstractContextManager[Any]:
-    """Compiled code would not see the steering, and its rounding would leak into the residual."""
+    """For passes that cannot be compiled in part, or whose rounding would leak into Eq. 1's residual."""
     set_stance = getattr(torch.compiler, "set_stance", None)  # before torch 2.6, a missed layer fails the run
     return nullcontext() if set_stance is None else set_stance("force_eager")
 

@@ -34,10 +34,10 @@ _executions: OrderedDict[str, _Execution] = OrderedDict()
 _graph_checks: list[GraphCheck] = []
 
 
-def tell(node_id: str | None, text: str, warn: bool = False) -> None:
+def tell(node_id: str | None, text: str, warn: bool = False, key: str | None = None) -> None:
     """Log a message, and add it to the panel of the executing node or of a node before it."""
     logging.log(logging.WARNING if warn else logging.INFO, "TSG: %s", text)
-    show(node_id, text, {"kind": "warning" if warn else "info", "text": text})
+    show(node_id, key or text, {"kind": "warning" if warn else "info", "text": text})
 
 
 def show(node_id: str | None, key: str, notice: Notice) -> None:

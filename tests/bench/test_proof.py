@@ -18,7 +18,7 @@ from tsg_core.bench.runs.folder import RunFolder
 from tsg_core.cli import main
 from tsg_core.errors import TSGError
 
-ARMS = ["cfg", "tsg", "planned", "relay", "relay-hard"]
+ARMS = ["cfg", "tsg", "planned", "relay", "relay-hard", "signed"]
 TESTBED = ("--model", "testbed", "--steps", 2, "--device", "cpu")
 
 

@@ -71,7 +71,7 @@ def test_every_arm_replays_its_cases_noise_and_makes_a_different_clip(reference)
     made = {name: r["made"] for name, r in records(reference).items()}
     arms = {name.split("/")[1]: clip for name, clip in made.items() if name.startswith("2st")}
     papers = {"cfg", "tsg", "cfg-2x", "tsg-only", "tsg-then-cfg", *(f"rho-{n}" for n in "2345")}
-    assert set(arms) == papers | {"planned", "relay", "relay-hard"}
+    assert set(arms) == papers | {"planned", "relay", "relay-hard", "signed"}
     assert len(made) == 16 and len({clip["noise"] for clip in made.values()}) == 3
     assert len({clip["noise"] for clip in arms.values()}) == 1
     assert len({arms[name]["video"] for name in papers | {"planned", "relay"}}) == 11

@@ -103,21 +103,3 @@ def test_int8_attention_sits_out_both_passes(rig, residual):
     int8.container_function = lambda *args, **keywords: pytest.fail("Wan passes no containers")
     model = overridden(rig, int8)
     assert cosine(residual(model), residual(rig.model())) > 0.999
-
-
-def test_an_override_keeps_its_entry_for_containers(rig):
-    from comfy.ldm.modules import attention
-
-    if not hasattr(attention, "AttentionTensorContainer"):
-        pytest.skip("this ComfyUI has no attention containers")
-
-    def previous(kernel, *args, **keywords):
-        pytest.fail("the entry for plain tensors was used")
-
-    previous.container_function = lambda q, k, v, heads, **keywords: q.take() + heads
-    options = {"optimized_attention_override": previous}
-    rig.comfy.module("nodes.host.models.family").override_attention(
-        options, lambda plain, *a, **k: plain(*a, **k)
-    )
-    inputs = (attention.AttentionTensorContainer(torch.ones(1)) for _ in "qkv")
-    assert attention.optimized_attention(*inputs, 2, transformer_options=options) == 3

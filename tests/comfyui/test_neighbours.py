@@ -11,8 +11,6 @@ from support.comfy_graphs import LENGTH, close, differs
 
 pytestmark = pytest.mark.comfyui
 
-MODES = pytest.mark.parametrize("mode", ["cfg+tsg", "direct"])
-
 
 def in_order(rig, other, tsg_first, model=None, **settings):
     model = model or rig.model()
@@ -38,13 +36,12 @@ def cache(rig, name):
     return lambda model: rig.comfy.one(name, model=model, **eager)
 
 
-@MODES
 @pytest.mark.parametrize("tsg_first", [True, False])
 @pytest.mark.parametrize("name", ["EasyCache", "LazyCache"])
-def test_caches_sit_out_guided_steps_and_then_resume(rig, name, tsg_first, mode):
-    uncached, expected = predictions(rig.patch(mode=mode, n_tsg=4))
+def test_caches_sit_out_guided_steps_and_then_resume(rig, name, tsg_first):
+    uncached, expected = predictions(rig.patch(n_tsg=4))
     rig.sample(uncached, steps=10)
-    model, passes = rig.watch(in_order(rig, cache(rig, name), tsg_first, mode=mode, n_tsg=4))
+    model, passes = rig.watch(in_order(rig, cache(rig, name), tsg_first, n_tsg=4))
     model, found = predictions(model)
     rig.sample(model, steps=10)
     assert torch.equal(torch.stack(found[:4]), torch.stack(expected[:4]))

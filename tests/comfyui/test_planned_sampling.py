@@ -1,6 +1,7 @@
 """Planned mode in ComfyUI's samplers, against the same bias written as a mask."""
 
 import itertools
+import math
 import types
 
 import pytest
@@ -17,12 +18,12 @@ EITHER = "G[1/2, 1] (dog & !cat) | G[1/2, 1] (cat & !dog)"
 
 
 def by_hand(rig, model, inputs, cfg):
-    """The first 3 of 4 steps under a full mask, with the text's attention found by counting calls."""
+    """Under a full mask, with the text's attention found by counting calls."""
     from comfy import samplers
 
     binding = inputs["positive"][0][1]["tsg"].binding
     per_block = 2 if model.model.diffusion_model.img_emb is None else 3
-    calls, steps = itertools.count(), itertools.count()
+    calls, gained = itertools.count(), 1 + 0.45 / cfg
 
     def override(kernel, q, k, v, heads, **keywords):
         if next(calls) % per_block != per_block - 1:
@@ -31,8 +32,8 @@ def by_hand(rig, model, inputs, cfg):
         bias, gain = torch.zeros(9, 1, k.shape[2]), torch.ones(9, 1, k.shape[2])
         for name, start in (("dog", 0), ("cat", 4)):
             bias[:start, :, list(binding.cover(name).tokens)] = -24
-            bias[start:, :, list(binding.cover(name).tokens)] = 0.5
-            gain[start:, :, list(binding.tokens[name])] = max(3 / cfg, 1)
+            bias[start:, :, list(binding.tokens[name])] = math.log(math.exp(2) // gained)
+            gain[start:, :, list(binding.tokens[name])] = gained
         logits = (q @ k.mT * q.shape[-1] ** -0.5).unflatten(2, (9, -1))
         return (((logits + bias).softmax(-1) * gain).flatten(2, 3) @ v).transpose(1, 2).flatten(2)
 
@@ -42,8 +43,7 @@ def by_hand(rig, model, inputs, cfg):
                 options = {"transformer_options": options}
                 return samplers.calc_cond_batch(self.inner_model, [self.conds[name]], x, sigma, options)[0]
 
-            steer = {"optimized_attention_override": override} if next(steps) < 3 else {}
-            return torch.lerp(run("negative"), run("positive", **steer), cfg)
+            return torch.lerp(run("negative"), run("positive", optimized_attention_override=override), cfg)
 
     guider = Obvious(model)
     guider.set_conds(inputs["positive"], inputs["negative"])
@@ -74,7 +74,7 @@ def exact(rig, monkeypatch):
 
 
 @pytest.mark.parametrize(("kind", "cfg"), [("t2v", 5.0), ("t2v", 1.0), ("i2v", 5.0), ("i2v_22", 1.0)])
-def test_planned_is_the_mask_and_adds_no_pass(exact, kind, cfg):
+def test_planned_is_the_mask_and_adds_no_pass(exact, kind, cfg, even_boost):
     inputs = inputs_for(exact, kind)
     model, passes = exact.watch(exact.patch(exact.model(kind), mode="planned"))
     steered, stock = (exact.sample(each, cfg=cfg, **inputs) for each in (model, exact.model(kind)))
@@ -101,18 +101,28 @@ def test_planned_gives_a_second_expert_the_first_one_s_plans(rig):
     assert rig.record(split).steered_steps == 4
 
 
-def test_planned_leaves_all_but_the_text_to_an_attention_override(exact):
-    keys = []
+def test_values_that_planned_mode_ignores_get_a_warning(exact, caplog):
+    exact.patch(mode="planned", rho=3.0, tau=2.0, preset="testbed-tuned")
+    assert "ignores rho 3, tau 2" in caplog.text and "ignores the preset testbed-tuned" in caplog.text
 
-    def override(kernel, q, k, *args, **keywords):
-        keys.append(k.shape[1])
-        return kernel(q, k, *args, **keywords)
 
-    model = exact.model().clone()
-    model.model_options["transformer_options"]["optimized_attention_override"] = override
-    found = exact.sample(exact.patch(model, mode="planned"), cfg=1.0)
-    assert close(found, exact.sample(exact.patch(mode="planned"), cfg=1.0), 1e-6)
-    assert (keys.count(9 * 4), keys.count(512)) == (3 * 4, 3 * 1)
+def test_a_new_model_patch_is_planned_and_a_stored_graph_with_no_mode_is_not(exact):
+    nodes = exact.comfy.nodes.NODE_CLASS_MAPPINGS
+    defaults = [
+        nodes[id_].INPUT_TYPES()["optional"]["mode"][1]["default"] for id_ in ("TSGModelPatch", "TSGGuider")
+    ]
+    assert defaults == ["planned", "cfg+tsg"]
+    assert exact.record(exact.sample(exact.patch())).settings.mode == "cfg+tsg"
+
+
+def test_a_sampler_that_shows_the_model_a_part_of_the_clip_is_refused(exact):
+    def in_halves(executor, guider, sigmas, extra, callback, noise, latent, *rest):
+        return executor(guider, sigmas, extra, callback, noise[:, :, :3], latent[:, :, :3], *rest)
+
+    model = exact.patch(mode="planned")
+    model.add_wrapper_with_key("sampler_sample", "halves", in_halves)
+    with pytest.raises(ValueError, match="3 of the latent's 9 frames at a time"):
+        exact.sample(model)
 
 
 def test_planned_under_kjnodes_nag(exact, comfy_checkout):

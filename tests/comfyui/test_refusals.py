@@ -140,7 +140,9 @@ def test_block_caches_and_several_gpus(rig):
 def test_a_replaced_cross_attention(rig, tsg_first):
     model = rig.patch() if tsg_first else rig.model()
     model.add_object_patch("diffusion_model.blocks.0.cross_attn.forward", lambda x, *_, **__: x)
-    assert_refused(rig, "Prompt Relay", model if tsg_first else rig.patch(model))
+    assert_refused(
+        rig, "replaces this model's attention to the prompt", model if tsg_first else rig.patch(model)
+    )
 
 
 def test_a_layer_that_was_not_steered_fails_the_run(rig):

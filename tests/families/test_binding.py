@@ -4,6 +4,7 @@ import copy
 
 import pytest
 import torch
+from safetensors.torch import save_file
 from support import av_models
 
 pytestmark = pytest.mark.comfyui
@@ -114,3 +115,31 @@ def test_minimax_refuses_tokens_that_a_node_has_changed(minimax_host, change):
     row[:] = {"append": [*row, row[0]], "drop": row[1:], "rebuild": row}[change]
     with torch.inference_mode(), pytest.raises(Exception, match=r"cannot (tell which|find the spec's words)"):
         attached.encode_from_tokens_scheduled(dict(tokens) if change == "rebuild" else tokens)
+
+
+def test_minimax_covers_a_concepts_whole_phrase(minimax_host):
+    spec = timed(minimax_host, "minimax-h3", "cat only in the last second")
+    prompt = "A sunny café. A ginger cat walks in. Rain falls."
+    encoded = minimax_host.one("TSGTextEncode", clip=av_models.minimax_clip(), prompt=prompt, spec=spec)
+    cover = encoded[0][1]["tsg"].binding.cover("cat")
+    ids = [id_ for id_, _ in av_models.minimax_clip().tokenize(prompt)["qwen3vl_32b"][0]]
+    assert cover.texts == ("A ginger cat walks in",)
+    assert (
+        av_models.minimax_clip().tokenizer.decode([ids[key] for key in cover.tokens])
+        == " A ginger cat walks in"
+    )
+
+
+@pytest.mark.parametrize("inputs", ["text", "keyframes"])
+def test_minimax_binds_past_a_prompt_embedding(minimax_host, minimax, inputs, tmp_path, monkeypatch):
+    clip = av_models.minimax_clip()
+    save_file({"qwen3vl_32b": torch.ones(3, av_models.H3["text_dim"])}, tmp_path / "style.safetensors")
+    monkeypatch.setattr(clip.tokenizer.qwen3vl_32b, "embedding_directory", [str(tmp_path)])
+    attached = minimax_host.one("TSGAttachSpec", clip=clip, spec=timed(minimax_host, "minimax-h3"))
+    prompt = "a dog runs, embedding:style and a cat sleeps"
+    bound, other = (
+        minimax.encode(c, p, inputs)[0]
+        for c, p in ((attached, prompt), (clip, prompt.replace("cat", "bird")))
+    )
+    assert keys_of(bound)["cat"] == (first_difference(bound, other),)
+    assert keys_of(bound)["cat"][0] - keys_of(bound)["dog"][0] == 9  # three of them the embedding's

@@ -4,6 +4,8 @@ import pytest
 import torch
 from support import av_models
 from support.comfy_graphs import close, differs
+from support.kernels import planned_attention
+from support.long_videos import key_bias, sound_bias
 
 pytestmark = pytest.mark.comfyui
 ALL = 99  # steps
@@ -34,8 +36,8 @@ def on_keys(positive, frames, keys):
     return bias - bias.mean(1, keepdim=True)
 
 
-def masked(model, mask_for):
-    """A clone in which ComfyUI's own attention adds `mask_for(q, k)` to the positive prompt's logits."""
+def masked(model, mask_for, planned_cfg=None):
+    """A clone that adds `mask_for(q, k)` to the positive prompt's logits, or applies it as a plan."""
     from comfy.ldm.modules.attention import attention_basic
 
     def override(kernel, q, k, v, heads, **keywords):
@@ -43,6 +45,8 @@ def masked(model, mask_for):
         if 0 not in passes or (mask := mask_for(q, k)) is None:
             return kernel(q, k, v, heads, **keywords)
         mask = torch.stack([mask * (kind == 0) for kind in passes])
+        if planned_cfg:
+            return planned_attention(q, k, v, heads, mask, planned_cfg, keywords.get("skip_reshape"))
         return attention_basic(q, k, v, heads, **keywords | {"mask": mask})
 
     model = model.clone()
@@ -50,7 +54,7 @@ def masked(model, mask_for):
     return model
 
 
-def ltx_twin(model, bias):
+def ltx_twin(model, bias, planned_cfg=None, frames=range(7)):
     """`bias` is [7 frames, 1,024 keys]. The clip has 4 tokens a frame, and 3 latent frames a second."""
 
     def mask_for(q, k):
@@ -58,25 +62,30 @@ def ltx_twin(model, bias):
             return None
         mask = torch.zeros(q.shape[1], 1024)
         if q.shape[2] == 32:
-            mask[:28] = bias.repeat_interleave(4, 0)
+            mask[: 4 * len(frames)] = bias[list(frames)].repeat_interleave(4, 0)
         else:
-            seconds = torch.arange(52) / 25
-            mask[-52:] = bias[(seconds[:, None] - torch.arange(7) / 3).abs().argmin(1)]
+            mask[-52:] = sound_bias(bias, torch.arange(7) / 3, 25, 52, soft=bool(planned_cfg))
         return mask
 
-    return masked(model, mask_for)
+    return masked(model, mask_for, planned_cfg)
 
 
-def minimax_twin(model, bias_on):
-    """`bias_on(keys)` is [17 frames, keys]. The clip's rows come last, 2 to a frame."""
+def minimax_twin(model, bias_on, clock=None):
+    """`bias_on(keys)` is [17 frames, keys]. The clip's rows come last, 2 to a frame.
+
+    With a `clock` it is a plan at cfg 3, and the two channels of sound before them are biased too.
+    """
 
     def mask_for(q, k):
         before = q.shape[2] - 17 * 2
         mask = torch.zeros(q.shape[2], q.shape[2])
         mask[before:, :before] = bias_on(before).repeat_interleave(2, 0)
+        if clock:
+            times = torch.tensor([float(clock.time(frame)) for frame in range(17)])
+            mask[before - 2 * 93 : before, :before] = sound_bias(bias_on(before), times, 40, 93).repeat(2, 1)
         return mask
 
-    return masked(model, mask_for)
+    return masked(model, mask_for, clock and 3.0)
 
 
 def all_close(found, expected):
@@ -101,33 +110,60 @@ def test_minimax_biases_the_video_rows_and_nothing_else(minimax, kind):
     assert differs(found[0], minimax.sample(minimax.model, inputs)[0])
 
 
-def planned_on_keys(rig, positive, keys):
-    """[frames, keys] for SENTENCES: each is raised in its own second, and lowered in every other frame."""
-    levels = rig.comfy.module("tsg_core.steering.planned_bias")
-    bound = positive[0][1]["tsg"]
-    clock = bound.spec.grid().clock
-    bias = torch.zeros(clock.frames, keys)
-    for index, name in enumerate(bound.binding.tokens):
-        for frame in range(clock.frames):
-            wanted = (clock.time(frame) >= 1) == bool(index)
-            bias[frame, list(bound.binding.cover(name).tokens)] = levels.RAISE if wanted else -levels.LOWER
-    return bias
+def planned_on_keys(rig, video, keys):
+    """[frames, keys]: the bias that a run of SENTENCES reports. Each is raised in its own second alone."""
+    record = rig.record(video)
+    first, second = (record.traces.bias[0] > 0).tolist()
+    assert second == [record.grid.clock.time(frame) >= 1 for frame in range(record.grid.frames)]
+    assert first == [not wanted for wanted in second]
+    return key_bias(record, keys)
 
 
 @pytest.mark.parametrize("kind", LTX_INPUTS)
-def test_ltx_planned_sentences_are_seen_and_heard_only_in_their_time(ltx, kind):
+def test_ltx_planned_sentences_are_seen_and_heard_only_in_their_time(ltx, kind, even_boost):
     inputs = ltx.inputs(kind, ltx.spec(SENTENCES))
-    found = ltx.sample(ltx.patch(mode="planned", n_tsg=ALL), inputs, cfg=3.0)
-    twin = ltx_twin(ltx.model, planned_on_keys(ltx, inputs[0], 1024))
+    found = ltx.sample(ltx.patch(mode="planned"), inputs, cfg=3.0)
+    twin = ltx_twin(ltx.model, planned_on_keys(ltx, found[0], 1024), planned_cfg=3.0)
     assert_nearer_twin_than_stock(ltx, found, twin, inputs)
 
 
 @pytest.mark.parametrize("kind", MINIMAX_INPUTS)
-def test_minimax_planned_sentences_are_seen_only_in_their_time(minimax, kind):
+def test_minimax_planned_sentences_are_seen_and_heard_only_in_their_time(minimax, kind, even_boost):
     inputs = minimax.inputs(kind, minimax.spec(SENTENCES))
-    found = minimax.sample(minimax.patch(mode="planned", n_tsg=ALL), inputs, cfg=3.0)
-    twin = minimax_twin(minimax.model, lambda keys: planned_on_keys(minimax, inputs[0], keys))
+    found = minimax.sample(minimax.patch(mode="planned"), inputs, cfg=3.0)
+    clock = minimax.record(found[0]).grid.clock
+    twin = minimax_twin(minimax.model, lambda keys: planned_on_keys(minimax, found[0], keys), clock)
     assert_nearer_twin_than_stock(minimax, found, twin, inputs)
+
+
+@pytest.mark.parametrize("rate", [24.0, 48.0])
+def test_ltx_keeps_its_times_after_a_temporal_upscale(ltx, rate, even_boost):
+    """The second stage's conditioning may have the new frame rate, or still the old one."""
+    model, spec = ltx.patch(mode="planned"), ltx.spec(SENTENCES)
+    _, sound = ltx.sample(model, ltx.inputs(spec=spec))
+    positive, negative, _ = ltx.inputs(spec=spec, frame_rate=rate)
+    inputs = positive, negative, ltx.joined({"samples": torch.ones(1, 128, 13, 2, 2)}, sound)
+    late = {"sigmas": (0.85, 0.0)}
+    found = ltx.sample(model, inputs, **late)
+    bias = planned_on_keys(ltx, found[0], 1024)
+    twin = ltx_twin(ltx.model, bias, planned_cfg=1.0, frames=[0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6])
+    expected, stock = (ltx.sample(each, inputs, **late)[0] for each in (twin, ltx.model))
+    assert torch.dist(found[0], expected) < 0.02 * torch.dist(found[0], stock)
+    with pytest.raises(ValueError, match=r"temporal upscale.*planned"):
+        ltx.sample(ltx.patch(mode="direct"), inputs, **late)
+
+
+def test_ltx_second_stage_may_start_from_the_denoised_output(ltx):
+    model, (positive, negative, latent) = ltx.patch(mode="planned"), ltx.inputs()
+    _, denoised = ltx.comfy.call(
+        "SamplerCustomAdvanced",
+        noise=ltx.one("RandomNoise", noise_seed=5),
+        guider=ltx.one("CFGGuider", model=model, positive=positive, negative=negative, cfg=1.0),
+        sampler=ltx.one("KSamplerSelect", sampler_name="euler"),
+        sigmas=torch.tensor([1.0, 0.9, 0.5]),
+        latent_image=latent,
+    )
+    assert all(ltx.record(stream).steered_steps == 2 for stream in denoised["samples"].unbind())
 
 
 def assert_nearer_twin_than_stock(rig, found, twin, inputs):
@@ -180,7 +216,7 @@ def test_steering_leaves_nothing_on_the_model(family):
 def test_skipping_the_shared_blocks_changes_nothing(family, monkeypatch):
     model = family.patch(layers="1")
     found = family.sample(model)
-    monkeypatch.delattr(type(family.comfy.module("nodes.host.models.families").family_of(model)), "share")
+    monkeypatch.delattr(family.comfy.module("nodes.host.models.families").family_of(model), "share")
     assert all(map(torch.equal, found, family.sample(model)))
 
 
@@ -219,17 +255,9 @@ def test_ltx_steers_the_second_stage_of_its_own_first(ltx, mode):
     assert not torch.equal(refined, refine(ltx.model, sound))
 
 
-def test_a_plan_holds_in_every_step_and_amplifies_only_the_noisy_ones(family, monkeypatch):
-    """These schedules spend their first half above 0.9, where little is decided."""
+def test_a_plan_holds_in_every_step(family):
     video, _ = family.sample(family.patch(mode="planned"), sigmas=(1.0, 0.9, 0.725, 0.42, 0.0))
     assert family.record(video).steered == {0, 1, 2, 3}
-
-    def from_level(level):
-        return family.sample(family.patch(mode="planned"), sigmas=(level, 0.0))[0]
-
-    noisy, late = from_level(0.8), from_level(0.6)
-    monkeypatch.setattr(family.comfy.module("tsg_core.steering.planned_bias"), "AMPLIFICATION", 1.0)
-    assert not torch.equal(noisy, from_level(0.8)) and torch.equal(late, from_level(0.6))
 
 
 def test_ltx_says_that_another_clips_refinement_is_not_steered(ltx):

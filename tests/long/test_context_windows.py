@@ -5,9 +5,10 @@ import importlib.util
 import pytest
 import torch
 from support.av_graphs import LTXRig, MiniMaxRig
-from support.long_videos import ALL, SPEC, assert_planned_as_the_twin, key_bias, windowed
+from support.kernels import planned_attention
+from support.long_videos import ALL, SPEC, assert_planned_as_the_twin, key_bias, sound_bias, windowed
 
-pytestmark = pytest.mark.comfyui
+pytestmark = [pytest.mark.comfyui, pytest.mark.usefixtures("even_boost")]
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +46,7 @@ def test_the_windows_node_may_come_after_the_patch(rig, inputs):
     assert torch.equal(rig.sample(after, **inputs), rig.sample(before, **inputs))
 
 
-def test_skip_layer_guidances_own_sweep_is_left_alone(rig, inputs):
+def test_skip_layer_guidances_own_sweep_is_steered_too(rig, inputs):
     skipping = {"double_layers": "1", "single_layers": "", "scale": 1.0}
     model = rig.comfy.one(
         "SkipLayerGuidanceDiT", model=rig.model(), start_percent=0, end_percent=1, **skipping
@@ -53,7 +54,7 @@ def test_skip_layer_guidances_own_sweep_is_left_alone(rig, inputs):
     model, passes = rig.watch(rig.patch(windowed(rig.comfy, model), mode="planned"))
     rig.sample(model, steps=1, **inputs)
     # Three windows with the negative and the positive prompt, then its three.
-    assert [each.steered for each in passes] == [False, True] * 3 + [False] * 3
+    assert [each.steered for each in passes] == [False, True] * 3 + [True] * 3
 
 
 def test_two_experts_follow_one_plan(rig):
@@ -97,14 +98,12 @@ def test_minimax_in_windows_is_refused(comfy):
 
 @pytest.mark.parametrize("kind", ["text", "guides"])
 def test_ltx_video_and_sound_in_windows(comfy, kind):
-    from comfy.ldm.modules.attention import attention_basic
-
     ltx = family_rig(comfy, LTXRig, "comfy.ldm.lightricks.duration_head", "lt")
     inputs = ltx.inputs(kind, spec=ltx.spec("dog only 0-0.7s\ndoor only 1.3-1.7s"))
     model = windowed(comfy, ltx.model, schedule="standard_uniform")
     found = ltx.sample(ltx.patch(model, mode="planned", n_tsg=ALL), inputs, cfg=3.0)
     bias = key_bias(ltx.record(found[0]), 1024)
-    nearest = (torch.arange(52)[:, None] / 25 - torch.arange(7) / 3).abs().argmin(1)
+    heard = sound_bias(bias, torch.arange(7) / 3, 25, 52)
     now = {}
 
     def one_prompt_at_a_time(executor, model, conds, *args):
@@ -121,9 +120,9 @@ def test_ltx_video_and_sound_in_windows(comfy, kind):
         if q.shape[2] == 32:  # video, with 4 tokens a frame and any guides after them
             rows = window.get_tensor(bias[None, None])[0, 0].repeat_interleave(4, 0)
         else:
-            rows = window.modality_windows[1].get_tensor(bias[None, None, nearest])[0, 0]
+            rows = window.modality_windows[1].get_tensor(heard[None, None])[0, 0]
         mask = torch.nn.functional.pad(rows, (0, 0, 0, q.shape[1] - len(rows)))
-        return attention_basic(q, k, v, heads, **keywords | {"mask": mask[None]})
+        return planned_attention(q, k, v, heads, mask[None], cfg=3.0)
 
     twin = model.clone()
     twin.add_wrapper_with_key("calc_cond_batch", "twin", one_prompt_at_a_time)

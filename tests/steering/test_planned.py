@@ -1,5 +1,6 @@
 """Planned mode's attention against a full matrix in float64, and its bookkeeping."""
 
+import math
 from dataclasses import replace
 
 import pytest
@@ -9,17 +10,19 @@ from support.steering import attend, error, tensors
 from tsg_core import Spec
 from tsg_core.errors import TSGError
 from tsg_core.logic.plan import Plan
+from tsg_core.steering.baselines import published_bias
 from tsg_core.steering.binding import Binding
 from tsg_core.steering.fusion import guidance
-from tsg_core.steering.kernels import framewise, logsumexp
 from tsg_core.steering.modes import steering_for
 from tsg_core.steering.phrases import Cover
-from tsg_core.steering.presets import TESTBED_TUNED, with_preset
-from tsg_core.steering.relay import published_bias
+from tsg_core.steering.planned_bias import MOST_BOOST, boost_for, gain_at
+from tsg_core.steering.presets import TESTBED_TUNED, unused_preset, with_preset
 from tsg_core.steering.settings import Settings
+from tsg_core.steering.sound import Soundtrack
 
 SPEC = "dog only before 1.5s\ncat after 2s"
-DOG, CAT = [0.5] * 3 + [-24] * 4, [0] * 4 + [0.5] * 3
+GAIN = 1.45
+DOG, CAT = [1] * 3 + [-1] * 4, [0] * 4 + [1] * 3  # wanted, free or forbidden
 BINDING = Binding(
     {"dog": (2,), "cat": (5, 6)},
     {"dog": ("dog",), "cat": ("cat",)},
@@ -28,77 +31,159 @@ BINDING = Binding(
 EITHER = "G[1/2, 1] (dog & !cat) | G[1/2, 1] (cat & !dog)"
 
 
-def planned(spec=SPEC, binding=BINDING, earlier=None, plan=None, **settings):
+def planned(spec=SPEC, binding=BINDING, earlier=None, plan=None, cfg=1.0, **settings):
     grid = Spec.parse(spec).on_grid(frames=7, seconds=3)
-    return steering_for(
-        grid, binding, Settings(**{"mode": "planned"} | settings), 1, earlier=earlier, plan=plan
-    )
+    settings = Settings(**{"mode": "planned"} | settings)
+    return steering_for(grid, binding, settings, 1, earlier=earlier, plan=plan, cfg=cfg)
 
 
-def reference(q, k, v, frames=range(7), first=0, gain=3, heads=slice(None), shift=0):
-    """The output, and the weights, with the bias written out."""
+@pytest.fixture
+def copies(monkeypatch):
+    """Fixes the number of copies that the share of attention would decide."""
+
+    def fix(count):
+        def boost(share, tokens, cfg, copying):
+            return math.log(gain_at(cfg) * (count if copying else 1))
+
+        monkeypatch.setattr("tsg_core.steering.planned.boost_for", boost)
+
+    return fix
+
+
+def reference(q, k, v, frames=range(7), first=0, copies=1, gain=GAIN, heads=slice(None), soft=()):
+    """The output, and each key's weight in it, with the bias written out on a full matrix.
+
+    In the `soft` places, a forbidden phrase is only quieter.
+    """
     logits = q.double() @ k.double().mT * q.shape[-1] ** -0.5
     gains = torch.ones_like(logits)
     size = (q.shape[2] - first) // len(frames)
     for place, frame in enumerate(frames):
         rows = slice(first + place * size, first + (place + 1) * size)
-        for levels, phrase, words in ((DOG, [1, 2, 3], [2]), (CAT, [5, 6], [5, 6])) * (frame is not None):
-            logits[:, heads, rows, [key + shift for key in phrase]] += levels[frame]
-            gains[:, heads, rows, [key + shift for key in words]] = gain if levels[frame] > 0 else 1
-    weights = logits.softmax(-1)
-    return (weights * gains) @ v.double(), weights
+        for wishes, phrase, words in ((DOG, [1, 2, 3], [2]), (CAT, [5, 6], [5, 6])) * (frame is not None):
+            if wishes[frame] > 0:
+                logits[:, heads, rows, words] += math.log(copies)
+                gains[:, heads, rows, words] = gain
+            elif wishes[frame] < 0 and place in soft:
+                gains[:, heads, rows, phrase] = math.exp(-1)
+            elif wishes[frame] < 0:
+                logits[:, heads, rows, phrase] = -math.inf
+    weights = logits.softmax(-1) * gains
+    return weights @ v.double(), weights
 
 
-@pytest.mark.parametrize("layout", ["cross", "joint"])
+@pytest.mark.parametrize(("layout", "count"), [("cross", 1), ("cross", 5), ("joint", 1)])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 1e-2)])
 @pytest.mark.parametrize("clips", [1, 2])
-def test_attention_and_traces_match_the_full_matrix(layout, dtype, tolerance, clips):
+def test_attention_and_traces_match_the_full_matrix(layout, count, dtype, tolerance, clips, copies):
+    copies(count)
     q, k, v = tensors(layout, clips=clips, dtype=dtype)
     first, run = 24 * (layout == "joint"), planned()
-    expected, weights = reference(q, k, v, first=first)
+    expected, weights = reference(q, k, v, first=first, copies=count)
     assert error(attend(run, layout, q, k, v), expected) < tolerance
     assert error(torch.nn.functional.scaled_dot_product_attention(q, k, v), expected) > 5 * tolerance
-    cat = weights[:, :, first:, 5:7].amax(-1).unflatten(2, (7, -1)).mean(dim=(1, 3))
+    cat = weights[:, :, first:, 5:7].sum(-1).unflatten(2, (7, -1)).mean(dim=(1, 3))
     assert error(run.traces().after[:, 1], cat) < tolerance
-    assert run.traces().bias[0].tolist() == [DOG, CAT]
+    assert run.traces().bias[0].sign().tolist() == [DOG, CAT]
     assert run.traces().after[:, 0, 3:].max() < 1e-9 < 1e-3 < run.traces().before[:, 0, 3:].min()
 
 
-def test_joint_attention_with_image_rows_first_and_no_fused_kernel(monkeypatch):
-    monkeypatch.setattr(logsumexp, "fused", lambda *args: None)
-    binding = Binding({"dog": (302,), "cat": (305, 306)}, phrases={"dog": Cover((301, 302, 303), ())})
-    q, k, v = tensors("joint", text=320)
-    found = attend(planned(binding=binding), "joint", q, k, v, text=320)
-    assert error(found, reference(q, k, v, first=320, shift=300)[0]) < 1e-5
+def test_long_joint_attention_copies_no_keys_and_leaves_them_as_they_were():
+    q, k, v = tensors("joint", clips=1, heads=1, positions=150)
+    before, stores = (k.clone(), v.clone()), set()
+
+    def kernel(queries, keys, values):
+        stores.add(keys.untyped_storage().data_ptr())
+        return torch.nn.functional.scaled_dot_product_attention(queries, keys, values)
+
+    found = attend(planned(), "joint", q, k, v, kernel=kernel)
+    assert stores == {k.untyped_storage().data_ptr()}
+    assert torch.equal(k, before[0]) and torch.equal(v, before[1])
+    assert error(found, reference(q, k, v, first=24)[0]) < 1e-5
 
 
-@pytest.mark.parametrize("frames", [[4, 5, 6], [None, *range(7)], [6, 0, 2, None]])
-def test_a_pass_may_see_any_frames(frames):
+def test_the_kernel_is_called_once_for_each_distinct_row_of_the_plan():
+    run, calls = planned("dog twice", Binding({"dog": (2,)})), []
+    q, k, v = tensors("cross", clips=1)
+
+    def kernel(queries, keys, values):
+        calls.append(queries.shape[2])
+        return torch.nn.functional.scaled_dot_product_attention(queries, keys, values)
+
+    for _ in range(3):
+        calls.clear()
+        attend(run, "cross", q, k, v, kernel=kernel)
+    assert len(run.plans[0].cuts) == 2 == len(calls) and sum(calls) == 70
+
+
+@pytest.mark.parametrize("frames", [[4, 5, 6], [None, *range(7)], [6, 0, 2, None], [0, 1, 1, 4, 4]])
+def test_a_pass_may_see_any_frames(frames, copies):
+    copies(2)
     q, k, v = tensors("cross", frames=len(frames))
     run = planned()
     with run.steered_pass(frames=frames):
-        assert error(run.cross(0, q, k, v), reference(q, k, v, frames)[0]) < 1e-5
+        assert error(run.cross(0, q, k, v), reference(q, k, v, frames, copies=2)[0]) < 1e-5
 
 
-def test_queries_that_are_not_whole_frames():
-    heard = [0, 0, 1, None, 4, 6, 6, 6]
-    q, k, v = tensors("cross", frames=8, positions=1)
-    assert error(planned().sound(q, k, v, heard), reference(q, k, v, heard, gain=1)[0]) < 1e-5
+# 25 tokens at 8 a second. The dog's last frame is at 1 s, and is the nearest until 1.25 s.
+SOUND = Soundtrack(8, tuple(range(25)))
+HEARD, SOFT = [(token + 2) // 4 for token in range(25)], [10, 11]
 
 
-def test_cfg_takes_the_place_of_the_gain_and_heads_can_be_chosen():
+def test_sound_hears_a_phrase_quietly_for_a_moment_beyond_its_frames(copies):
+    copies(1)
+    q, k, v = tensors("cross", frames=25, positions=1)
+    assert error(planned().sound(0, q, k, v, SOUND), reference(q, k, v, HEARD, soft=SOFT)[0]) < 1e-5
+    assert error(reference(q, k, v, HEARD)[0], reference(q, k, v, HEARD, soft=SOFT)[0]) > 1e-3
+
+
+def test_joint_attention_steers_both_channels_of_the_sound_before_the_video():
+    q, k, v = tensors("joint", text=24 + 50, positions=1)
+    found = attend(planned(), "joint", q, k, v, text=74, sound=Soundtrack(8, SOUND.tokens * 2))
+    frames, soft = [*HEARD, *HEARD, *range(7)], [*SOFT, *(25 + token for token in SOFT)]
+    assert error(found, reference(q, k, v, frames, first=24, soft=soft)[0]) < 1e-5
+
+
+def test_cfg_takes_the_place_of_the_gain_and_heads_can_be_chosen(copies):
+    copies(1)
     q, k, v = tensors("cross")
-    for cfg, gain in ((2.0, 1.5), (5.0, 1.0)):
-        run = planned(heads="1-")
-        with run.steered_pass(cfg=cfg):
-            assert error(run.cross(0, q, k, v), reference(q, k, v, gain=gain, heads=slice(1, None))[0]) < 1e-5
+    for cfg, gain in ((1.5, 1.3), (4.5, 1.1)):
+        expected = reference(q, k, v, gain=gain, heads=slice(1, None))[0]
+        assert error(attend(planned(heads="1-", cfg=cfg), "cross", q, k, v), expected) < 1e-5
 
 
-def test_collapsed_padding_keeps_its_weight_in_half_precision():
-    for distinct in (20, 90, 300, 500, 512):
-        offsets = framewise.collapsed(512, distinct, torch.bfloat16).bfloat16().double()
-        assert offsets.exp().sum().item() == pytest.approx(512, rel=1e-3)
-        assert not offsets[:distinct].any()
+@pytest.mark.parametrize("cfg", [1.0, 3.5, 7.0])
+def test_the_boost_grows_as_the_share_shrinks_and_stays_within_two_logits(cfg):
+    boosts = [boost_for(share, 1, cfg, copying=True) for share in (0.9, 0.1, 0.01, 0.001, 1e-9, 0.0)]
+    assert boosts == sorted(boosts) and boosts[0] == pytest.approx(math.log(gain_at(cfg)))
+    assert 1.8 < boosts[3] == boosts[-1] <= MOST_BOOST == 2
+    for copying in (True, False):
+        assert 0 < boost_for(0.001, 30, cfg, copying) < boost_for(0.001, 2, cfg, copying) / 5
+
+
+def test_each_clip_is_boosted_by_its_own_share():
+    q, k, v = tensors("cross")
+    q[0] += 4 * k[0, :, 2, None]
+    q[1] -= 4 * k[1, :, 2, None]
+    run = planned()
+    together = attend(run, "cross", q, k, v)
+    assert run.traces().bias[:, 0, 0].exp().tolist() == pytest.approx([GAIN, 5 * GAIN])
+    assert torch.allclose(together[1:], attend(planned(), "cross", q[1:], k[1:], v[1:]), atol=1e-6)
+
+
+def test_more_concepts_than_a_head_has_channels():
+    names = [f"thing{letter}" for letter in "abcdef"]
+    binding = Binding({name: (key,) for key, name in enumerate(names)})
+    run, (q, k, v) = planned("\n".join(f"G {name}" for name in names), binding), tensors("cross", dim=4)
+    attend(run, "cross", q, k, v)
+    weights = (q @ k.mT / 2).softmax(-1)[..., :6].unflatten(2, (7, -1)).mean(dim=(1, 3))
+    assert error(run.traces().before, weights.mT) < 1e-5
+
+
+def test_a_prompt_of_nothing_but_hidden_words_is_left_alone():
+    q, k, v = tensors("cross", text=2, real=2)
+    found = attend(planned("G !dog", Binding({"dog": (0, 1)})), "cross", q, k, v)
+    assert torch.equal(found, torch.nn.functional.scaled_dot_product_attention(q, k, v))
 
 
 def leaning_to(*keys):
@@ -143,9 +228,12 @@ def levels(run):
     return run.traces().bias[0, 0].tolist()
 
 
-def test_eta_scales_the_bias_and_a_ramp_spreads_the_change():
-    assert levels(planned(eta=0.5)) == [level / 2 for level in DOG]
-    assert levels(planned(ramp=1.5)) == pytest.approx([0.5, 0.5, -1, -2.5, -24, -24, -24])
+def test_eta_scales_the_bias_and_a_ramp_spreads_the_change(copies):
+    copies(1)
+    up = math.log(GAIN)
+    assert levels(planned(eta=0.5)) == pytest.approx([up / 2] * 3 + [-12] * 4)
+    fade = [(2 * up - 4) / 3, (up - 8) / 3]
+    assert levels(planned(ramp=1.5)) == pytest.approx([up, up, *fade, -24, -24, -24], abs=1e-5)
 
 
 def test_a_word_that_another_concept_needs_is_not_lowered_and_the_user_is_told():
@@ -169,22 +257,43 @@ def test_a_concept_beyond_the_keys_is_refused():
         )
 
 
-def test_a_layer_reads_nothing_back_from_the_device():
+def test_after_the_first_steps_a_layer_reads_nothing_back_from_the_device():
     run = planned(EITHER)
-    run.collapse_padding(torch.zeros(1, 24, 4))
-    q, k, v = tensors("cross", positions=40, device="meta")
-    with run.steered_pass():
-        assert run.cross(0, q, k, v).shape == q.shape
+    for _ in range(2):
+        attend(run, "cross", *tensors("cross"))
+    q, k, v = tensors("cross", device="meta")
+    assert attend(run, "cross", q, k, v).shape == q.shape
 
 
 def test_planned_settings():
     settings = Settings(mode="planned")
-    assert (settings.guided_steps(20), settings.guided_steps(4)) == (15, 3)
+    assert (settings.guided_steps(20), settings.guided_steps(4)) == (20, 4)
     assert not replace(settings, rho=0).active
     assert with_preset(settings, TESTBED_TUNED) == settings
     for name in ("ramp", "cap"):
         with pytest.raises(TSGError, match=f"{name} must be 0 or more"):
             Settings(**{name: -1})
+
+
+def test_values_that_a_mode_ignores_are_named():
+    assert (
+        Settings(mode="planned", rho=3, tau=2).unused().startswith("The mode planned ignores rho 3, tau 2.")
+    )
+    assert Settings(ramp=1).unused() == "The mode cfg+tsg ignores ramp 1."
+    assert (
+        Settings(mode="planned", eta=2, ramp=1).unused() is Settings(mode="planned", rho=0).unused() is None
+    )
+    assert "ignores the preset" in unused_preset(Settings(mode="planned"), TESTBED_TUNED)
+    assert unused_preset(Settings(), TESTBED_TUNED) is None
+
+
+def test_the_signed_baseline_is_two_logits_either_way_on_the_words():
+    q, k, v = tensors("cross")
+    bias = torch.zeros(7, 24)
+    bias[:, 2], bias[:, 5:7] = 2 * torch.tensor(DOG), 2 * torch.tensor(CAT)[:, None]
+    expected = torch.nn.functional.scaled_dot_product_attention(q, k, v, bias.repeat_interleave(10, 0))
+    assert error(attend(planned(mode="signed"), "cross", q, k, v), expected) < 1e-5
+    assert Settings(mode="signed").guided_steps(20) == 20
 
 
 def test_prompt_relay_by_its_formula_and_as_a_mask():

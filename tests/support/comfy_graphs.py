@@ -111,7 +111,7 @@ class Rig:
         passes = [] if passes is None else passes
 
         def note(executor, x, timestep, context, clip_fea, concat, options, **keywords):
-            steered = bool(executor.class_obj.blocks[-1].cross_attn.norm_k._forward_hooks)
+            steered = "_tsg_forward" in vars(executor.class_obj.blocks[-1].cross_attn)
             passes.append(Pass(float(options["sigmas"][0]), len(x), steered))
             return executor(x, timestep, context, clip_fea, concat, options, **keywords)
 

@@ -1,6 +1,7 @@
 """Context windows, and a slow twin of planned mode that knows nothing of them or of the adapters."""
 
 import torch
+from support.kernels import planned_attention
 
 # It leaves the plan no choice, so that every step has the same bias.
 SPEC = "dog only 0-0.75s\ncat only 1.25-1.75s"
@@ -24,17 +25,24 @@ def key_bias(record, keys):
     """[frames, keys]: the bias that a run reports for each concept, on the words that it says it covers."""
     bias = torch.zeros(record.grid.frames, keys)
     for name, row in zip(record.traces.concepts, record.traces.bias[0], strict=True):
-        bias[:, list(record.binding.cover(name).tokens)] = row[:, None]
+        bias[:, list(record.binding.cover(name).tokens)] = row[:, None].clamp(max=0)
+        bias[:, list(record.binding.tokens[name])] = row[:, None]
     return bias
 
 
-def wan_twin(model, positive, bias, references=0):
+def sound_bias(bias, times, rate, tokens, soft=True):
+    """[tokens, keys] from [frames, keys]. With `soft`, a key is at least -1 within 0.25 s of being open."""
+    reach = round(rate / 4) * soft
+    seconds = (torch.arange(tokens)[:, None] + torch.arange(-reach, reach + 1)).clamp(min=0) / rate
+    near = bias[(seconds[..., None] + 1e-4 - times).abs().argmin(-1)]
+    return near[:, reach].maximum(near.amax(1).clamp(max=-1)) if soft else near[:, 0]
+
+
+def wan_twin(model, positive, bias, cfg, references=0):
     """A clone that adds `bias` to a full attention matrix. It tells a pass's frames by their content.
 
     The latent's first `references` frames, and any tokens before the latent's, are left alone.
     """
-    from comfy.ldm.modules.attention import attention_basic
-
     now = {}
     rows = torch.cat([torch.zeros(references, bias.shape[1]), bias])
 
@@ -53,7 +61,7 @@ def wan_twin(model, positive, bias, references=0):
         if k.shape[1] != bias.shape[1] or "low_precision_attention" in keywords:  # not the text
             return kernel(q, k, v, heads, **keywords)
         mask = torch.nn.functional.pad(now["mask"], (0, 0, q.shape[1] - len(now["mask"]), 0))
-        return attention_basic(q, k, v, heads, **keywords | {"mask": now["positive"][:, None, None] * mask})
+        return planned_attention(q, k, v, heads, now["positive"][:, None, None] * mask, cfg)
 
     model = model.clone()
     model.add_wrapper_with_key("predict_noise", "twin", note_latent)
@@ -63,9 +71,13 @@ def wan_twin(model, positive, bias, references=0):
 
 
 def assert_planned_as_the_twin(rig, model, inputs, references=0):
+    """It needs the fixture even_boost."""
     steered = rig.sample(rig.patch(model, mode="planned", n_tsg=ALL), **inputs)
     record = rig.record(steered)
-    twin = rig.sample(wan_twin(model, inputs["positive"], key_bias(record, 512), references), **inputs)
+    twin = rig.sample(
+        wan_twin(model, inputs["positive"], key_bias(record, 512), inputs.get("cfg", 5.0), references),
+        **inputs,
+    )
     effect = torch.dist(twin, rig.sample(model, **inputs))
     assert effect > 1e-3 * twin.norm() and torch.dist(steered, twin) < 0.01 * effect
     assert record.steered_steps == 4 and not record.warn

@@ -7,9 +7,13 @@ import types
 import pytest
 
 
+def find_pack(checkout, pack):
+    return next((f for f in (checkout / "custom_nodes" / pack, checkout.parent / pack) if f.is_dir()), None)
+
+
 def pack_module(checkout, pack, module):
     """One module of a pack. Its __init__.py is not run, since those change ComfyUI for every later test."""
-    folder = next((f for f in (checkout / "custom_nodes" / pack, checkout.parent / pack) if f.is_dir()), None)
+    folder = find_pack(checkout, pack)
     if folder is None:
         pytest.skip(f"{pack} is neither in the checkout's custom_nodes nor beside the checkout")
     name = f"other_{pack.replace('-', '_')}"

@@ -1,4 +1,4 @@
-"""The methods that the paper's experiments compare (appendix E.4), planned mode and Prompt Relay."""
+"""The methods that the paper's experiments compare (appendix E.4), planned mode and its baselines."""
 
 from dataclasses import dataclass, replace
 
@@ -28,6 +28,7 @@ class Arm:
 
 CFG = Arm("cfg", "CFG")
 PLANNED = Arm("planned", "Planned", Settings(mode="planned"))
+SIGNED = Arm("signed", "+2 where wanted, -2 where not", Settings(mode="signed"))
 RELAYS = (
     Arm("relay", "Prompt Relay, published formula", Settings(mode="relay")),
     Arm("relay-hard", "Prompt Relay, hard mask", Settings(mode="relay-hard")),
@@ -53,5 +54,5 @@ def experiment_arms(settings: Settings, steps: int) -> dict[str, list[Arm]]:
             Arm("tsg-then-cfg", "TSG, then CFG", direct),
             tsg,
         ],
-        "planned": [CFG, tsg, PLANNED, *RELAYS],
+        "planned": [CFG, tsg, PLANNED, *RELAYS, SIGNED],
     }

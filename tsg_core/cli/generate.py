@@ -20,7 +20,7 @@ from ..logic.prompt import prompt_with_sentences
 from ..logic.spec import Spec
 from ..models import TimedSpec
 from ..pipelines.presets import DTYPES, IMAGE_CHECKPOINTS, OFFLOADS, PRESETS, Preset
-from ..steering.presets import PAPER, STEERING_PRESETS, preset_help, steering_preset
+from ..steering.presets import PAPER, STEERING_PRESETS, preset_help, steering_preset, unused_preset
 from ..steering.settings import MODES, Settings
 from .generate_retry import add_retry_arguments, judge_from, leaders
 from .result import Result
@@ -119,7 +119,7 @@ def add_steering_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--rho", type=float, help="strength of TSG against CFG")
     group.add_argument("--eta", type=float, help="size of the attention bias")
     group.add_argument("--n-tsg", type=int, help="guided steps (default: 15, or the same share of --steps)")
-    group.add_argument("--mode", choices=MODES, help="planned adds no pass, and guides 75%% of the steps")
+    group.add_argument("--mode", choices=MODES, help="planned adds no pass, and guides every step")
     group.add_argument("--tau", type=float, help="temperature of the calibration")
     group.add_argument("--clip-min", type=float, help="lowest bias")
     group.add_argument("--clip-max", type=float, help="highest bias")
@@ -133,7 +133,10 @@ def add_steering_arguments(parser: argparse.ArgumentParser) -> None:
 
 def settings_from(args: argparse.Namespace, preset: Preset) -> Settings:
     if args.mode == "planned":
-        return Settings(**_given(args, _SETTING_FLAGS))  # type: ignore[arg-type]
+        settings = Settings(**_given(args, _SETTING_FLAGS))  # type: ignore[arg-type]
+        if warning := unused_preset(settings, args.preset):
+            print(f"tsg: {warning}", file=sys.stderr)
+        return settings
     n_tsg = -(-preset.n_tsg * preset.steps // PRESETS[preset.name].steps)
     return replace(steering_preset(args.preset), **{"n_tsg": n_tsg} | _given(args, _SETTING_FLAGS))  # type: ignore[arg-type]
 

@@ -23,9 +23,6 @@ class VideoModel:
     strides: tuple[int, ...]  # video frames from one latent frame to the next, repeating
     lengths: tuple[int, int]  # (a, b): it makes clips of a * n + b frames
     rounds_up: bool = False  # which way ComfyUI's empty latent takes any other length
-    # For a model whose schedule has decided little by its middle: a plan then holds in every step, and
-    # amplifies words only above this noise level, since below it that spoils the picture.
-    settled: float | None = None
 
     def frame_indices(self, length: int) -> list[int]:
         """The video frame on which each latent frame falls."""

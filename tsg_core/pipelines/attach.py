@@ -14,10 +14,10 @@ from torch import Tensor
 from ..errors import TSGError
 from ..logic.prompt import prompt_with_sentences
 from ..logic.spec import Spec
+from ..steering.base import BaseSteering
 from ..steering.binding import Binding
 from ..steering.modes import RuleMaker, steering_for
 from ..steering.outcome import OFF, Outcome, outcome_of, rounding_warning
-from ..steering.run import Steering
 from ..steering.settings import Settings
 from ..steering.step import require_contrast
 from .families import family_of
@@ -49,8 +49,10 @@ class TSG:
             raise TSGError(f"fps must be a positive number, not {fps}.")
         self._pipe, self._spec, self._settings, self._fps, self._prompt = pipe, spec, settings, fps, prompt
         self._rule = rule
+        if unused := settings.unused():
+            _log.warning("TSG: %s", unused)
         self._stock = stock = type(pipe)
-        self.run: Steering | None = None  # of the latest call
+        self.run: BaseSteering | None = None  # of the latest call
         self.encoded: list[str] = []  # the latest call's prompts, with the timed sentences that they lacked
 
         @wraps(stock.__call__)
@@ -109,9 +111,8 @@ class TSG:
         timing = self._family.timing(pipe, call)
         seconds = (timing.length - 1) / Fraction(str(self._fps or timing.native_fps))
         grid = self._spec.on_grid(frames=timing.frames, seconds=seconds, fps=self._fps or timing.native_fps)
-        self.run = steering_for(
-            grid, self._binding(pipe, call), self._settings, self._layers(pipe), self._rule
-        )
+        binding, layers = self._binding(pipe, call), self._layers(pipe)
+        self.run = steering_for(grid, binding, self._settings, layers, self._rule, cfg=call["guidance_scale"])
         clips = len(self._prompts(call) if call["prompt_embeds"] is None else call["prompt_embeds"])
         scales = call["guidance_scale"], call.get("guidance_scale_2")
         negative = self._negative(pipe, call) if self._settings.active and self._settings.paired else None

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ..errors import TSGError
 from ..patching import shadowed
-from ..steering.run import Steering
+from ..steering.base import BaseSteering
 from ..steering.schedule import Schedule
 from ..steering.settings import Settings
 from ..steering.step import GuidedStep, Pass
@@ -44,7 +44,7 @@ def schedule_of(scheduler: Any, settings: Settings) -> Schedule:
 @dataclass
 class _Guide:
     pipe: Any
-    run: Steering
+    run: BaseSteering
     guidance_scale: float
     guidance_scale_2: float | None
     negative: Tensor | None
@@ -95,7 +95,7 @@ class _Guide:
             self.run.collapse_padding(inputs["encoder_hidden_states"])
         self.step, self.expert = GuidedStep(self.run, self.index, HINT), transformer
         self.unconditional = partial(self._negative_pass, inputs)
-        return self.step.conditional(run_pass, self._scale(self.guidance_scale))
+        return self.step.conditional(run_pass)
 
     def _negative_pass(self, inputs: Inputs) -> Tensor:
         """Eq. 1 needs the pass that a pipeline leaves out at a CFG scale of 1."""
@@ -133,7 +133,7 @@ class _Guide:
 @contextmanager
 def guiding(
     pipe: Any,
-    run: Steering,
+    run: BaseSteering,
     settings: Settings,
     guidance_scale: float,
     guidance_scale_2: float | None = None,

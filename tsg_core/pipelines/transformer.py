@@ -12,8 +12,8 @@ from typing import Any
 from torch import Tensor
 
 from ..errors import TSGError
-from ..patching import Kernel, Redirect, shadowed
-from ..steering.run import Steering
+from ..patching import Kernel, Redirect, rerouted, shadowed
+from ..steering.base import BaseSteering
 from ..steering.step import Pass
 
 _BLOCKS = {"WanTransformer3DModel": "blocks", "CogVideoXTransformer3DModel": "transformer_blocks"}
@@ -63,21 +63,29 @@ def _quantises(processor: Any) -> bool:
     return "sage" in str(processor._attention_backend or _AttentionBackendRegistry._active_backend).lower()
 
 
-def _changes(blocks: Sequence[Any], run: Steering, how: Pass) -> Iterator[Any]:
+def _on_backend(backend: Any, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    from diffusers.models.attention_dispatch import dispatch_attention_fn
+
+    out: Tensor = dispatch_attention_fn(*(x.transpose(1, 2) for x in (q, k, v)), backend=backend)
+    return out.transpose(1, 2)
+
+
+def _changes(blocks: Sequence[Any], run: BaseSteering, how: Pass) -> Iterator[Any]:
     for layer, block in enumerate(blocks):
         if _is_joint(block):
             if how.steer and run.selects(layer):
                 forward = partial(_joint_forward, block.attn1.forward, partial(run.joint, layer))
-                yield shadowed(block.attn1, "forward", forward)
+                yield rerouted(block.attn1, forward)
             continue
+        backend = getattr(block.attn2.processor, "_attention_backend", None)
+        steered = run.selects(layer)
         for attention in (block.attn1, block.attn2):
             # Other back ends never reach PyTorch's attention, and Sage's rounding would swamp Eq. 1.
-            steered = attention is block.attn2 and run.selects(layer)
-            if steered or (how.pair and _quantises(attention.processor)):
+            if (steered and attention is block.attn2) or (how.pair and _quantises(attention.processor)):
                 yield shadowed(attention.processor, "_attention_backend", "native")
-        if how.steer and run.selects(layer):
-            forward = partial(_cross_forward, block.attn2, block.attn2.forward, partial(run.cross, layer))
-            yield shadowed(block.attn2, "forward", forward)
+        if how.steer and steered:
+            cross = partial(run.cross, layer, kernel=partial(_on_backend, backend))
+            yield rerouted(block.attn2, partial(_cross_forward, block.attn2, block.attn2.forward, cross))
     # A group's first block fetches the weights of the others, so none may be skipped.
     if how.pair and how.pair.first and not _offloads_groups(blocks):
         yield how.pair.blocks(blocks)
@@ -86,7 +94,7 @@ def _changes(blocks: Sequence[Any], run: Steering, how: Pass) -> Iterator[Any]:
 
 
 @contextmanager
-def prepared(transformer: Any, run: Steering, how: Pass) -> Iterator[None]:
+def prepared(transformer: Any, run: BaseSteering, how: Pass) -> Iterator[None]:
     """Around one forward pass of the positive prompt."""
     with ExitStack() as stack:
         for change in _changes(_blocks(transformer), run, how):

@@ -19,6 +19,12 @@ def _norm(x: Tensor) -> Tensor:
     return norm
 
 
+def apparent_scale(guided: Tensor, cond: Tensor, uncond: Tensor) -> float:
+    """The CFG scale, at least 1, for which uncond + scale * (cond - uncond) comes nearest to `guided`."""
+    direction, moved = (cond - uncond).float(), (guided - uncond).float()
+    return max(float(((moved * direction).sum() / direction.square().sum()).nan_to_num(1, 1, 1)), 1.0)
+
+
 def guidance(
     cond: Tensor, uncond: Tensor, steered: Tensor, cfg_scale: float, rho: float, cap: float = 0.0
 ) -> Tensor:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .run import Steering
+from .base import BaseSteering
 
 OFF = "off, so not steered: rho, eta or n_tsg is 0"
 
@@ -21,7 +21,7 @@ def rounding_warning(cause: str) -> str:
     )
 
 
-def outcome_of(steering: Steering, steps: int, warnings: Sequence[str] = ()) -> Outcome:
+def outcome_of(steering: BaseSteering, steps: int, warnings: Sequence[str] = ()) -> Outcome:
     """`steps` counts the steered steps of these clips, an earlier sampler's included."""
     settings = steering.settings
     if not steps:

@@ -10,8 +10,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from .pieces import characters
+
 _MOST_WORDS = 4  # on each side
 _WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*|\S")
+_SPECIAL = re.compile("<(?!0x).+>")
 _ARTICLES = re.compile("a|an|the|one|two|three|four|several|some|many|another|its|his|her|their")
 _JOINERS = re.compile("and|or|but|then|while|as|when|until|before|after|because|so")
 _PARTICLES = re.compile("in|out|on|off|up|down|by|past|over|around|away|back")
@@ -51,13 +54,13 @@ class _Word:
 
 
 def _words(pieces: Sequence[str], bound: Mapping[str, Collection[int]]) -> Iterator[_Word]:
-    texts = [" . " if re.fullmatch("<.+>", piece) else piece.replace("▁", " ") for piece in pieces]
-    origins = [token for token, text in enumerate(texts) for _ in text]
-    for match in _WORD.finditer("".join(texts)):
-        tokens = set(origins[match.start() : match.end()])
+    # A special token, such as an image or the end of the text, ends a sentence.
+    spelt = list(characters([" . " if _SPECIAL.fullmatch(piece) else piece for piece in pieces]))
+    spaces = {at for at, piece in enumerate(pieces) if piece == "▁"}
+    for match in _WORD.finditer("".join(character for character, _ in spelt)):
+        tokens = {token for _, own in spelt[match.start() : match.end()] for token in own}
         owners = frozenset(name for name, own in bound.items() if not tokens.isdisjoint(own))
-        if (first := min(tokens)) and texts[first - 1] == " ":  # T5 spells "a" as a space and a letter
-            tokens.add(first - 1)
+        tokens |= spaces & {min(tokens) - 1}  # T5 spells "a" as a space and a letter
         yield _Word(match[0], frozenset(tokens), owners)
 
 

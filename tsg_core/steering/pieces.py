@@ -36,7 +36,8 @@ def _unknown_texts(pieces: Sequence[str], prompt: str | None) -> list[str]:
     return ["\ufffd"] * count
 
 
-def _characters(pieces: Sequence[str], prompt: str | None) -> Iterator[tuple[str, tuple[int, ...]]]:
+def characters(pieces: Sequence[str], prompt: str | None = None) -> Iterator[tuple[str, tuple[int, ...]]]:
+    """Each character of the text, with the tokens that spell it."""
     unknown = iter(_unknown_texts(pieces, prompt))
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     pending: list[int] = []
@@ -60,13 +61,13 @@ class TokenText(PromptText):
     """A tokenised prompt, which knows the tokens under any part of its text."""
 
     def __init__(self, pieces: Sequence[str], prompt: str | None = None) -> None:
-        characters = list(_characters(pieces, prompt))
-        super().__init__("".join(character for character, _ in characters))
+        spelt = list(characters(pieces, prompt))
+        super().__init__("".join(character for character, _ in spelt))
         self.unknown = frozenset(index for index, piece in enumerate(pieces) if piece == _UNKNOWN)
-        self._tokens = [tokens for _, tokens in characters]
+        self._tokens = [tokens for _, tokens in spelt]
         # The known tokens that hold more than punctuation.
         self.worded = {
-            at for c, tokens in characters if unicodedata.category(c)[0] in "LNS" for at in tokens
+            at for c, tokens in spelt if unicodedata.category(c)[0] in "LNS" for at in tokens
         } - self.unknown
 
     def match(self, span: Span) -> Match:

@@ -1,61 +1,96 @@
-"""From a plan to what it does to each text key in each frame."""
+"""From a plan to the keys that each frame, and each moment of the sound, gets to see."""
 
+import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import torch
 from torch import Tensor
 
 from ..logic.clock import Clock
 from ..logic.plan import Plan
+from .kernels.views import Keys, View
 
-LOWER = 24.0  # logits, where a concept is forbidden: in effect a mask
-RAISE = 0.5  # logits, where it is wanted
-# CFG amplifies a wanted word. Below this scale, a gain on the word's values makes up the difference.
-AMPLIFICATION = 3.0
-# A concept of more tokens, such as a sentence, shares out this many tokens' gain.
-_GAINED_TOKENS = 4
-# A ramp fades a concept down to this, and then hides it. From -24, most of the fade would be unseen.
-_RAMP_FLOOR = -4.0
+LOWER = 24.0  # logits, where a concept is forbidden
+# A ramp fades a concept down to this many logits. Below it the phrase is left out.
+FLOOR = -4.0
+MOST_BOOST = 2.0  # logits, where a concept is wanted: the most that real weights are known to bear
+# CFG multiplies whatever the prompt's pass gains, so the next two are for cfg 1 and shrink above it.
+# The gain on a wanted word's values. Unlike a raised logit it never saturates, so it stays small.
+_GAIN = 1.45
+# Words that hold less of a layer's attention than this are raised towards it.
+_AIMED_SHARE = 0.1
+# A concept of more tokens, such as a sentence, shares out this many tokens' boost.
+_BOOSTED_TOKENS = 4
+_MOST_COPIES = 16  # at any eta
+# Sound hears a phrase at this level for so many seconds beyond its frames: a cut harms lip-sync.
+SOUND_EDGE_LEVEL, SOUND_EDGE_SECONDS = -1.0, 0.25
 
 
-def wishes(plans: Sequence[Plan], concepts: Sequence[str]) -> Tensor:
-    """[clips, concepts, frames]: 1 where wanted, -1 where forbidden and 0 where free."""
+def gain_at(cfg: float) -> float:
+    return 1 + (_GAIN - 1) / max(cfg, 1.0)
+
+
+def boost_for(share: float, tokens: int, cfg: float, copying: bool) -> float:
+    """In logits, for words that hold this share of a layer's attention: the gain times whole copies."""
+    gain = gain_at(cfg)
+    needed = _AIMED_SHARE / max(cfg, 1.0) / share if share > 0 else math.inf
+    weight = min(max(needed if copying else 1.0, gain), math.exp(MOST_BOOST))
+    weight **= min(1.0, _BOOSTED_TOKENS / tokens)
+    return math.log(weight if weight < gain else gain * math.floor(weight / gain))
+
+
+def wishes(plan: Plan, concepts: Sequence[str]) -> Tensor:
+    """[concepts, frames]: 1 where wanted, -1 where forbidden and 0 where free."""
     signs = {True: 1.0, False: -1.0, None: 0.0}
-    rows = [[[signs[wish] for wish in plan.rows[name]] for name in concepts] for plan in plans]
+    rows = [[signs[wish] for wish in plan.rows[name]] for name in concepts]
     return torch.tensor(rows, dtype=torch.float64, device="cpu")
 
 
-def faded(values: Tensor, clock: Clock, ramp: float) -> Tensor:
+def _faded(values: Tensor, clock: Clock, ramp: float) -> Tensor:
     """The mean of [..., frames] over the `ramp` seconds around each frame."""
-    if not ramp:
-        return values
     times = [float(clock.time(frame)) for frame in range(clock.frames)]
     edges = values.new_tensor([-torch.inf, *((a + b) / 2 for a, b in pairwise(times)), torch.inf])
     centres = values.new_tensor(times)
     return values @ ((edges[:, None] - centres) / ramp).clamp(-0.5, 0.5).diff(dim=0)
 
 
-def logit_levels(wished: Tensor, eta: float, clock: Clock, ramp: float) -> Tensor:
-    """Each concept's bias, [clips, concepts, frames]."""
-    levels = eta * torch.where(wished > 0, RAISE * wished, LOWER * wished)
-    soft = faded(levels.clamp(min=_RAMP_FLOOR), clock, ramp)
-    return torch.where(torch.isclose(soft, soft.new_tensor(_RAMP_FLOOR)), levels, soft)
+def logit_levels(wished: Tensor, boosts: Sequence[float], eta: float, clock: Clock, ramp: float) -> Tensor:
+    """Each concept's bias, [concepts, frames]."""
+    levels = eta * torch.where(wished > 0, wished.new_tensor(boosts)[:, None], LOWER * wished)
+    if not ramp:
+        return levels
+    # Rounded, so that frames outside a fade keep one view between them.
+    soft = _faded(levels.clamp(min=FLOOR), clock, ramp).round(decimals=6)
+    return torch.where(soft == FLOOR, levels, soft)
 
 
-def extra_gains(wanted: Tensor, tokens: Sequence[Sequence[int]], eta: float, cfg: float) -> Tensor:
-    """Each concept's gain less 1. `wanted` is [clips, concepts, frames], from 0 to 1."""
-    shares = wanted.new_tensor([min(1.0, _GAINED_TOKENS / len(own)) for own in tokens])
-    return wanted * shares[:, None] * eta * max(AMPLIFICATION / max(cfg, 1.0) - 1, 0.0)
+class PromptKeys:
+    """Lays the concepts' levels on the prompt's keys. A phrase is lowered whole, and its words are raised."""
 
+    def __init__(self, words: Sequence[Sequence[int]], phrases: Sequence[Sequence[int]], gain: float) -> None:
+        self._gain = gain
+        # For each key, its concepts, and whether it is one of their own words.
+        owners: list[list[tuple[int, bool]]] = [[] for _ in range(max(map(max, phrases)) + 1)]
+        for concept, (own, phrase) in enumerate(zip(words, phrases, strict=True)):
+            for key in phrase:
+                owners[key].append((concept, key in own))
+        self._runs = [(owned, len(list(run))) for owned, run in groupby(owners)]
 
-def on_keys(levels: Tensor, tokens: Sequence[Sequence[int]], keys: slice) -> Tensor:
-    """[clips, frames, keys] from [clips, concepts, frames].
+    def view(self, levels: Sequence[float]) -> View:
+        """A key of several concepts takes the highest level, so no word is lowered while one needs it."""
+        by_run = (
+            (max((levels[c] if own else min(levels[c], 0.0) for c, own in owned), default=0.0), count)
+            for owned, count in self._runs
+        )
+        view, start = [], 0
+        for weight, runs in groupby(by_run, lambda run: self._copies_and_gain(run[0])):
+            view.append(Keys(start, start := start + sum(count for _, count in runs), *weight))
+        return tuple(view) if any((keys.copies, keys.gain) != (1, 1) for keys in view) else ()
 
-    A key of several concepts takes the highest level, so that no word is lowered while one of them needs it.
-    """
-    spread = levels.new_full((len(levels), levels.shape[2], keys.stop - keys.start), -torch.inf)
-    for concept, own in enumerate(tokens):
-        places = [token - keys.start for token in own if token < keys.stop]
-        spread[..., places] = spread[..., places].maximum(levels[:, concept, :, None])
-    return spread.nan_to_num(neginf=0.0)
+    def _copies_and_gain(self, level: float) -> tuple[int, float]:
+        """Copies raise a logit exactly. A gain on the values equals that while the keys' share is small."""
+        if level < FLOOR:
+            return 0, 1.0
+        gain = min(math.exp(level), self._gain)
+        return min(round(math.exp(level) / gain), _MOST_COPIES), gain

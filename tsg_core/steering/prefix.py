@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from torch import Tensor
-from torch.utils._pytree import tree_map_only
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ..patching import shadowed
 
@@ -44,7 +44,7 @@ class Prefix:
     def block(self, index: int, compute: Callable[[], T], unchanged: T) -> T:
         """The output of block `index`. A skipped block returns `unchanged`, which nothing will read."""
         if index == self.first - 1:
-            return self._reuse("block", compute)
+            return self._reuse("block", compute, unchanged)
         if index < self.first and self._replaying and "block" in self._saved:
             return unchanged
         return compute()
@@ -67,11 +67,21 @@ class Prefix:
                 stack.enter_context(shadowed(block, "forward", partial(shared, index, block.forward)))
             yield
 
-    def _reuse(self, name: str, compute: Callable[[], T]) -> T:
+    def _reuse(self, name: str, compute: Callable[[], T], given: Any = None) -> T:
+        """A replay allocates and frees as the computation did, which ComfyUI's memory compiler relies on."""
         if self._replaying and name in self._saved:
-            saved: T = self._saved.pop(name)
-            return saved
+            saved, in_place = self._saved[name]
+            if not in_place:
+                return cast(T, _copy(saved))
+            for target, source in zip(tree_leaves(given), tree_leaves(saved), strict=True):
+                target.copy_(source)
+            return cast(T, given)
         value = compute()
         if self._recording:  # A copy, since later blocks and patches may write into their input.
-            self._saved[name] = tree_map_only(Tensor, Tensor.clone, value)
+            in_place = list(map(id, tree_leaves(value))) == list(map(id, tree_leaves(given)))
+            self._saved[name] = _copy(value), in_place
         return value
+
+
+def _copy(tensors: Any) -> Any:
+    return tree_map_only(Tensor, Tensor.clone, tensors)

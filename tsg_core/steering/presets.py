@@ -33,6 +33,13 @@ def with_preset(settings: Settings, name: str) -> Settings:
     return replace(preset, **_changes(settings))  # type: ignore[arg-type]
 
 
+def unused_preset(settings: Settings, name: str) -> str | None:
+    """A warning, if a preset was chosen that this mode does not read."""
+    if settings.planned and name != PAPER:
+        return f"The mode {settings.mode} ignores the preset {name}, which is for the paper's method."
+    return None
+
+
 def preset_help() -> str:
     values = ", ".join(f"{name} {value}" for name, value in _changes(STEERING_PRESETS[TESTBED_TUNED]).items())
     return (

@@ -31,17 +31,12 @@ class Schedule:
 
     @classmethod
     def of(
-        cls,
-        levels: Sequence[float],
-        level_at: LevelAt,
-        settings: Settings,
-        before: int = 0,
-        whole_plan: bool = False,
+        cls, levels: Sequence[float], level_at: LevelAt, settings: Settings, before: int = 0
     ) -> "Schedule":
-        """Earlier samplers took `before` steps of the same clip. A `whole_plan` holds in every step."""
+        """Earlier samplers took `before` steps of the same clip."""
         if settings.n_tsg is not None:
             return cls(tuple(levels), max(0, settings.n_tsg - before))
-        if settings.planned and whole_plan:
+        if settings.planned:
             return cls(tuple(levels), len(levels))
         last = level_after(settings.share, level_at)
         return cls(tuple(levels), sum(level > last for level in levels))

@@ -9,10 +9,14 @@ from numbers import Integral, Real
 from ..errors import TSGError
 
 MODES = ("cfg+tsg", "direct", "planned")
-RELAY_MODES = ("relay", "relay-hard")  # Prompt Relay, which the benchmarks compare with
+BASELINE_MODES = ("relay", "relay-hard", "signed")  # which the benchmarks compare with
 DEFAULT_SHARE = 0.3
-PLANNED_SHARE = 0.75
 
+_UNUSED = {
+    "cfg+tsg": ("ramp",),
+    "direct": ("rho", "cap", "ramp"),
+    "planned": ("rho", "tau", "clip_min", "clip_max", "cap"),
+}
 _RANGE = re.compile(r"(\d{1,9})(?:(-)(\d{1,9})?)?")
 
 
@@ -71,9 +75,9 @@ class Settings:
             raise TSGError(
                 f"n_tsg must be a whole number of steps, 0 or more, not {self.n_tsg!r}. "
                 f"By default the first {DEFAULT_SHARE:.0%} of the steps are guided, "
-                f"or {PLANNED_SHARE:.0%} in planned mode."
+                "or all of them in planned mode."
             )
-        if self.mode not in MODES + RELAY_MODES:
+        if self.mode not in MODES + BASELINE_MODES:
             raise TSGError(f"mode must be {' or '.join(MODES)}, not {self.mode!r}.")
         for name in ("layers", "heads"):
             text = getattr(self, name)
@@ -113,22 +117,26 @@ class Settings:
     @property
     def planned(self) -> bool:
         """Whether the bias comes from a plan, and not from the score's gradient."""
-        return self.mode in ("planned", *RELAY_MODES)
+        return self.mode in ("planned", *BASELINE_MODES)
 
     @property
     def share(self) -> float:
         """The part of the noise schedule that is guided when n_tsg is None."""
-        if self.mode in RELAY_MODES:
-            return 1.0
-        return PLANNED_SHARE if self.planned else DEFAULT_SHARE
+        return 1.0 if self.planned else DEFAULT_SHARE
 
     def describe(self) -> str:
         if self.planned:
             return f"{self.mode}, eta {self.eta:g}" + (f", ramp {self.ramp:g}s" if self.ramp else "")
         strength = f"rho {self.rho:g}" if self.paired else self.mode
         cap = f", cap {self.cap:g}" if self.paired and self.cap else ""
-        ramp = ", no ramp, which only planned mode has" if self.ramp else ""
-        return f"{strength}, eta {self.eta:g}, clip {self.clip_min:g} to {self.clip_max:g}{cap}{ramp}"
+        return f"{strength}, eta {self.eta:g}, clip {self.clip_min:g} to {self.clip_max:g}{cap}"
+
+    def unused(self) -> str | None:
+        """A warning that names the values which were changed, and which this mode does not read."""
+        values = {name: getattr(self, name) for name in _UNUSED.get(self.mode, ()) if self.active}
+        changed = [f"{name} {value:g}" for name, value in values.items() if value != getattr(Settings, name)]
+        strength = " Its strength is eta." if not self.paired else ""
+        return f"The mode {self.mode} ignores {', '.join(changed)}.{strength}" if changed else None
 
     def guided_steps(self, total: int) -> int:
         """How many of `total` evenly spaced steps are guided. `schedule.py` places any others."""

@@ -8,8 +8,10 @@ from torch import Tensor
 
 from ..errors import TSGError
 from ..patching import uncompiled
+from .base import BaseSteering, Frames
+from .fusion import apparent_scale
 from .prefix import Prefix
-from .run import Frames, Steering
+from .run import Steering
 from .settings import Settings
 
 
@@ -28,49 +30,62 @@ class Sound:
     """The soundtrack in a flat prediction [clips, 1, values]. It has its own norms in Eq. 1."""
 
     start: int
-    cfg: float
+    cfg: float | None
 
 
 class GuidedStep:
     """The host takes its conditional prediction from `conditional`, forms CFG, and gives that to `guide`."""
 
-    def __init__(self, steering: Steering, index: int, hint: str = "") -> None:
+    def __init__(self, steering: BaseSteering, index: int, hint: str = "") -> None:
         self.steering = steering
         self.ran = False
         self.index, self._hint = index, hint
-        self._pair: tuple[Tensor, Tensor] | None = None
+        self._pair: tuple[Steering, Tensor, Tensor] | None = None
 
     def conditional(
-        self, forward: Callable[[Pass], Tensor], cfg: float, frames: Frames | None = None
+        self,
+        forward: Callable[[Pass], Tensor],
+        frames: Frames | None = None,
+        excused: Callable[[], bool] = lambda: False,
     ) -> Tensor:
-        self.ran = True
-        steered_pass = self.steering.steered_pass(self.index, self._hint, frames, cfg)
+        self.ran, steering = True, self.steering
+        steered_pass = steering.steered_pass(self.index, self._hint, frames, excused)
+        if not (steering.settings.paired and isinstance(steering, Steering)):
+            with steered_pass:
+                return forward(Pass(steer=True))
+        prefix = Prefix(steering.layers[0])
         with uncompiled():
-            if not self.steering.settings.paired:
-                with steered_pass:
-                    return forward(Pass(steer=True))
-            prefix = Prefix(self.steering.layers[0])
             with prefix.recording():
                 cond = forward(Pass(steer=False, pair=prefix))
             with prefix.replaying(), steered_pass:
-                self._pair = cond, forward(Pass(steer=True, pair=prefix))
+                steered = forward(Pass(steer=True, pair=prefix))
+        if self.index in steering.ledger.steps:
+            self._pair = steering, cond, steered
         return cond.clone()  # Some rescalers work in place.
 
     def guide(
-        self, guided: Tensor, unconditional: Callable[[], Tensor], cfg: float, sound: Sound | None = None
+        self,
+        guided: Tensor,
+        unconditional: Callable[[], Tensor],
+        cfg: float | None,
+        sound: Sound | None = None,
     ) -> Tensor:
-        """Eq. 1. Hosts skip the negative pass at cfg 1, so it is asked for only when it is needed."""
+        """Eq. 1. Hosts skip the negative pass at cfg 1, so it is asked for only when it is needed.
+
+        Where a host does not know the CFG scale, it is read from the predictions.
+        """
         if self._pair is None:
             return guided
-        cond, steered = self._pair
+        steering, cond, steered = self._pair
         predictions = guided, cond, unconditional(), steered
-        if sound is None:
-            return self.steering.fuse(*predictions, cfg)
 
-        def fused(part: slice, scale: float) -> Tensor:
+        def fused(part: slice, scale: float | None) -> Tensor:
             guided, cond, uncond, steered = (prediction[..., part] for prediction in predictions)
-            return self.steering.fuse(guided, cond, uncond, steered, scale)
+            scale = apparent_scale(guided, cond, uncond) if scale is None else scale
+            return steering.fuse(guided, cond, uncond, steered, scale)
 
+        if sound is None:
+            return fused(slice(None), cfg)
         return torch.cat([fused(slice(sound.start), cfg), fused(slice(sound.start, None), sound.cfg)], dim=-1)
 
 

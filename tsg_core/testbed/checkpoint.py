@@ -28,8 +28,13 @@ class Checkpoint:
     config: dict[str, Any]  # the arguments of diffusers' transformer class
     transformer: dict[str, Tensor]  # under diffusers' names
     words: Tensor  # [vocabulary, text width]; the padding's row is zero. Empty beside an encoder.
-    training: dict[str, Any]  # seed, steps, batch and device
+    training: dict[str, Any]  # seed, steps, batch, device and, for a student, its lesson
     encoder: str | None = None  # the name of a real text encoder, in place of `words`
+
+    @property
+    def lesson(self) -> str | None:
+        """What it was taught after its first training, if anything."""
+        return self.training.get("lesson")
 
     def encode(self, prompt: str) -> Tensor:
         """[1, text keys, text width]"""

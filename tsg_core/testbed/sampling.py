@@ -12,9 +12,9 @@ from ..errors import TSGError
 from ..patching import shadowed
 from ..pipelines.guidance import guiding
 from ..pipelines.transformer import layer_count
+from ..steering.base import BaseSteering
 from ..steering.binding import bind
 from ..steering.modes import RuleMaker, steering_for
-from ..steering.run import Steering
 from ..steering.settings import Settings
 from .architectures import RECIPES, build_transformer
 from .cases import SENTENCES, Case
@@ -48,7 +48,7 @@ class TinyModel:
         if self.scheduler not in recipe.schedulers:
             raise TSGError(f"{model} samples with {' or '.join(recipe.schedulers)}, not {scheduler}.")
         self.device = torch.device(device)
-        self.cfg = recipe.cfg
+        self.cfg = 1.0 if self.checkpoint.lesson in ("guidance", "steps") else recipe.cfg
         self.pipe = recipe.pipeline(
             transformer=build_transformer(self.checkpoint).eval().to(self.device),
             scheduler=recipe.schedulers[self.scheduler](),
@@ -62,17 +62,19 @@ class TinyModel:
         """One of the testbed's own cases, with a prompt like the captions that this model learnt from."""
         return replace(case, prompt=SENTENCES.get(case.id, case.prompt)) if self.checkpoint.encoder else case
 
-    def steering(self, case: Case, settings: Settings, rule: RuleMaker | None = None) -> Steering:
+    def steering(
+        self, case: Case, settings: Settings, rule: RuleMaker | None = None, cfg: float | None = None
+    ) -> BaseSteering:
         """The steering of one run. `rule` makes a replacement for the gradient bias."""
         binding = bind(case.grid.spec, self.checkpoint.pieces(case.prompt))
         layers = layer_count(self.pipe.transformer)
-        return steering_for(case.grid, binding, settings, layers, rule, record=False)
+        return steering_for(case.grid, binding, settings, layers, rule, record=False, cfg=cfg or self.cfg)
 
     def sample(
         self,
         prompt: str,
         start: Tensor,
-        steering: Steering | None = None,
+        steering: BaseSteering | None = None,
         cfg: float | None = None,
         steps: int = STEPS,
         even: bool = False,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+import math
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -13,84 +13,94 @@ from torch import Tensor
 
 from ....tsg_core.errors import TSGError
 from ....tsg_core.logic.grid import Grid
-from ....tsg_core.models import LTX, TimedSpec
+from ....tsg_core.models import LTX
+from ....tsg_core.patching import Kernel
+from ....tsg_core.steering.base import BaseSteering, Frames
 from ....tsg_core.steering.prefix import Prefix
-from ....tsg_core.steering.run import Frames, Steering
-from ....tsg_core.steering.sound import frames_heard
+from ....tsg_core.steering.sound import Soundtrack
+from .attention import route
 from .context_windows import WINDOW
-from .family import Family, Options
-from .text_calls import Plain, route_text_calls
+from .family import Family, Options, Routes
 
 SOUND_RATE = 25  # audio latents a second, whatever the video's frame rate
+_SAME_RATE = 0.002
 
 
 class LTX2(Family):
     name = "LTX-2.x"
     model = LTX
-    steers_sound = True
+    text_attention = r"transformer_blocks\.(\d+)\.(?:audio_)?attn2"
+    sound_has_own_call = True
     takes_windows = True
 
     @staticmethod
     def accepts(patcher: Any) -> bool:
         return isinstance(patcher.model, getattr(comfy.model_base, "LTXAV", ()))
 
-    @property
-    def layers(self) -> int:
-        return len(self.network.transformer_blocks)
+    @staticmethod
+    def size(network: Any) -> tuple[int, int]:
+        return len(network.transformer_blocks), int(network.num_attention_heads)
 
-    @property
-    def heads(self) -> int:
-        return int(self.network.num_attention_heads)
-
-    def latent_frames(self, shapes: Sequence[torch.Size], positive: Options) -> int:
-        """Guides are further frames at the end of the latent, and reference sound comes before the clip's."""
-        *_, frames, height, width = shapes[0]
-        guides, reference = positive.get("keyframe_idxs"), positive.get("ref_audio")
+    def _timed(self) -> tuple[Grid, Frames]:
+        """Guides are further frames at the end of the latent. A temporal upscale adds frames between."""
+        spec, (*_, frames, height, width) = self.clip.spec, self.clip.shapes[0]
+        guides, rate = self.clip.positive.get("keyframe_idxs"), self.clip.positive.get("frame_rate", LTX.fps)
         frames -= 0 if guides is None else guides.shape[2] // (height * width)
-        self._frame_queries, self._sound_shapes = height * width, shapes[1:]
-        self._reference_queries = 0 if reference is None else reference["tokens"].shape[1]
-        self._frame_rate = float(positive.get("frame_rate", LTX.fps))
-        return frames
-
-    def grid(self, spec: TimedSpec, latent_frames: int) -> Grid:
-        if abs(spec.fps - self._frame_rate) > 0.002 * spec.fps:
+        clock = LTX.clock(spec.length, spec.fps)
+        finer = (frames - 1) / clock.last
+        same_duration = math.isclose(rate, finer * spec.fps, rel_tol=_SAME_RATE)
+        if same_duration or (self.clip.refined and finer > 1 and finer.is_integer()):
+            return Grid(spec.spec, clock), [-(-frame * clock.last // (frames - 1)) for frame in range(frames)]
+        if not math.isclose(rate, spec.fps, rel_tol=_SAME_RATE):
             raise TSGError(
                 f"The spec is timed at {spec.fps:g} fps, but the conditioning's frame rate is "
-                f"{self._frame_rate:g}, so its events would fall at the wrong times. Wire Temporal Spec's "
+                f"{rate:g}, so its events would fall at the wrong times. Wire Temporal Spec's "
                 "fps to the frame_rate of LTXVConditioning."
             )
-        return super().grid(spec, latent_frames)
+        return self._frame_for_frame(frames)
 
-    def frames(self, grid: Grid, window: list[int] | None) -> Frames | None:
-        self._video_queries = (len(window) if window else grid.frames) * self._frame_queries
-        return window
-
-    def steer(self, steering: Steering, options: Options) -> AbstractContextManager[None]:
+    def routes(self, steering: BaseSteering, options: Options, frames: Frames) -> Routes:
+        *_, height, width = self.clip.shapes[0]
         windows = getattr(options.get(WINDOW), "modality_windows", None)
-        self._sound_window = windows[1].index_list if windows else None
-        calls = []
         for layer in steering.layers:
             block = self.network.transformer_blocks[layer]
-            calls += [
-                (block.attn2, block.attn2.k_norm, functools.partial(self._video, steering, layer)),
-                (block.audio_attn2, block.audio_attn2.k_norm, functools.partial(self._sound, steering)),
-            ]
-        return route_text_calls(options, calls)
+            video = functools.partial(_video, steering, layer, len(frames) * height * width)
+            yield route(block.attn2, video, block.attn2.k_norm)
+            if len(self.clip.shapes) > 1:
+                tokens = windows[1].index_list if windows else range(self.clip.shapes[1][2])
+                sound = functools.partial(_sound, steering, layer, Soundtrack(SOUND_RATE, tuple(tokens)))
+                yield route(block.audio_attn2, sound, block.audio_attn2.k_norm)
 
     def share(self, prefix: Prefix, options: Options) -> AbstractContextManager[None]:
         return prefix.blocks(self.network.transformer_blocks)
 
-    def _video(self, steering: Steering, layer: int, plain: Plain, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        # A downscaled guide has fewer tokens than a frame, so the clip's own are counted from the front.
-        clip, guides = q.tensor_split([self._video_queries], dim=2)
-        out = steering.cross(layer, clip, k, v)
-        return torch.cat([out, plain(guides, k, v)], dim=2) if guides.shape[2] else out
 
-    def _sound(self, steering: Steering, plain: Plain, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        reference, clip = q.tensor_split([self._reference_queries], dim=2)
-        tokens = self._sound_shapes[0][2] if self._sound_window else clip.shape[2]
-        heard = frames_heard(steering.grid.clock, SOUND_RATE, tokens)
-        if self._sound_window:
-            heard = tuple(heard[token] for token in self._sound_window)
-        out = steering.sound(clip, k, v, heard)
-        return torch.cat([plain(reference, k, v), out], dim=2) if reference.shape[2] else out
+def _video(
+    steering: BaseSteering,
+    layer: int,
+    queries: int,
+    kernel: Kernel,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    _: Options,
+) -> Tensor:
+    # A downscaled guide has fewer tokens than a frame, so the clip's own are counted from the front.
+    clip, guides = q.tensor_split([queries], dim=2)
+    out = steering.cross(layer, clip, k, v, kernel=kernel)
+    return torch.cat([out, kernel(guides, k, v)], dim=2) if guides.shape[2] else out
+
+
+def _sound(
+    steering: BaseSteering,
+    layer: int,
+    sound: Soundtrack,
+    kernel: Kernel,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    _: Options,
+) -> Tensor:
+    reference, clip = q.tensor_split([q.shape[2] - len(sound.tokens)], dim=2)
+    out = steering.sound(layer, clip, k, v, sound, kernel)
+    return torch.cat([kernel(reference, k, v), out], dim=2) if reference.shape[2] else out

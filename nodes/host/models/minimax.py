@@ -4,80 +4,84 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 import comfy.model_base
-import torch
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
 from ....tsg_core.logic.grid import Grid
-from ....tsg_core.models import MINIMAX_H3, TimedSpec
+from ....tsg_core.models import MINIMAX_H3
+from ....tsg_core.patching import Kernel
+from ....tsg_core.steering.base import BaseSteering, Frames
 from ....tsg_core.steering.prefix import Prefix
-from ....tsg_core.steering.run import Steering
-from .family import Family, Options, override_attention
+from ....tsg_core.steering.sound import Soundtrack
+from .attention import OVERRIDE, prefers_sparse_kernel, route
+from .family import Family, Options, Routes
+
+SOUND_RATE = 40  # audio latents a second
 
 
 class MiniMaxH3(Family):
     name = "MiniMax H3 (experimental)"
     model = MINIMAX_H3
+    text_attention = r"blocks\.(\d+)\.attn"
 
     @staticmethod
     def accepts(patcher: Any) -> bool:
         return isinstance(patcher.model, getattr(comfy.model_base, "MiniMaxH3", ()))
 
-    @property
-    def layers(self) -> int:
-        return len(self.network.blocks)
+    @staticmethod
+    def size(network: Any) -> tuple[int, int]:
+        return len(network.blocks), int(network.blocks[0].attn.heads)
 
     @property
-    def heads(self) -> int:
-        return int(self.network.blocks[0].attn.heads)
+    def video_rows(self) -> int:
+        sizes = zip(self.clip.shapes[0][2:], self.network.patch_size, strict=True)
+        return math.prod(math.ceil(size / patch) for size, patch in sizes)
 
-    def latent_frames(self, shapes: Sequence[torch.Size], positive: Options) -> int:
-        sizes = zip(shapes[0][2:], self.network.patch_size, strict=True)
-        self._video_rows = math.prod(math.ceil(size / patch) for size, patch in sizes)
-        return shapes[0][2]
+    @functools.cached_property
+    def soundtrack(self) -> Soundtrack:
+        """The rows just before the video's: the whole of one channel, then the whole of the other."""
+        *_, channels, tokens = self.clip.shapes[1]
+        return Soundtrack(SOUND_RATE, tuple(range(tokens)) * channels)
 
-    def grid(self, spec: TimedSpec, latent_frames: int) -> Grid:
-        if spec.fps != MINIMAX_H3.fps:
+    def _timed(self) -> tuple[Grid, Frames]:
+        if (fps := self.clip.spec.fps) != MINIMAX_H3.fps:
             raise TSGError(
-                f"The spec is timed at {spec.fps:g} fps, but MiniMax H3 always makes {MINIMAX_H3.fps}, so "
+                f"The spec is timed at {fps:g} fps, but MiniMax H3 always makes {MINIMAX_H3.fps}, so "
                 f"its events would fall at the wrong times. Set fps to {MINIMAX_H3.fps} on Temporal Spec."
             )
-        return super().grid(spec, latent_frames)
+        return super()._timed()
 
-    @contextmanager
-    def steer(self, steering: Steering, options: Options) -> Iterator[None]:
-        running: list[int] = []  # the steered layer whose attention module is in its forward pass
-
-        def attend(
-            plain: Callable[..., Tensor], q: Tensor, k: Tensor, v: Tensor, *args: Any, **keywords: Any
-        ) -> Tensor:
-            if not running:
-                return plain(q, k, v, *args, **keywords)
-            some_heads = (
-                q.shape[1] < self.heads and len(steering.settings.select_heads(self.heads)) < self.heads
+    def warnings(self, options: Options) -> list[str]:
+        found = super().warnings(options)
+        if OVERRIDE not in options and any(
+            prefers_sparse_kernel(block.attn) for block in self.network.blocks
+        ):
+            found.append(
+                "This checkpoint prefers a sparse attention kernel, which cannot be steered, so steered "
+                "steps used the slower, dense one. Set n_tsg to steer fewer steps"
             )
-            if keywords.get("mask") is not None or q.shape != k.shape or some_heads:
-                raise TSGError(
-                    "Another node masks or splits MiniMax H3's attention, so TSG cannot steer it. "
-                    "Bypass that node for this model. If it splits only the heads, set heads to all."
-                )
-            # Every row before the video counts as text: only the prompt's have a concept.
-            out = steering.joint(running[0], q, k, v, q.shape[2] - self._video_rows)
-            return out.transpose(1, 2).flatten(2)
+        return found
 
-        override_attention(options, attend)
-        with ExitStack() as hooks:
-            for layer in steering.layers:
-                module = self.network.blocks[layer].attn
-                enter = functools.partial(lambda layer, *_: running.append(layer), layer)
-                hooks.enter_context(module.register_forward_pre_hook(enter))
-                hooks.enter_context(module.register_forward_hook(lambda *_: running.clear()))
-            yield
+    def routes(self, steering: BaseSteering, options: Options, frames: Frames) -> Routes:
+        for layer in steering.layers:
+            yield route(self.network.blocks[layer].attn, functools.partial(self._attend, steering, layer))
 
     def share(self, prefix: Prefix, options: Options) -> AbstractContextManager[None]:
         return prefix.blocks(self.network.blocks)
+
+    def _attend(
+        self, steering: BaseSteering, layer: int, kernel: Kernel, q: Tensor, k: Tensor, v: Tensor, _: Options
+    ) -> Tensor:
+        some_heads = q.shape[1] < self.heads and len(steering.settings.select_heads(self.heads)) < self.heads
+        if q.shape != k.shape or some_heads:
+            raise TSGError(
+                "Another node splits MiniMax H3's attention, so TSG cannot steer it. "
+                "Bypass that node for this model. If it splits only the heads, set heads to all."
+            )
+        # Every row before the video counts as text: only the prompt's have a concept.
+        text_keys = q.shape[2] - self.video_rows
+        return steering.joint(layer, q, k, v, text_keys, kernel=kernel, sound=self.soundtrack)

@@ -18,7 +18,8 @@ from torch import Tensor
 
 from ....tsg_core.patching import shadowed
 from ....tsg_core.steering.outcome import rounding_warning
-from ..models.family import OVERRIDE, Options
+from ..models.attention import OVERRIDE
+from ..models.family import Options
 
 _QUANTISING = ("sage", "int8")  # parts of the names of ComfyUI's own kernels
 _COMPARED_QUERIES = 64

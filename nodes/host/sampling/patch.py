@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import comfy.samplers
@@ -18,11 +17,12 @@ from ....tsg_core.steering.schedule import Schedule
 from ....tsg_core.steering.settings import Settings
 from ....tsg_core.steering.traces import Traces
 from ..models.families import family_of
-from ..models.family import Options
+from ..models.family import Clip, Options, network_of
 from ..notices import tell
 from . import refusals, runs
 from .arithmetic import Arithmetic
-from .step import Prediction
+from .neighbours import SparseAttention, check_attention_patches, compiled_whole, expire_cache
+from .step import Prediction, Steered
 from .text import KEY
 
 _NOTHING_ASKED = "not steered: the spec asks nothing of this clip of the chain that its prompt names"
@@ -30,9 +30,9 @@ _NOTHING_ASKED = "not steered: the spec asks nothing of this clip of the chain t
 
 def with_tsg(model: Any, settings: Settings, node_id: str | None, rule: RuleMaker | None = None) -> Any:
     """A clone of the model that steers whenever it is sampled. It replaces any TSG the model had."""
-    family = family_of(model)
-    settings.select_layers(family.layers)
-    settings.select_heads(family.heads)
+    layers, heads = family_of(model).size(network_of(model))
+    settings.select_layers(layers)
+    settings.select_heads(heads)
     model = model.clone()
     model.remove_wrappers_with_key(WrappersMP.OUTER_SAMPLE, KEY)
     wrapper = functools.partial(_sample, settings, rule, node_id)
@@ -56,13 +56,23 @@ def _sample(
     latent: Tensor,
     sampler: Any,
     sigmas: Tensor,
+    mask: Tensor | None = None,
+    callback: Any = None,
     *args: Any,
     **keywords: Any,
 ) -> Tensor:
     """Wraps the guider's outer_sample, which has yet to load the model."""
-    sample: Callable[[], Tensor] = functools.partial(
-        executor, noise, latent, sampler, sigmas, *args, **keywords
-    )
+    guider = executor.class_obj
+    denoised: list[Tensor] = []  # the last prediction, which custom samplers give as their second output
+
+    def after_step(step: int, prediction: Tensor, *rest: Any) -> Any:
+        denoised[:] = [prediction]
+        return callback(step, prediction, *rest) if callback else None
+
+    def sample() -> Tensor:
+        result: Tensor = executor(noise, latent, sampler, sigmas, mask, after_step, *args, **keywords)
+        return result
+
     # A latent with sound arrives flat. Its streams are the video, then the sound.
     shapes = keywords.get("latent_shapes") or [latent.shape]
     levels = _levels(sigmas)
@@ -72,18 +82,17 @@ def _sample(
         result = sample()
         summary = "not steered: this sampler adds noise, as in unsampling" if settings.active else OFF
         record = runs.RunRecord(summary, settings, len(levels) - 1, warn=settings.active)
-    elif not refusals.bound_prompt(executor.class_obj.conds).binding.tokens:
+    elif not refusals.bound_prompt(guider.conds).binding.tokens:
         result = sample()
         record = runs.RunRecord(_NOTHING_ASKED, settings, len(levels) - 1)
     else:
-        run = _Run(
-            executor.class_obj, settings, rule, noise, comfy.utils.unpack_latents(latent, shapes), sigmas
-        )
+        run = _Run(guider, settings, rule, noise, comfy.utils.unpack_latents(latent, shapes), sigmas)
         result = sample()
         record = run.finish()
-    for stream in comfy.utils.unpack_latents(result, shapes):
-        runs.keep(stream, record)
-    tell(node_id, record.summary, warn=record.warn)
+    outputs = [*(guider.model_patcher.model.process_latent_out(last.cpu()) for last in denoised), result]
+    runs.keep(guider, [part for flat in outputs for part in comfy.utils.unpack_latents(flat, shapes)], record)
+    # A sampler that works in pieces leaves one line, that of its last piece.
+    tell(node_id, record.summary, warn=record.warn, key="steered")
     return result
 
 
@@ -91,6 +100,15 @@ def _levels(sigmas: Tensor) -> list[float]:
     """RES4LYF puts a zero at each end of a schedule that it resumes or runs backwards."""
     levels: list[float] = sigmas.tolist()
     return levels[1:-1] if len(levels) > 2 and levels[0] == 0 == levels[-1] else levels
+
+
+def _largest_cfg(guider: Any) -> float:
+    """Of the video. Guiders keep it under several names, and some keep a list with a value for each step."""
+    if video := getattr(guider, "parameters", {}).get("VIDEO"):  # ComfyUI-LTXVideo's Multimodal Guider
+        return float(video.cfg_scale)
+    names = ("video_cfg", "cfg_list", "cfg_scale", "cfg1", "cfg")
+    found = next(getattr(guider, name) for name in names if hasattr(guider, name))
+    return float(max(found) if isinstance(found, list | tuple) else found)
 
 
 class _Run:
@@ -105,55 +123,79 @@ class _Run:
         streams: list[Tensor],
         sigmas: Tensor,
     ) -> None:
-        levels = _levels(sigmas)
-        self._family = family = family_of(guider.model_patcher)
+        patcher, options, levels = guider.model_patcher, guider.model_options, _levels(sigmas)
         self._bound = bound = refusals.bound_prompt(guider.conds)
-        level_at = guider.model_patcher.get_model_object("model_sampling").percent_to_sigma
+        kind, positive = family_of(patcher), guider.conds["positive"][0]
+        level_at = patcher.get_model_object("model_sampling").percent_to_sigma
         resumed = len(levels) < len(sigmas)
-        self._earlier, self._before = runs.continued(bound.spec, noise, streams[0], levels, level_at, resumed)
+        found = runs.find(streams[0]) or runs.left_by(guider, levels[0])
+        self._earlier, self._before = runs.continued(bound.spec, found, noise, levels, level_at, resumed)
         if resumed and self._earlier:  # The same schedule, to which RES4LYF has added a last level.
             levels = list(self._earlier.levels)
-        self._schedule = Schedule.of(levels, level_at, settings, self._before, bool(family.model.settled))
+        self._schedule = Schedule.of(levels, level_at, settings, self._before)
         previous = self._earlier
         if not previous and (previous := runs.first_stage(bound.spec, streams, levels, level_at)):
             # A second stage starts below the window, yet redraws enough to undo the first one's timing.
             guided = max(self._schedule.guided, settings.guided_steps(len(levels) - 1))
             self._schedule = Schedule(tuple(levels), guided)
-        self._arithmetic = Arithmetic(family.network)
-        self._asked = False
 
-        positive = guider.conds["positive"][0]
-        latent_frames = family.latent_frames([stream.shape for stream in streams], positive)
-        self._sound_start = streams[0][0].numel() if len(streams) > 1 else None
         if self._schedule.guided_steps:  # An expert that starts after the window may have any patch.
-            family.check(positive)
-            refusals.check_windows(guider.model_options, family, streams[0].shape, settings)
-            refusals.check_model_options(guider.model_options)
+            kind.check(patcher, positive)
+            refusals.check_tiles(kind, streams[0].shape)
+            refusals.check_windows(options, kind, streams[0].shape, settings)
+            refusals.check_model_options(options)
             refusals.check_cfg(guider.conds, guider.cfg, settings)
-        grid = family.grid(bound.spec, latent_frames)
+        family = kind(
+            patcher, Clip(bound.spec, [stream.shape for stream in streams], positive, bool(previous))
+        )
         carried = previous.carried if previous else None
-        self._steering = steering_for(grid, bound.binding, settings, family.layers, rule, earlier=carried)
-        self._steering.collapse_padding(positive["cross_attn"])
+        steering = steering_for(
+            family.grid,
+            bound.binding,
+            settings,
+            family.layers,
+            rule,
+            earlier=carried,
+            cfg=_largest_cfg(guider),
+        )
+        steering.collapse_padding(positive["cross_attn"])
+        sparse = SparseAttention(patcher, family)
+        self._steered = Steered(family, steering, Arithmetic(family.network), sparse, bool(self._earlier))
+        if self._schedule.guided_steps:
+            check_attention_patches(patcher, kind, steering.layers)
+            refusals.check_frame_rate(family, settings)
+            if not self._earlier:
+                sparse.check(levels[0])
+        self._warnings = family.warnings(options["transformer_options"])
+        if compiled_whole(options):
+            self._warnings.append("Steered steps ran uncompiled. Turn fullgraph off on the compile node")
+        self._asked = self._taken_over = self._steering_now = False
 
-        # These options are this run's own copy. We go first, so that no cache can answer for a guided step.
-        wrappers = guider.model_options["transformer_options"].setdefault("wrappers", {})
-        later = wrappers.get(WrappersMP.PREDICT_NOISE, {})
+        # These options are this run's own copy. We go first, to see each step before any cache does.
+        wrappers = options["transformer_options"].setdefault("wrappers", {})
+        later = {key: own for key, own in wrappers.get(WrappersMP.PREDICT_NOISE, {}).items() if key != KEY}
         wrappers[WrappersMP.PREDICT_NOISE] = {KEY: [self._predict], **later}
 
     def _predict(
         self, executor: Any, x: Tensor, sigma: Tensor, options: Options, seed: int | None = None
     ) -> Any:
-        self._asked = True
-        index = self._schedule.step_at(float(sigma.flatten()[0]))
+        self._asked, steering = True, self._steered.steering
+        index = None if self._taken_over else self._schedule.step_at(float(sigma.flatten()[0]))
+        was_steering, self._steering_now = self._steering_now, index is not None
+        if was_steering and (index is None or steering.begin_step(index)):
+            expire_cache(options)
         if index is None:
             return executor(x, sigma, options, seed)
-        prediction = Prediction(
-            executor.class_obj, self._family, self._arithmetic, self._steering, index, self._sound_start
-        )
-        return prediction.make(executor.original, x, sigma, options, seed)
+        refusals.check_whole_clip(x.shape, self._steered.family.clip.shapes[0])
+        prediction = Prediction(executor.class_obj, self._steered, index)
+        guided = prediction.make(executor.original, x, sigma, options, seed)
+        self._taken_over = prediction.taken_over
+        if steering.passes and not self._taken_over:  # A cache's answer comes from steered steps too.
+            steering.ledger.steps.add(index)
+        return guided
 
     def finish(self) -> runs.RunRecord:
-        steering, earlier, spec = self._steering, self._earlier, self._bound.spec
+        steering, earlier, spec = self._steered.steering, self._earlier, self._bound.spec
         if self._schedule.guided and not self._asked:
             raise TSGError(
                 "The sampler never asked the guider for a prediction, so nothing was steered. "
@@ -166,11 +208,17 @@ class _Run:
         if earlier:
             steered |= earlier.steered
             traces = Traces.merge([earlier.traces, traces])
-        outcome = outcome_of(steering, len(steered), self._arithmetic.warnings + self._family.warnings(spec))
+        steps, warnings = (
+            self._before + self._schedule.steps,
+            self._steered.arithmetic.warnings + self._warnings,
+        )
+        if self._taken_over:
+            warnings.append(SparseAttention.warning(len(steered), steps))
+        outcome = outcome_of(steering, len(steered), warnings)
         return runs.RunRecord(
             outcome.summary,
             steering.settings,
-            steps=self._before + self._schedule.steps,
+            steps=steps,
             warn=outcome.warn,
             steered=frozenset(steered),
             levels=self._schedule.levels,

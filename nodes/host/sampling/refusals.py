@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 from comfy.context_windows import IndexListContextHandler
+from comfy_execution.progress import get_progress_state
+from comfy_execution.utils import get_executing_context
 
 from ....tsg_core.errors import TSGError
 from ....tsg_core.steering.settings import Settings
@@ -17,6 +19,7 @@ from .text import KEY, BoundPrompt
 
 _TIME = 2  # a video latent's dimension
 _WRITE_ONE_PROMPT = "Put the whole prompt into one TSG Text Encode, and time its parts with the spec."
+_NO_TILES = "Use an ordinary sampler with ComfyUI's Context Windows node, or TSG Split into Clips."
 # Parts of the names of the options that these packs set.
 _BLOCK_CACHES = {
     "rel_l1_thresh": "TeaCache",
@@ -83,7 +86,40 @@ def check_cfg(conds: Mapping[str, Any], cfg: float | list[float], settings: Sett
     require_contrast(settings, bool(negative), same)
 
 
-def check_windows(model_options: Options, family: Family, shape: Sequence[int], settings: Settings) -> None:
+def check_tiles(family: type[Family], shape: Sequence[int]) -> None:
+    """A looping sampler samples each tile as a clip of its own, and only its node's inputs show that."""
+    context, graph = get_executing_context(), get_progress_state().dynprompt
+    node = graph.get_node(context.node_id) if context and graph.has_node(context.node_id) else {}
+    if (tile := node.get("inputs", {}).get("temporal_tile_size")) is None:
+        return
+    if not isinstance(tile, int) or shape[_TIME] >= tile // family.model.strides[0]:
+        raise TSGError(
+            f"{node['class_type']} makes the video in tiles and does not say when each starts, so every tile "
+            f"would replay the spec from 0 s. {_NO_TILES} Or type a temporal_tile_size that is at least 16 "
+            "frames longer than the video."
+        )
+
+
+def check_whole_clip(sampled: Sequence[int], latent: Sequence[int]) -> None:
+    if len(sampled) == len(latent) and sampled[_TIME] != latent[_TIME]:
+        raise TSGError(
+            f"The sampler gives the model {sampled[_TIME]} of the latent's {latent[_TIME]} frames at a time, "
+            f"and does not say which. {_NO_TILES}"
+        )
+
+
+def check_frame_rate(family: Family, settings: Settings) -> None:
+    frames = sum(frame is not None for frame in family.timeline)
+    if frames != family.grid.frames and not settings.planned:
+        raise TSGError(
+            f"This latent has {frames} frames where the spec has {family.grid.frames}, as after a temporal "
+            f"upscale, and the mode {settings.mode} must score the spec's own. Set the mode to planned."
+        )
+
+
+def check_windows(
+    model_options: Options, family: type[Family], shape: Sequence[int], settings: Settings
+) -> None:
     """`shape` is that of the latent as the windows cut it."""
     if (handler := model_options.get(HANDLER)) is None:
         return

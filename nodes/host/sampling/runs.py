@@ -7,9 +7,12 @@ so a record cannot be taken for another run's.
 from __future__ import annotations
 
 import hashlib
+import math
 from collections import OrderedDict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -23,7 +26,7 @@ if TYPE_CHECKING:
     from ....tsg_core.steering.settings import Settings
     from ....tsg_core.steering.traces import Traces
 
-KEPT = 256  # A record is a few kilobytes, all on the CPU.
+KEPT = 1024  # latents, up to four of a run. A record is a few kilobytes, all on the CPU.
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class RunRecord:
 
 
 _records: OrderedDict[bytes, RunRecord] = OrderedDict()
+_latest: WeakKeyDictionary[Any, RunRecord] = WeakKeyDictionary()  # by guider
 
 
 def _fingerprint(latent: Tensor) -> bytes:
@@ -56,12 +60,19 @@ def _fingerprint(latent: Tensor) -> bytes:
     return hashlib.sha256(values.numpy().tobytes()).digest()
 
 
-def keep(latent: Tensor, record: RunRecord) -> None:
-    key = _fingerprint(latent)
-    _records[key] = record
-    _records.move_to_end(key)
-    if len(_records) > KEPT:
-        _records.popitem(last=False)
+def keep(guider: Any, latents: Iterable[Tensor], record: RunRecord) -> None:
+    _latest[guider] = record
+    for key in map(_fingerprint, latents):
+        _records[key] = record
+        _records.move_to_end(key)
+        if len(_records) > KEPT:
+            _records.popitem(last=False)
+
+
+def left_by(guider: Any, level: float) -> RunRecord | None:
+    """The run that this guider broke off at this noise level. Some samplers alter the latent, then go on."""
+    record = _latest.get(guider)
+    return record if record and record.levels and math.isclose(record.levels[-1], level) else None
 
 
 def find(latent: Tensor) -> RunRecord | None:
@@ -84,13 +95,18 @@ def first_stage(
 
 
 def continued(
-    spec: TimedSpec, noise: Tensor, latent: Tensor, levels: list[float], level_at: LevelAt, resumed: bool
+    spec: TimedSpec,
+    found: RunRecord | None,
+    noise: Tensor,
+    levels: list[float],
+    level_at: LevelAt,
+    resumed: bool,
 ) -> tuple[RunRecord | None, int]:
     """The earlier run of this spec that a sampler carries on, if any, and how many steps precede `levels`.
 
-    A sampler that has `resumed` was given its forerunner's whole schedule, and starts where that one stopped.
+    `found` is the run that made its latent. A sampler that has `resumed` was given its forerunner's whole
+    schedule, and starts where that one stopped.
     """
-    found = find(latent)
     earlier = _of_spec(found, spec)
     if earlier and resumed:
         return earlier, earlier.steps - len(earlier.levels) + 1

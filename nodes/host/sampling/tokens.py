@@ -43,9 +43,10 @@ def first_key(clip: Any, own: Tokens, encoded: Tokens, conditioning: list[Any]) 
         if keys >= count and not keeps_padding:
             return 0
     elif whole[-len(prompt) :] == prompt and count == len(prompt):
-        # An image is one token and many keys, so count from the end. Only text keys have the tag 1.
+        # An image is one token and many keys, so count from the end. Only its keys lack the tag 1.
         tags = extras.get("minimax_token_tags")
-        text_keys = len(whole) - 3 * whole.count(None)  # a marker stands on each side of an image
+        # A marker stands on each side of an image. An embedding is a tensor, and one key of text.
+        text_keys = len(whole) - 3 * sum(isinstance(entry, Mapping) for entry in _entries(encoded))
         if tags is not None and len(tags) == keys and tags.sum() == text_keys and tags[-count:].all():
             return int(keys - count)
     raise TSGError(
@@ -54,10 +55,12 @@ def first_key(clip: Any, own: Tokens, encoded: Tokens, conditioning: list[Any]) 
     )
 
 
+def _entries(tokens: Tokens) -> list[Any]:
+    return [entry for rows in tokens.values() for row in rows for entry, *_ in row]
+
+
 def _ids(tokens: Tokens) -> list[int | None]:
-    return [
-        id_ if isinstance(id_, int) else None for rows in tokens.values() for row in rows for id_, *_ in row
-    ]
+    return [entry if isinstance(entry, int) else None for entry in _entries(tokens)]
 
 
 @functools.cache

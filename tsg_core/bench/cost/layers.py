@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from ...logic.spec import Spec
+from ...steering.base import BaseSteering
 from ...steering.binding import Binding
 from ...steering.explicit import ExplicitSteering
 from ...steering.planned import PlannedSteering
@@ -67,7 +68,7 @@ def _inputs(
     return q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2)
 
 
-def _call(run: Steering, shape: Shape, qkv: tuple[Tensor, Tensor, Tensor]) -> Work:
+def _call(run: BaseSteering, shape: Shape, qkv: tuple[Tensor, Tensor, Tensor]) -> Work:
     return (
         partial(run.joint, 0, *qkv, text_keys=shape.text_keys) if shape.joint else partial(run.cross, 0, *qkv)
     )
@@ -87,7 +88,7 @@ def measure_layer(
 ) -> dict[str, Any]:
     """A whole steered layer, with its score and the report's record, against PyTorch's attention.
 
-    Planned mode is timed at its dearest: with the gain of cfg 1, and with the traces of its first step.
+    Planned mode is timed at its dearest: in its first step, which also measures the traces.
     """
     qkv = _inputs(shape, prompt_tokens, device, dtype)
     grid = Spec.parse(SPEC).on_grid(shape.frames, 5)

@@ -13,6 +13,7 @@ from ...errors import require
 from ...logic.spec import Spec
 from ...models import DEFAULT_MODEL
 from ...pipelines.guidance import guiding
+from ...steering.base import BaseSteering
 from ...steering.explicit import ExplicitSteering
 from ...steering.planned import PlannedSteering
 from ...steering.run import Steering
@@ -21,7 +22,7 @@ from .layers import BINDING, SPEC
 from .meters import now, peak_bytes, typical
 
 _CFG = 5.0
-_VARIANTS: dict[str, tuple[Callable[..., Steering], str] | None] = {
+_VARIANTS: dict[str, tuple[Callable[..., BaseSteering], str] | None] = {
     "plain": None,
     "explicit": (ExplicitSteering, "cfg+tsg"),
     "ours": (Steering, "cfg+tsg"),

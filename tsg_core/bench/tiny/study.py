@@ -46,8 +46,7 @@ FIXED = [
 def study_arms(names: Sequence[str] = (), steps: int = STEPS) -> list[Arm]:
     """The named arms, or all of them."""
     papers = [arm for arms in experiment_arms(Settings(), steps).values() for arm in arms]
-    every_step = Arm("planned-all", "Planned, all steps", Settings(mode="planned", n_tsg=steps))
-    arms = {arm.name: arm for arm in (*papers, *FIXED, PRESET, *CAPPED, every_step)}
+    arms = {arm.name: arm for arm in (*papers, *FIXED, PRESET, *CAPPED)}
     if unknown := [name for name in names if name not in arms]:
         raise TSGError(f"There is no method {unknown[0]!r}. Choose among: {' '.join(arms)}.")
     return [arm for name, arm in arms.items() if name in names or not names]

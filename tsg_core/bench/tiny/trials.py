@@ -93,8 +93,8 @@ def sample_arms(
 
 def _sample(model: TinyModel, arm: Arm, case: Case, start: Tensor, steps: int, cfg: float | None) -> Tensor:
     rule = arm.rule if isinstance(arm, RuleArm) else None
-    steering = None if arm.settings is None else model.steering(case, arm.settings, rule)
     scale = (model.cfg if cfg is None else cfg) * arm.cfg_factor
+    steering = None if arm.settings is None else model.steering(case, arm.settings, rule, scale)
     return model.sample(case.prompt, start, steering, scale, steps, even=steps < STEPS)
 
 

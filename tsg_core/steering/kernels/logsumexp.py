@@ -27,45 +27,41 @@ def scratch_elements(like: Tensor) -> int:
     return 2**19 if like.device.type == "cpu" else 2**24
 
 
-def _flash(q: Tensor, k: Tensor, v: Tensor, scale: float, mask: Tensor | None) -> tuple[Tensor, ...]:
+def _flash(q: Tensor, k: Tensor, v: Tensor, scale: float) -> tuple[Tensor, ...]:
     if q.device.type == "cpu":
-        return tuple(_aten._scaled_dot_product_flash_attention_for_cpu(q, k, v, attn_mask=mask, scale=scale))
-    if mask is not None:
-        raise TypeError("flash attention takes no mask")
+        return tuple(_aten._scaled_dot_product_flash_attention_for_cpu(q, k, v, scale=scale))
     return tuple(_aten._scaled_dot_product_flash_attention(q, k, v, scale=scale))
 
 
-def _efficient(q: Tensor, k: Tensor, v: Tensor, scale: float, mask: Tensor | None) -> tuple[Tensor, ...]:
-    return tuple(_aten._scaled_dot_product_efficient_attention(q, k, v, mask, True, scale=scale))
+def _efficient(q: Tensor, k: Tensor, v: Tensor, scale: float) -> tuple[Tensor, ...]:
+    return tuple(_aten._scaled_dot_product_efficient_attention(q, k, v, None, True, scale=scale))
 
 
-def _cudnn(q: Tensor, k: Tensor, v: Tensor, scale: float, mask: Tensor | None) -> tuple[Tensor, ...]:
-    return tuple(_aten._scaled_dot_product_cudnn_attention(q, k, v, mask, True, scale=scale))
+def _cudnn(q: Tensor, k: Tensor, v: Tensor, scale: float) -> tuple[Tensor, ...]:
+    return tuple(_aten._scaled_dot_product_cudnn_attention(q, k, v, None, True, scale=scale))
 
 
-_FUSED: dict[int, Callable[[Tensor, Tensor, Tensor, float, Tensor | None], tuple[Tensor, ...]]] = {
+_FUSED: dict[int, Callable[[Tensor, Tensor, Tensor, float], tuple[Tensor, ...]]] = {
     SDPBackend.FLASH_ATTENTION.value: _flash,
     SDPBackend.EFFICIENT_ATTENTION.value: _efficient,
     SDPBackend.CUDNN_ATTENTION.value: _cudnn,
 }
 
 
-def fused(q: Tensor, k: Tensor, v: Tensor, scale: float, mask: Tensor | None = None) -> Partial | None:
+def fused(q: Tensor, k: Tensor, v: Tensor, scale: float) -> Partial | None:
     """The result of PyTorch's own choice of kernel, or None if that kernel gives no log-sum-exp."""
     # On ROCm the same operators have returned it in base 2 in some releases.
     if q.device.type not in ("cpu", "cuda") or (q.is_cuda and torch.version.hip):
         return None
-    choice = torch._fused_sdp_choice(q, k, v, mask, scale=scale)
+    choice = torch._fused_sdp_choice(q, k, v, scale=scale)
     if choice not in _FUSED:
         return None
-    if mask is not None and choice == SDPBackend.EFFICIENT_ATTENTION.value:  # it does not broadcast
-        mask = mask.expand(*q.shape[:3], -1)
-    out, lse, *_ = _FUSED[choice](q, k, v, scale, mask)
+    out, lse, *_ = _FUSED[choice](q, k, v, scale)
     # cuDNN may add a last dimension, and the memory-efficient kernel pads the queries.
     return Partial(out, lse.flatten(2)[:, :, : q.shape[2]])
 
 
-def by_rows(q: Tensor, k: Tensor, v: Tensor, scale: float, mask: Tensor | None = None) -> Partial:
+def by_rows(q: Tensor, k: Tensor, v: Tensor, scale: float) -> Partial:
     """The exact fallback: one head and a bounded number of queries at a time."""
     dtype = torch.promote_types(q.dtype, torch.float32)
     clips, heads, queries, _ = q.shape
@@ -77,8 +73,6 @@ def by_rows(q: Tensor, k: Tensor, v: Tensor, scale: float, mask: Tensor | None =
         for start in range(0, queries, step):
             rows = slice(start, start + step)
             logits = q[:, head, rows].to(dtype) @ keys
-            if mask is not None:
-                logits += mask.expand(-1, heads, -1, -1)[:, head]
             peak = logits.amax(dim=-1, keepdim=True)
             total = logits.sub_(peak).exp_().sum(dim=-1, keepdim=True)
             out[:, head, rows] = (logits @ values) / total
@@ -92,15 +86,14 @@ class PartialAttention:
     def __init__(self) -> None:
         self._fused = True
 
-    def __call__(self, q: Tensor, k: Tensor, v: Tensor, scale: float, mask: Tensor | None = None) -> Partial:
-        """`mask` is added to the logits: [clips, heads or 1, 1, keys]."""
+    def __call__(self, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Partial:
         if self._fused:
             try:
-                if (result := fused(q, k, v, scale, mask)) is not None:
+                if (result := fused(q, k, v, scale)) is not None:
                     return result
             except torch.cuda.OutOfMemoryError:
                 raise
             except (RuntimeError, AttributeError, TypeError) as error:
                 _log.warning("TSG: using slower, exact attention, since the fused kernel failed: %s", error)
                 self._fused = False
-        return by_rows(q, k, v, scale, mask)
+        return by_rows(q, k, v, scale)
