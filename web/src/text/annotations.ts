@@ -7,6 +7,7 @@ import {
   type Range,
   StateEffect,
   StateField,
+  type Text,
   type TransactionSpec,
 } from "@codemirror/state";
 import { Decoration, type DecorationSet, EditorView, keymap, WidgetType } from "@codemirror/view";
@@ -87,9 +88,7 @@ function mark({ start, end }: Span, className: string): Range<Decoration>[] {
   return start < end ? [Decoration.mark({ class: className }).range(start, end)] : [];
 }
 
-function decorate(state: EditorState, view: View): Range<Decoration>[] {
-  const under = (span: Span, widget: WidgetType) =>
-    Decoration.widget({ widget, block: true, side: 1 }).range(state.doc.lineAt(span.end).to);
+function colours(state: EditorState, view: View): Range<Decoration>[] {
   return [
     ...view.tokens.flatMap(({ span, kind, lane }) =>
       mark(span, `tsg-token-${kind}${lane === null ? "" : ` ${hueClass(lane, view.lanes[lane]?.name)}`}`),
@@ -99,15 +98,38 @@ function decorate(state: EditorState, view: View): Range<Decoration>[] {
       .map(({ span }) =>
         Decoration.line({ class: "tsg-line-clash" }).range(state.doc.lineAt(span.start).from),
       ),
-    ...view.lines.map((line) => under(line.span, new ReadBack(line))),
-    ...view.diagnostics.map((diagnostic) => under(diagnostic.span, new Problem(diagnostic, state))),
   ];
+}
+
+/** Each note, at the end of its line. Edits may move it into a line, so it is drawn by `betweenLines`. */
+function anchoredNotes(state: EditorState, view: View): Range<Decoration>[] {
+  const on = (span: Span, widget: WidgetType) =>
+    Decoration.widget({ widget, side: -1 }).range(state.doc.lineAt(span.end).to);
+  return [
+    ...view.lines.map((line) => on(line.span, new ReadBack(line))),
+    ...view.diagnostics.map((diagnostic) => on(diagnostic.span, new Problem(diagnostic, state))),
+  ];
+}
+
+/**
+ * Draws each note after its line's break, never before it. CodeMirror reads typing back from the page, and
+ * there it misses a line break that follows a block widget, so it would join the two lines.
+ */
+function betweenLines(doc: Text, anchored: DecorationSet): DecorationSet {
+  const blocks: Range<Decoration>[] = [];
+  for (const note = anchored.iter(); note.value; note.next()) {
+    const { to } = doc.lineAt(note.from);
+    const [offset, side] = to < doc.length ? [to + 1, -1] : [to, 1];
+    blocks.push(Decoration.widget({ widget: note.value.spec.widget, block: true, side }).range(offset));
+  }
+  return Decoration.set(blocks, true);
 }
 
 /** Decorations that an effect replaces, and that follow the text as it is edited until then. */
 function decorationField<Value>(
   type: ReturnType<typeof StateEffect.define<Value | undefined>>,
   build: (state: EditorState, value: Value) => Range<Decoration>[],
+  draw = (_: Text, decorations: DecorationSet) => decorations,
 ): StateField<DecorationSet> {
   return StateField.define({
     create: () => Decoration.none,
@@ -116,26 +138,45 @@ function decorationField<Value>(
       if (!effect) return decorations.map(changes);
       return effect.value === undefined ? Decoration.none : Decoration.set(build(state, effect.value), true);
     },
-    provide: (field) => EditorView.decorations.from(field),
+    provide: (field) =>
+      EditorView.decorations.compute([field, "doc"], (state) => draw(state.doc, state.field(field))),
   });
 }
 
-const notes = decorationField(setView, decorate);
+const notes = decorationField(setView, anchoredNotes, betweenLines);
 
 /** Takes the first fix that is offered under the cursor's line. */
 function fixLine({ state }: EditorView): boolean {
-  const { to } = state.doc.lineAt(state.selection.main.head);
+  const { from, to } = state.doc.lineAt(state.selection.main.head);
   const offered: Fix[] = [];
-  state.field(notes).between(to, to, (_from, _to, { spec }) => {
+  state.field(notes).between(from, to, (_from, _to, { spec }) => {
     if (spec.widget instanceof Problem) offered.push(...spec.widget.fixes);
   });
   if (offered[0]) state.facet(fixer)?.take(offered[0]);
   return true;
 }
 
+/** Left to join lines that have notes, the browser leaves an empty line behind, which is read as typed. */
+const typeOverLines = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { state } = view;
+    const { from, to } = state.selection.main;
+    if (inputType !== "insertText" || !data || state.readOnly || to <= state.doc.lineAt(from).to)
+      return false;
+    const typed = () =>
+      state.update(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    // A handler may do otherwise: a quotation mark goes around the selection.
+    if (!state.facet(EditorView.inputHandler).some((handle) => handle(view, from, to, data, typed)))
+      view.dispatch(typed());
+    return true;
+  },
+});
+
 export const annotations = (fixes: Fixer): Extension => [
   fixer.of(fixes),
+  decorationField(setView, colours),
   notes,
+  typeOverLines,
   decorationField(setHighlight, (_, span: Span) => mark(span, "tsg-selected-text")),
   keymap.of([{ key: "Mod-.", run: fixLine }]),
 ];
