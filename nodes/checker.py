@@ -1,7 +1,6 @@
 """The Spec Checker node, and the inputs and outputs that the other checking nodes share with it."""
 
 import json
-import logging
 from functools import partial
 from typing import Any
 
@@ -28,6 +27,7 @@ from ..tsg_core.media.clip import MAX_SAMPLES, Footage
 from ..tsg_core.models import TimedSpec
 from .host.check_panel import show_check
 from .host.checking.clips import as_tensor, clip_inputs, input_footage
+from .host.notices import log
 from .host.progress import progress_bar
 from .labellers import LabellerSocket
 from .spec import SpecSocket
@@ -175,7 +175,7 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
         answers, cautions = answers_for(labeller, footage, questions, profile, beta)
         seen.warnings += cautions
         report = with_clip_to_redo(judge(seen, unclear=unclear, questions=answers, tolerance=tolerance), spec)
-        logging.log(logging.INFO if report.satisfied else logging.WARNING, "TSG: %s", report.headline)
+        log(report.headline, warn=not report.satisfied)
         show_check(cls.hidden.unique_id, report)
         values, shown = present(report, draw_report(report), report.to_dict())
         return io.NodeOutput(*values, ui=shown)

@@ -1,4 +1,4 @@
-"""Serves the result panels: what the last jobs of a workflow had to say."""
+"""Serves the result panels: what a user's last jobs of a workflow had to say."""
 
 import json
 from functools import partial
@@ -6,7 +6,7 @@ from typing import Any
 
 from aiohttp import web
 
-from .host import jobs
+from .host import jobs, users
 from .host.notices import notices_of
 from .host.routes import server_routes
 
@@ -30,14 +30,15 @@ def _described(job: jobs.Job | None) -> dict[str, Any] | None:
 
 
 async def _results(request: web.Request) -> web.Response:
-    workflow, running = request.query.get("workflow", ""), jobs.running()
+    workflow, user, running = request.query.get("workflow", ""), users.asking(), jobs.running()
     reply = {
-        "running": _described(running if running and running.workflow == workflow else None),
-        "finished": _described(jobs.last_finished(workflow)),
+        "running": _described(running if running and running.is_of(workflow, user) else None),
+        "finished": _described(jobs.last_finished(workflow, user)),
     }
     return web.json_response(reply, dumps=partial(json.dumps, default=str))
 
 
 def on_load() -> None:
     if (routes := server_routes()) is not None:
+        users.note_owners()
         routes.get("/tsg/results")(_results)

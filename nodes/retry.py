@@ -1,6 +1,5 @@
 """The nodes that close the loop: keep the best of a batch, or try new seeds until the spec holds."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,7 +27,7 @@ from .checker import (
     verdict_outputs,
 )
 from .host.check_panel import show_attempts
-from .host.notices import show, tell
+from .host.notices import log, show, tell
 from .host.progress import progress_bar
 from .host.retry.early import EarlyLook
 from .host.retry.rerun import STEP, SeededGraph, unavailable
@@ -89,7 +88,7 @@ def _finish(
     spare.metadata.adopt(kept.seed, kept.index)
     show_attempts(None, attempts, place_of(kept, attempts), budget)
     text, satisfied = f"{kept.report.headline}: {note}", kept.report.satisfied
-    logging.log(logging.INFO if satisfied else logging.WARNING, "TSG: %s", text)
+    log(text, warn=not satisfied)
     show(None, key, {"kind": "info" if satisfied else "warning", "text": text})
     values, shown = present(kept.report, draw_report(kept.report, note), data)
     return values, {**shown, "tsg_attempts": [data]}
@@ -214,7 +213,7 @@ class _Loop:
             self.latents[seed] = latent
         latest = search.attempts[-1]
         verdict = "dropped at the early check" if latest.dropped else latest.report.headline
-        logging.info("TSG: Attempt %d of %d, seed %d: %s", search.seeds, search.budget, seed, verdict)
+        log(f"Attempt {search.seeds} of {search.budget}, seed {seed}: {verdict}")
         show_attempts(None, search.attempts, budget=search.budget)
         self.seed = (seed + 1) % SEEDS
         work_remains = not search.done or any(attempt.finish for attempt in search.attempts)

@@ -45,7 +45,10 @@ def _described(report: Report) -> dict[str, Any]:
 
 
 def _saved_frames(clip: Clip) -> dict[str, Any]:
-    """Where the sampled frames are in ComfyUI's temp folder, which its /view route serves."""
+    """Where the sampled frames are in ComfyUI's temp folder, which its /view route serves.
+
+    That route asks for no user. The names keep the frames private, so no node may output a clip's digest.
+    """
     folder = Path(folder_paths.get_temp_directory(), _FOLDER)
     folder.mkdir(parents=True, exist_ok=True)
     names = [f"{clip.digest[:20]}_{place}.jpg" for place in range(len(clip.frames))]

@@ -9,6 +9,8 @@ from typing import Any
 from comfy_execution.graph_utils import is_link
 from server import PromptServer
 
+from .users import User, owner
+
 Graph = Mapping[str, Mapping[str, Any]]
 Link = list[Any]  # a node's id and one of its output slots
 
@@ -18,15 +20,22 @@ class Job:
     id: str
     graph: Graph
     workflow: object  # the id of the workflow that a browser queued it from
+    user: User
     outputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     error: Mapping[str, Any] | None = None
+    # The nodes that ComfyUI answered from its cache, and when, in ms. Known once the job has ended.
+    cached: Mapping[str, int] = field(default_factory=dict)
+
+    def is_of(self, workflow: str, user: User) -> bool:
+        """A saved workflow has the same id for everyone who opens it, so the id alone is not enough."""
+        return (self.workflow, self.user) == (workflow, user)
 
 
 def _job(item: Sequence[Any], **results: Any) -> Job:
     workflow = item[3]
     for key in ("extra_pnginfo", "workflow", "id"):  # API clients may put anything here
         workflow = workflow.get(key) if isinstance(workflow, dict) else None
-    return Job(item[1], item[2], workflow, **results)
+    return Job(item[1], item[2], workflow, owner(item[3]), **results)
 
 
 def running() -> Job | None:
@@ -36,11 +45,13 @@ def running() -> Job | None:
     return _job(items[0]) if items else None
 
 
-def last_finished(workflow: str) -> Job | None:
+def last_finished(workflow: str, user: User) -> Job | None:
     for entry in reversed(PromptServer.instance.prompt_queue.get_history().values()):
-        if _job(entry["prompt"]).workflow == workflow:
+        if _job(entry["prompt"]).is_of(workflow, user):
             events = dict((entry["status"] or {}).get("messages", ()))
-            return _job(entry["prompt"], outputs=entry["outputs"], error=events.get("execution_error"))
+            error, hits = events.get("execution_error"), events.get("execution_cached")
+            cached = dict.fromkeys(hits["nodes"], hits["timestamp"]) if hits else {}
+            return _job(entry["prompt"], outputs=entry["outputs"], error=error, cached=cached)
     return None
 
 
@@ -57,8 +68,12 @@ def lineage(graph: Graph, start: str) -> list[str]:
     return found
 
 
-def signatures(graph: Graph) -> dict[str, str]:
-    """For each node, a digest of its inputs and of all before it. Like ComfyUI's cache, it ignores ids."""
+def signatures(graph: Graph, fingerprints: bool = False) -> dict[str, str]:
+    """For each node, a digest of its inputs and of all before it. Like ComfyUI's cache, it ignores ids.
+
+    With `fingerprints` it also covers what ComfyUI notes in the graph as a job starts, such as the hash of
+    a loaded file.
+    """
     digests: dict[str, str] = {}
 
     def digest(key: str) -> str:
@@ -68,7 +83,10 @@ def signatures(graph: Graph) -> dict[str, str]:
                 name: [digest(value[0]), value[1]] if is_link(value) else value
                 for name, value in graph[key].get("inputs", {}).items()
             }
-            text = json.dumps([graph[key].get("class_type"), inputs], sort_keys=True, default=str)
+            fingerprint = graph[key].get("is_changed") if fingerprints else None
+            text = json.dumps(
+                [graph[key].get("class_type"), inputs, fingerprint], sort_keys=True, default=str
+            )
             digests[key] = hashlib.sha256(text.encode()).hexdigest()
         return digests.get(key, "")
 

@@ -2,9 +2,11 @@
 
 A notice is filed under the signature of the node that was executing when it was given. It is therefore
 found again whenever ComfyUI answers for that node from its cache, and no longer once its inputs change.
+Each user's notices are filed apart.
 """
 
 import logging
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -14,8 +16,9 @@ from comfy_execution.progress import get_progress_state
 from comfy_execution.utils import get_executing_context
 from server import PromptServer
 
-from . import jobs
+from . import jobs, users
 from .jobs import Graph, Job
+from .users import User
 
 Notice = dict[str, Any]  # `Notice` in web/src/results/protocol.ts
 GraphCheck = Callable[[Graph], Iterable[tuple[str, str, str]]]
@@ -26,17 +29,25 @@ KEPT = 512  # executions; the largest, a check, takes some tens of kilobytes
 @dataclass
 class _Execution:
     job: str
+    began: int = field(default_factory=lambda: int(time.time() * 1000))  # as ComfyUI stamps its events
     # By the signature of the node to show it on, and a key under which a later notice replaces it.
     notices: dict[tuple[str, str], Notice] = field(default_factory=dict)
 
 
-_executions: OrderedDict[str, _Execution] = OrderedDict()
+_executions: OrderedDict[tuple[User, str], _Execution] = OrderedDict()
 _graph_checks: list[GraphCheck] = []
+
+
+def log(text: str, warn: bool = False) -> None:
+    """Log a message about the running job, unless it is a user's: ComfyUI shows its log to every user."""
+    job = jobs.running()
+    if job is None or job.user is None:
+        logging.log(logging.WARNING if warn else logging.INFO, "TSG: %s", text)
 
 
 def tell(node_id: str | None, text: str, warn: bool = False, key: str | None = None) -> None:
     """Log a message, and add it to the panel of the executing node or of a node before it."""
-    logging.log(logging.WARNING if warn else logging.INFO, "TSG: %s", text)
+    log(text, warn)
     show(node_id, key or text, {"kind": "warning" if warn else "info", "text": text})
 
 
@@ -47,18 +58,18 @@ def show(node_id: str | None, key: str, notice: Notice) -> None:
         return
     # A node that TSG Retry or a loop has copied speaks as its original.
     original = get_progress_state().dynprompt.get_display_node_id
-    digests = jobs.signatures(job.graph)
+    digests = jobs.signatures(job.graph, fingerprints=True)
     if (source := digests.get(original(context.node_id))) is None:
         return
-    execution = _executions.pop(source, None)
+    execution = _executions.pop((job.user, source), None)
     if execution is None or execution.job != job.id:
         execution = _Execution(job.id)
     execution.notices[digests.get(original(node_id), source), key] = notice
-    _executions[source] = execution
+    _executions[job.user, source] = execution
     if len(_executions) > KEPT:
         _executions.popitem(last=False)
-    server = PromptServer.instance
-    server.send_sync("tsg.results", {"workflow": job.workflow})
+    # Every user's browser gets this, so it says nothing of the job.
+    PromptServer.instance.send_sync("tsg.results", {})
 
 
 def watch(check: GraphCheck) -> None:
@@ -69,12 +80,13 @@ def watch(check: GraphCheck) -> None:
     _graph_checks.append(check)
     if server := getattr(PromptServer, "instance", None):
 
-        def log(request: dict[str, Any]) -> dict[str, Any]:
-            for _, _, text in check(request.get("prompt", {})):
-                logging.warning("TSG: %s", text)
+        def log_faults(request: dict[str, Any]) -> dict[str, Any]:
+            if users.asking() is None:
+                for _, _, text in check(request.get("prompt", {})):
+                    logging.warning("TSG: %s", text)
             return request
 
-        server.add_on_prompt_handler(log)
+        server.add_on_prompt_handler(log_faults)
 
 
 def notices_of(job: Job) -> Iterator[Notice]:
@@ -83,12 +95,26 @@ def notices_of(job: Job) -> Iterator[Notice]:
     for check in _graph_checks:
         for node, source, text in check(job.graph):
             yield {"kind": "warning", "text": text, "node": node, "source": source}
-    digests = jobs.signatures(job.graph)
+    digests = jobs.signatures(job.graph, fingerprints=True)
     for source, digest in digests.items():
-        if execution := _executions.get(digest):
+        if execution := _execution_of(job, source, digest):
             nearest = {digests[key]: key for key in reversed(jobs.lineage(job.graph, source))}
             for (target, _), notice in list(execution.notices.items()):
                 yield {**notice, "node": nearest.get(target, source), "source": source}
+
+
+def _execution_of(job: Job, node: str, signature: str) -> _Execution | None:
+    """The execution behind a node's result.
+
+    ComfyUI has one cache for all users. A node that it answered from there has that very result in this job,
+    whoever ran it first.
+    """
+    own = _executions.get((job.user, signature))
+    if own or node not in job.cached:
+        return own
+    equal = [found for (_, other), found in list(_executions.items()) if other == signature]
+    # A later execution is not the one that this job was given.
+    return equal[-1] if equal and equal[-1].began <= job.cached[node] else None
 
 
 def _refusal(job: Job) -> Iterator[Notice]:

@@ -38,19 +38,20 @@ class Server:
     url: str
     base: Path  # holds input/, output/, models/ and custom_nodes/
     process: subprocess.Popen
+    user: str | None = None  # the id to send to a server that has --multi-user
 
     def log(self):
         return (self.base / "server.log").read_text(encoding="utf-8", errors="replace")
 
     def get(self, path):
-        with _open(self.url + path, timeout=PATIENCE) as response:
-            return json.load(response)
+        return self._request(path, None)
 
     def post(self, path, body):
-        request = urllib.request.Request(
-            self.url + path, json.dumps(body).encode(), {"Content-Type": "application/json"}
-        )
-        with _open(request, timeout=PATIENCE) as response:
+        return self._request(path, json.dumps(body).encode())
+
+    def _request(self, path, data):
+        headers = {"Content-Type": "application/json"} | ({"Comfy-User": self.user} if self.user else {})
+        with _open(urllib.request.Request(self.url + path, data, headers), timeout=PATIENCE) as response:
             return json.loads(response.read() or "null")
 
     def queue(self, graph):
