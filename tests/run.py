@@ -11,15 +11,16 @@ from support.comfy_checkout import find_checkout
 
 ROOT = Path(__file__).resolve().parents[1]
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+TEMPLATES = "comfyui-workflow-templates-json==0.1.123"
 FRONT_ENDS = {"oldest": "comfyui-frontend-package==1.48.7", "newest": "comfyui-frontend-package"}
 
 
 def host_requirements():
-    """ComfyUI's own, but for its templates: they are large, and no test opens them."""
+    """ComfyUI's own, with the templates' graphs in place of the whole templates, which are large."""
     checkout = find_checkout()
     lines = (checkout / "requirements.txt").read_text(encoding="utf-8").splitlines() if checkout else []
     wanted = (line.partition("#")[0].strip() for line in lines)
-    return [line for line in wanted if line and not line.startswith("comfyui-workflow-templates")]
+    return [TEMPLATES if line.startswith("comfyui-workflow-templates") else line for line in wanted if line]
 
 
 def front_end_installs():

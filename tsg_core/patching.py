@@ -50,7 +50,8 @@ def _detour() -> Callable[..., Any]:
     def detour(module: Any, *args: Any, **kwargs: Any) -> Any:
         return module._tsg_forward(*args, **kwargs)
 
-    return torch.compiler.disable(detour)
+    disabled: Callable[..., Any] = torch.compiler.disable(detour)
+    return disabled
 
 
 def uncompiled() -> AbstractContextManager[Any]:

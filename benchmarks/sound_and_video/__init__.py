@@ -1,1 +1,1 @@
-"""Tiny LTX-2 and MiniMax H3 models on the testbed's world: training them, and scoring the steering."""
+"""Tiny Wan, LTX-2 and MiniMax H3 models in a real ComfyUI: their training, and steering's score and cost."""

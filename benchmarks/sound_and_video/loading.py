@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import comfy.model_patcher
+import comfy.nested_tensor
 import comfy.sd
 import torch
+from comfy.ldm.modules.attention import attention_pytorch
 from comfy.supported_models_base import ClipTarget
 from safetensors.torch import load_file
 from torch import Tensor
@@ -13,10 +15,7 @@ from torch import Tensor
 from . import world
 
 CPU = torch.device("cpu")
-
-
-def packaged(name: str) -> Path:
-    return Path(__file__).with_name("weights") / f"{name}.safetensors"
+WEIGHTS = Path(__file__).with_name("weights")
 
 
 def read(file: Path) -> tuple[dict[str, Tensor], Tensor]:
@@ -26,16 +25,43 @@ def read(file: Path) -> tuple[dict[str, Tensor], Tensor]:
     return weights, table
 
 
-def patcher(config: Any, weights: dict[str, Tensor] | None = None) -> Any:
-    config.set_inference_dtype(torch.float32, None)
+def patcher(
+    config: Any,
+    weights: dict[str, Tensor] | None = None,
+    device: torch.device = CPU,
+    dtype: torch.dtype = torch.float32,
+) -> Any:
+    config.set_inference_dtype(dtype, None)
     model = config.get_model({})
     if weights:
         model.diffusion_model.load_state_dict(weights)
-    return comfy.model_patcher.ModelPatcher(model, CPU, CPU)
+    return comfy.model_patcher.ModelPatcher(model, device, CPU)
 
 
-def word_encoder(table: Tensor, padded_to: int = 0, **extras: Any) -> Any:
-    """Looks each word up. With `padded_to` it starts and pads on the left, as LTX's Gemma does."""
+def latent(streams: list[Tensor]) -> Any:
+    """A video, or a video with its sound."""
+    return comfy.nested_tensor.NestedTensor(streams) if streams[1:] else streams[0]
+
+
+def default_plan(host: Any, spec: Any) -> Any:
+    """By the planner of the pack as ComfyUI has loaded it, whose classes the spec is made of."""
+    return host.module("tsg_core.logic.planner").Planner(spec.grid()).options[0]
+
+
+def on_pytorch_attention(model: Any) -> Any:
+    """A clone that uses the kernel of most cards. ComfyUI's choice on a CPU is far slower."""
+    model = model.clone()
+    model.model_options["transformer_options"]["optimized_attention_override"] = (
+        lambda kernel, *args, **keywords: attention_pytorch(*args, **keywords)
+    )
+    return model
+
+
+def word_encoder(table: Tensor, padded_to: int = 0, filled_to: int = 0, **extras: Any) -> Any:
+    """Looks each word up. With `padded_to` it starts and pads on the left, as LTX's Gemma does.
+
+    With `filled_to` it returns that many keys.
+    """
 
     class Tokenizer:
         def __init__(self, **_: Any) -> None:
@@ -59,7 +85,8 @@ def word_encoder(table: Tensor, padded_to: int = 0, **extras: Any) -> Any:
         reset_clip_options = set_clip_options
 
         def encode_token_weights(self, tokens: dict[str, Any]) -> tuple[Tensor, None, dict[str, Any]]:
-            return table[[id_ for id_, _ in tokens["words"][0] if id_] or [0]][None], None, extras
+            ids = [id_ for id_, _ in tokens["words"][0] if id_] or [0]
+            return table[ids + [0] * (filled_to - len(ids))][None], None, extras
 
     options = {"load_device": CPU, "offload_device": CPU}
     return comfy.sd.CLIP(ClipTarget(Tokenizer, Encoder), model_options=options)

@@ -10,6 +10,7 @@ import torch
 from comfy.ldm.lightricks.av_model import LTXAVModel
 from torch import Tensor, nn
 
+from tsg_core.testbed.students import FlowModel, Streams, from_first_frame
 from tsg_core.testbed.world import BOXES, STATES, legal_frames
 
 from . import loading, world
@@ -51,13 +52,14 @@ TIMING = {"length": 97, "fps": FPS, "model": "ltx"}
 SHAPES = (CHANNELS, 13, 1, 1), (AUDIO_CHANNELS, AUDIO_FRAMES, 1)
 MOST_CLIPS = 8
 DISTILLED = (1.0, 0.99375, 0.9875, 0.98125, 0.975, 0.909375, 0.725, 0.421875, 0.0)
+KEEPS_FIRST_FRAME = True
 RECIPES = {
-    "template": world.Recipe(1.0, "euler", [DISTILLED, (0.85, 0.725, 0.4219, 0.0)]),
-    "cfg": world.Recipe(4.0, "euler", [world.shifted(torch.linspace(1, 0, 21), SHIFT).tolist()]),
+    "cfg": world.Recipe("ltx-image", 4.0, "euler", [world.schedule(20, SHIFT)]),
+    "template": world.Recipe("ltx-distilled", 1.0, "euler", [DISTILLED, (0.85, 0.725, 0.4219, 0.0)]),
 }
 
 
-def load(file: Path) -> tuple[Any, Any]:
+def load(host: Any, file: Path) -> tuple[Any, Any]:
     weights, table = loading.read(file)
     model = loading.patcher(comfy.supported_models.LTXAV({"image_model": "ltxav", **CONFIG}), weights)
     narrow_audio(model.model.diffusion_model)
@@ -81,8 +83,8 @@ def decode(latents: Tensor) -> Tensor:
     return torch.where(regions.any(0), painted, -1.0)
 
 
-def conditioned(*prompts: Any) -> list[Any]:
-    return [node_helpers.conditioning_set_values(prompt, {"frame_rate": FPS}) for prompt in prompts]
+def conditioned(prompt: Any, first: Tensor | None) -> Any:
+    return node_helpers.conditioning_set_values(prompt, {"frame_rate": FPS})
 
 
 def label_sound(audio: Tensor) -> dict[str, Tensor]:
@@ -102,7 +104,9 @@ def frame_of_audio() -> Tensor:
     return (torch.arange(AUDIO_FRAMES) * 6 / 25).round().long()
 
 
-class Trainee(nn.Module):
+class Trainee(FlowModel):
+    cfg, shift = 4.0, SHIFT
+
     def __init__(self) -> None:
         super().__init__()
         self.words = nn.Embedding(len(world.VOCABULARY), VIDEO_WIDTH + AUDIO_WIDTH)
@@ -116,19 +120,34 @@ class Trainee(nn.Module):
             elif "attn2" in name and "_norm" in name:
                 nn.init.constant_(parameter, 1.5)  # A word must outweigh a thousand registers.
 
-    def loss(self, rng: Random, batch: int, progress: float) -> Tensor:
-        scenes = [world.random_scene(rng, sound=True) for _ in range(batch)]
-        sigma = world.shifted(torch.rand(batch), SHIFT)
+    def examples(self, rng: Random, clips: int) -> tuple[list[str], Streams]:
+        scenes = [world.random_scene(rng, sound=True) for _ in range(clips)]
         video = encode(torch.stack([scene.clip for scene in scenes]))
         heard = torch.stack([scene.heard for scene in scenes])[..., frame_of_audio(), None]
         audio = heard.repeat_interleave(world.SOUND_CHANNELS, 1) * 2.0 - 1
+        return [" ".join(scene.words) for scene in scenes], [video, audio]
+
+    def velocity(self, noisy: Streams, sigma: Tensor, captions: list[str], first: Tensor | None) -> Streams:
+        text, mask = self._connected(captions, 1.0)
+
+        def predict(video: Tensor, levels: Tensor) -> Streams:
+            streams = [video, noisy[1]]
+            return self.network(streams, (levels, sigma), text, mask, frame_rate=FPS, transformer_options={})
+
+        return (
+            predict(noisy[0], sigma) if first is None else from_first_frame(predict, noisy[0], sigma, first)
+        )
+
+    def loss(self, rng: Random, batch: int, progress: float) -> Tensor:
+        captions, (video, audio) = self.examples(rng, batch)
+        sigma = self.levels(torch.rand(batch))
         inputs, targets = zip(world.noised(video, sigma), world.noised(audio, sigma), strict=True)
-        text, mask = self._connected([scene.words for scene in scenes], min(1.0, 2 * progress))
+        text, mask = self._connected(captions, min(1.0, 2 * progress))
         outputs = self.network(list(inputs), sigma, text, mask, frame_rate=FPS, transformer_options={})
         video_loss, audio_loss = map(nn.functional.mse_loss, outputs, targets)
         return video_loss + 0.3 * audio_loss
 
-    def _connected(self, captions: list[list[str]], share: float) -> tuple[Tensor, Tensor]:
+    def _connected(self, captions: list[str], share: float) -> tuple[Tensor, Tensor]:
         """The connectors' output on a sample of their 1,024 keys, and a mask that weights the sample.
 
         All the keys would cost many times the rest of the model. Each sampled register stands for the
@@ -138,7 +157,7 @@ class Trainee(nn.Module):
         weight = torch.tensor((KEYS - FIRST_KEYS) / SAMPLED_KEYS).log()
         mask = ((places >= FIRST_KEYS) * share * weight).view(1, 1, 1, -1)
         tokens = torch.zeros(len(captions), len(places), dtype=torch.long)
-        for row, caption in zip(tokens, captions, strict=True):
+        for row, caption in zip(tokens, map(str.split, captions), strict=True):
             row[: 1 + len(caption)] = torch.tensor(list(map(world.VOCABULARY.index, [world.START, *caption])))
         connectors = self.network.video_embeddings_connector, self.network.audio_embeddings_connector
         outputs = []

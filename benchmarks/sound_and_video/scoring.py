@@ -1,20 +1,25 @@
 """Samples the same noise unsteered and steered, through ComfyUI's nodes and ours, and judges the clips."""
 
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from types import ModuleType
 from typing import Any
 
-import comfy.nested_tensor
 import torch
+from torch import Tensor
 from tqdm import tqdm
 
 from tsg_core.bench.statistics import paired
-from tsg_core.testbed.cases import CASES, Case
+from tsg_core.testbed.cases import CASES, PLAIN_CASES, Case
 from tsg_core.testbed.pixels import clips_are_clean, label_clips
+from tsg_core.testbed.world import COLOURS, SECONDS, Scene
 
-UNSTEERED = "unsteered"
+from . import loading, prompt_relay
+
+UNSTEERED, MASK, PROMPT_RELAY = "unsteered", "relay-hard", "prompt-relay"
 SOUND_CASES = [
     Case("early", "A sound at the start", "a bell, a red light", "0-0.6s: bell"),
     Case("middle", "A sound in the middle", "a cyan box, a drum", "0.6-1.4s: drum"),
@@ -22,42 +27,76 @@ SOUND_CASES = [
     Case("two", "Two sounds", "a bell, a drum, a green light", "0-0.6s: drum\n1-1.6s: bell"),
     Case("both", "A sound and a picture", "a bell, a yellow box", "yellow leaves at 1s\n1-1.6s: bell"),
 ]
-CASE_SETS = {"templates": list(CASES.values()), "sound": SOUND_CASES}
+CASE_SETS = {
+    "all": [*CASES.values(), *PLAIN_CASES.values()],
+    "templates": list(CASES.values()),
+    "sound": SOUND_CASES,
+}
 
 
+@dataclass
 class Trial:
     """One trained model in one of its family's `RECIPES`. `host` calls ComfyUI's nodes."""
 
-    def __init__(self, host: Any, family: ModuleType, weights: Path, recipe: str, eta: float = 1.0) -> None:
-        self._eta = eta
-        self._host, self._family, self._recipe = host, family, family.RECIPES[recipe]
-        self._model, self._clip = family.load(weights)
+    host: Any
+    family: ModuleType
+    recipe: str
+    weights: Path | None = None
+    eta: float = 1.0
+    from_image: bool = False
+
+    def __post_init__(self) -> None:
+        self._recipe = self.family.RECIPES[self.recipe]
+        packaged = loading.WEIGHTS / f"{self._recipe.model}.safetensors"
+        model, self._clip = self.family.load(self.host, self.weights or packaged)
+        self._model = loading.on_pytorch_attention(model)
 
     def verdicts(self, case: Case, mode: str, seed: int, count: int) -> Iterator[tuple[bool, bool]]:
         """Whether each clip is satisfied, and whether it is clean."""
-        one, family = self._host.one, self._family
-        spec = one("TSGTemporalSpec", text=case.spec, **family.TIMING)
-        attached = one("TSGAttachSpec", clip=self._clip, spec=spec)
-        positive, negative = family.conditioned(
-            one("CLIPTextEncode", clip=attached, text=case.prompt),
-            one("CLIPTextEncode", clip=self._clip, text=""),
-        )
+        one, family = self.host.one, self.family
+        spec = one("TSGTemporalSpec", text=self._timed(case), **family.TIMING)
+        grid = spec.grid()
+        plan = loading.default_plan(self.host, spec)
+        shown = frozenset(name for name, row in plan.rows.items() if row[0] and name in COLOURS)
+        first = family.encode(Scene("", (shown,)).render()[None]) if self.from_image else None
+
         model = self._model
-        if mode != UNSTEERED:
-            model = one("TSGModelPatch", model=model, rho=1.0, eta=self._eta, n_tsg=-1, mode=mode)
-        guider = one("CFGGuider", model=model, positive=positive, negative=negative, cfg=self._recipe.cfg)
-        rng, grid = Random(f"{seed} {case.id}"), spec.grid()
+        positive = one("TSGTextEncode", clip=self._clip, prompt=case.prompt, spec=spec)
+        if mode == PROMPT_RELAY:
+            video = torch.zeros(1, *family.SHAPES[0])
+            model, positive = prompt_relay.encode(self.host, model, self._clip, video, case.prompt, spec)
+        elif mode != UNSTEERED:
+            model = one("TSGModelPatch", model=model, rho=1.0, eta=self.eta, n_tsg=-1, mode=mode)
+        negative = one("CLIPTextEncode", clip=self._clip, text="")
+        prompts = {
+            "positive": family.conditioned(positive, first),
+            "negative": family.conditioned(negative, first),
+        }
+        guider = one("CFGGuider", model=model, cfg=self._recipe.cfg, **prompts)
+
+        rng = Random(f"{seed} {case.id}")
         for done in range(0, count, family.MOST_CLIPS):
-            video, audio = self._sample(guider, rng, min(family.MOST_CLIPS, count - done))
+            video, *sound = self._sample(guider, rng, min(family.MOST_CLIPS, count - done), first)
             clips = family.decode(video)
-            labels = label_clips(clips) | family.label_sound(audio)
+            labels = label_clips(clips) | family.label_sound(*sound)
             for clip, clean in enumerate(clips_are_clean(clips).tolist()):
                 yield grid.holds({name: rows[clip].tolist() for name, rows in labels.items()}), clean
 
-    def _sample(self, guider: Any, rng: Random, clips: int) -> Any:
-        one, recipe = self._host.one, self._recipe
-        empty = [torch.zeros(clips, *shape) for shape in self._family.SHAPES]
-        latent = {"samples": comfy.nested_tensor.NestedTensor(empty)}
+    def _timed(self, case: Case) -> str:
+        """The plain-word cases are written for the testbed's 3 s, and these clips may be shorter."""
+        if case.id not in PLAIN_CASES:
+            return case.spec
+        return re.sub(r"([\d.]+)s\b", lambda time: f"{100 * float(time[1]) / SECONDS:.1f}%", case.spec)
+
+    def _sample(self, guider: Any, rng: Random, clips: int, first: Tensor | None) -> Sequence[Tensor]:
+        one, recipe = self.host.one, self._recipe
+        streams, masks = [torch.zeros(clips, *shape) for shape in self.family.SHAPES], None
+        if first is not None and self.family.KEEPS_FIRST_FRAME:
+            masks = [torch.ones_like(stream) for stream in streams]
+            streams[0][:, :, :1], masks[0][:, :, :1] = first, 0
+        latent = {"samples": loading.latent(streams)} | (
+            {"noise_mask": loading.latent(masks)} if masks else {}
+        )
         for sigmas in recipe.stages:
             latent = one(
                 "SamplerCustomAdvanced",
@@ -67,28 +106,28 @@ class Trial:
                 sigmas=torch.tensor(sigmas),
                 latent_image=latent,
             )
-        return latent["samples"].unbind()
+        return latent["samples"].unbind() if streams[1:] else [latent["samples"]]
 
 
 def score(trial: Trial, cases: Sequence[Case], modes: Sequence[str], seed: int, count: int) -> dict[str, Any]:
-    """Percentages for each mode, with the 95% interval of its gain in satisfied clips."""
+    """Percentages for each mode, with the 95% interval of its lead in `both` over the first."""
     result: dict[str, Any] = {}
     baseline: list[bool] = []
-    for mode in (UNSTEERED, *modes):
+    for mode in modes:
         found = {
             case.id: list(trial.verdicts(case, mode, seed, count))
             for case in tqdm(cases, mode, mininterval=30)
         }
         pooled = [verdict for verdicts in found.values() for verdict in verdicts]
-        satisfied = [met for met, _ in pooled]
-        baseline = baseline or satisfied
-        gain = paired(baseline, satisfied)
+        both = list(map(all, pooled))
+        baseline = baseline or both
+        lead = paired(baseline, both)
         result[mode] = {
             "clips": len(pooled),
-            "satisfied": _percent(satisfied),
-            "both": _percent(list(map(all, pooled))),
-            "gain": [round(100 * end, 1) for end in (gain.low, gain.high)],
-            "cases": {case: _percent([met for met, _ in verdicts]) for case, verdicts in found.items()},
+            "satisfied": _percent([met for met, _ in pooled]),
+            "both": _percent(both),
+            "lead": [round(100 * end, 1) for end in (lead.low, lead.high)],
+            "cases": {case: _percent(list(map(all, verdicts))) for case, verdicts in found.items()},
         }
     return result
 

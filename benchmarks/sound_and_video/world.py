@@ -26,8 +26,9 @@ class Scene:
 
 @dataclass(frozen=True)
 class Recipe:
-    """A way to sample."""
+    """A packaged model, and the way to sample it."""
 
+    model: str
     cfg: float
     sampler: str
     stages: Sequence[Sequence[float]]  # each sampler's sigmas
@@ -55,6 +56,10 @@ def noised(clean: Tensor, sigma: Tensor) -> tuple[Tensor, Tensor]:
     """Flow matching's input and target, with one sigma for each clip."""
     noise = torch.randn(clean.shape)
     return torch.lerp(clean, noise, sigma.view(-1, *[1] * (clean.ndim - 1))), noise - clean
+
+
+def schedule(steps: int, shift: float) -> list[float]:
+    return shifted(torch.linspace(1, 0, steps + 1), shift).tolist()
 
 
 def shifted(level: Tensor, shift: float) -> Tensor:

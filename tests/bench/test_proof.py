@@ -49,13 +49,13 @@ def slow_card(monkeypatch):
 
 def test_a_proof_fills_its_budget_resumes_and_can_be_extended(proof, slow_card, tmp_path):
     slow_card.stop_at = [8]
-    assert proof(*TESTBED, "--minutes", 17) == (130, {"stopped": True})
-    status, data = proof(*TESTBED, "--minutes", 17)
-    assert (status, data["runs"][0]["done"], slow_card.clips) == (0, 15, 16)
-    assert proof(*TESTBED, "--minutes", 17)[1]["made"] == 0
-    assert proof(*TESTBED, "--minutes", 22)[1]["made"] == 5
+    assert proof(*TESTBED, "--minutes", 20) == (130, {"stopped": True})
+    status, data = proof(*TESTBED, "--minutes", 20)
+    assert (status, data["runs"][0]["done"], slow_card.clips) == (0, 18, 19)
+    assert proof(*TESTBED, "--minutes", 20)[1]["made"] == 0
+    assert proof(*TESTBED, "--minutes", 26)[1]["made"] == 6
     noises = {name: record["made"]["noise"] for name, record in records(tmp_path / "proof").items()}
-    assert len(noises) == 20 and len(set(noises.values())) == 4
+    assert len(noises) == 24 and len(set(noises.values())) == 4
 
 
 def test_the_page_of_wans_real_classes_has_clips_figures_versions_and_the_papers(proof, tmp_path):
@@ -65,7 +65,7 @@ def test_the_page_of_wans_real_classes_has_clips_figures_versions_and_the_papers
     assert status == 0 and [clip["arm"] for clip in data["clips"]] == ARMS
     page = (tmp_path / "proof" / "index.html").read_text(encoding="utf-8")
     assert page.count("data-video=") == len(ARMS) and "do not show that any method beats CFG" in page
-    assert page.count("Planned against") == 3
+    assert page.count("Planned against") == 4
     assert all(
         text in page
         for text in ("31.4%", "1.56×", f"torch {torch.__version__.partition('+')[0]}", "Peak GiB")

@@ -72,7 +72,7 @@ def test_every_arm_replays_its_cases_noise_and_makes_a_different_clip(reference)
     arms = {name.split("/")[1]: clip for name, clip in made.items() if name.startswith("2st")}
     papers = {"cfg", "tsg", "cfg-2x", "tsg-only", "tsg-then-cfg", *(f"rho-{n}" for n in "2345")}
     assert set(arms) == papers | {"planned", "relay", "relay-hard", "signed"}
-    assert len(made) == 16 and len({clip["noise"] for clip in made.values()}) == 3
+    assert len(made) == 17 and len({clip["noise"] for clip in made.values()}) == 3
     assert len({clip["noise"] for clip in arms.values()}) == 1
     assert len({arms[name]["video"] for name in papers | {"planned", "relay"}}) == 11
     assert {arm for arm, clip in arms.items() if not clip["steering"]} == {"cfg", "cfg-2x"}
@@ -81,9 +81,9 @@ def test_every_arm_replays_its_cases_noise_and_makes_a_different_clip(reference)
 
 def test_a_run_grows_by_experiments_and_cases_without_repeating_a_clip(reference, tmp_path):
     assert bench("run", *PAIR, "--out", tmp_path)[1]["made"] == 2
-    assert bench("run", *EVERYTHING, "--out", tmp_path)[1]["made"] == 14
+    assert bench("run", *EVERYTHING, "--out", tmp_path)[1]["made"] == 15
     _, data = bench("run", *PAIR, "--out", tmp_path)
-    assert (data["made"], data["judged"], data["runs"][0]["done"]) == (0, 0, 16)
+    assert (data["made"], data["judged"], data["runs"][0]["done"]) == (0, 0, 17)
     assert results(tmp_path) == results(reference)
 
 
@@ -151,8 +151,8 @@ def test_a_killed_process_leaves_a_run_that_resumes(reference, tmp_path):
         while process.poll() is None and len(list(tmp_path.glob("cases/*/*.mp4"))) < 3:
             time.sleep(0.01)
         process.kill()
-    assert 3 <= len(records(tmp_path)) <= 16 and process.returncode != 0
-    assert resumes(tmp_path, EVERYTHING, 16) and results(tmp_path) == results(reference)
+    assert 3 <= len(records(tmp_path)) <= 17 and process.returncode != 0
+    assert resumes(tmp_path, EVERYTHING, 17) and results(tmp_path) == results(reference)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="torchrun's file rendezvous is tested on Linux")
@@ -170,7 +170,7 @@ def test_two_processes_under_torchrun_give_the_results_of_one(reference, tmp_pat
 
 def test_shards_of_separate_machines_merge_by_copying(reference, tmp_path):
     made = [bench("run", *EVERYTHING, "--shard", f"{i}/2", "--out", tmp_path / str(i))[1] for i in (0, 1)]
-    assert [(data["made"], data["runs"][0]["pending"]) for data in made] == [(14, 2), (2, 14)]
+    assert [(data["made"], data["runs"][0]["pending"]) for data in made] == [(15, 2), (2, 15)]
     shutil.copytree(tmp_path / "1", tmp_path / "0", dirs_exist_ok=True)
     assert bench("report", tmp_path / "0")[1]["scores"] == bench("report", reference)[1]["scores"]
 

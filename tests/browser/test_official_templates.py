@@ -2,10 +2,11 @@
 
 import importlib.util
 import json
+import re
 from pathlib import Path
 
 import pytest
-from support.av_graphs import shrink
+from support import av_graphs, comfy_graphs
 from support.browser_graph import Graph
 from support.comfy_server import inputs_of
 
@@ -69,20 +70,38 @@ def test_timing_changes_nothing_else_and_undo_takes_it_out(front_end, path, mode
     graph.expect_export(before)
 
 
-@pytest.mark.parametrize(("name", "stages"), [("video_ltx2_3_t2v", 2), ("video_minimax_h3_t2v", 1)])
-def test_a_template_with_timing_added_runs_steered(front_end, comfy_server, name, stages):
+SAMPLED = {
+    **{f"video_minimax_h3_{kind}": 1 for kind in ("i2v", "r2v", "t2v")},
+    **{f"video_{model}_{kind}": 2 for model in ("ltx2_3", "ltx2_5", "wan2_2_14B") for kind in ("i2v", "t2v")},
+}
+
+
+def on_a_users_host(graph):
+    """With EasyCache, a kernel that takes no mask, and the memory compiler's rules on each patched model."""
+    for key, patch in [(key, node) for key, node in graph.items() if node["class_type"] == "TSGModelPatch"]:
+        cache = {"reuse_threshold": 0.2, "start_percent": 0.15, "end_percent": 0.95, "verbose": False}
+        graph[f"{key}c"] = {"class_type": "EasyCache", "inputs": {"model": patch["inputs"]["model"], **cache}}
+        graph[f"{key}h"] = {"class_type": "UsersHost", "inputs": {"model": [f"{key}c", 0]}}
+        patch["inputs"]["model"] = [f"{key}h", 0]
+
+
+@pytest.mark.parametrize(("name", "samplers"), SAMPLED.items())
+def test_a_template_with_timing_added_runs_steered(front_end, comfy_server, name, samplers):
     front_end.load(json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8")))
     if None in (node.get("class_type") for node in front_end.exported().values()):
         pytest.skip("it needs nodes that this ComfyUI lacks")
     Graph(front_end).add_timing()
-    graph = shrink(front_end.exported())
+    graph = (comfy_graphs if "wan" in name else av_graphs).shrink(front_end.exported())
+    on_a_users_host(graph)
     inputs_of(graph, "TSGTemporalSpec")[0]["text"] = "3-4s: a door slams"
     for switch in inputs_of(graph, "ComfySwitchNode"):  # A random language model cannot enhance a prompt.
-        switch["switch"] = False
+        switch["switch"] = "wan" in name  # Wan's turn on its 4-step LoRAs.
     # The report takes the place of decoding, which is slow and is not ours.
     (saver,) = [node for node in graph.values() if node["class_type"] == "SaveVideo"]
     source = inputs_of(graph, "VAEDecodeTiled") or inputs_of(graph, "VAEDecode")
     saver.update(class_type="TSGSteeringReport", inputs={"latent": source[0]["samples"]})
-    log = comfy_server.run(graph).log
-    assert log.count(" steps x 2 layers") == stages and "a door slams" in log
-    assert "no step was steered" not in log and "Set its model" not in log
+    job = comfy_server.run(graph)
+    (report,) = [output["tsg_steering"][0] for output in job.outputs.values() if "tsg_steering" in output]
+    assert re.fullmatch(r"Steered (\d+) of \1 steps", report["headline"])
+    for sign in ('a door slams" (hidden 0-', "; planned, eta 1\n", "EasyCache - skipped", "kernel both ran"):
+        assert job.log.count(sign) == samplers, job.log

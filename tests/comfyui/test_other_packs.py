@@ -36,7 +36,7 @@ def with_nag(rig, pack, alpha=0.25, **options):
 def test_kjnodes_nag_has_only_its_positive_call_steered(rig, pack, monkeypatch):
     steering, calls = rig.comfy.module("tsg_core.steering.run").Steering, []
     cross = steering.cross
-    monkeypatch.setattr(steering, "cross", lambda *args: calls.append(args[1]) or cross(*args))
+    monkeypatch.setattr(steering, "cross", lambda *args, **kw: calls.append(args[1]) or cross(*args, **kw))
     expected = rig.sample(rig.patch())
     calls.clear()
     # At alpha 0 NAG makes both calls and uses only the prompt's.

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -120,8 +121,8 @@ def test_the_demo_video_meets_its_spec(comfy_server, text):
     assert frames.shape == (49, 256, 256, 3)
     assert grid.holds(label_frames(frames))
     assert job.outputs[key_of(graph, "TSGSpecChecker")]["satisfied"] == [True]
-    (line,) = [line for line in job.log.splitlines() if "steered 6 steps x 3 layers" in line]
-    assert 'red = "red"' in line and "latent frames 0-12" in line
+    (line,) = [line for line in job.log.splitlines() if "steered 20 steps x 3 layers" in line]
+    assert 'red = "red"' in line and "planned, eta 1" in line
     unsteered = comfy_server.run(edit(graph, "TSGModelPatch", rho=0.0))
     assert "TSG: off" in unsteered.log
     assert not grid.holds(label_frames(frames_of(unsteered)))
@@ -130,12 +131,12 @@ def test_the_demo_video_meets_its_spec(comfy_server, text):
 @pytest.mark.parametrize(
     ("name", "length", "steps"),
     [
-        ("wan21_1_3b", 81, 10),
-        ("wan21_timed_sentences", 81, 10),
-        ("wan22_5b", 121, 7),
-        ("wan22_a14b", 81, 6),
-        ("wan22_a14b_i2v", 81, 6),
-        ("wan22_a14b_i2v_4step", 81, 3),
+        ("wan21_1_3b", 81, 30),
+        ("wan21_timed_sentences", 81, 30),
+        ("wan22_5b", 121, 20),
+        ("wan22_a14b", 81, 20),
+        ("wan22_a14b_i2v", 81, 20),
+        ("wan22_a14b_i2v_4step", 81, 4),
     ],
 )
 def test_wan_workflows_run_steered(comfy_server, name, length, steps):
@@ -203,7 +204,7 @@ def test_linked_inputs_are_what_runs(comfy_server):
     graph["61"] = {"class_type": "PrimitiveInt", "inputs": {"value": 33}}
     job = comfy_server.run(graph)
     assert len(frames_of(job)) == 33
-    assert 'cat = "cat" (present 0-8)' in job.log
+    assert re.search(r'cat = "cat"[^;]*\(shown 0-2s\)', job.log)
     assert job.outputs[key_of(graph, "TSGTemporalSpec")]["tsg_spec"] == [
         {"text": text, "length": 33, "fps": 16}
     ]
@@ -238,6 +239,7 @@ def test_a_spec_that_nothing_steers_by_is_reported(comfy_server):
     for seed in (1, 2):  # TSG Text Encode is cached by now.
         assert "will not be steered" in comfy_server.run(edit(bypassed(small()), "KSampler", seed=seed)).log
     graph = edit(shrink(workflow("wan22_a14b")), "KSamplerAdvanced", steps=4)
+    edit(graph, "TSGModelPatch", mode="cfg+tsg")
     high, low = inputs_of(graph, "KSamplerAdvanced")
     high["end_at_step"] = low["start_at_step"] = 2
     high["model"] = inputs_of(graph, "TSGModelPatch")[0]["model"]

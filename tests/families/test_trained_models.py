@@ -13,28 +13,41 @@ def benchmark(name):
     return importlib.import_module(f"benchmarks.sound_and_video.{name}")
 
 
-def satisfied(host, name, cases, clips):
-    scoring, family = benchmark("scoring"), benchmark(name)
-    trial = scoring.Trial(host, family, benchmark("loading").packaged(name), "template")
-    result = scoring.score(trial, cases, ["planned"], seed=7, count=clips)
-    return result["unsteered"]["satisfied"], result["planned"]["satisfied"]
+def percent(host, name, recipe, cases, clips, modes=("unsteered", "planned"), **options):
+    """Satisfied and clean, in each mode."""
+    scoring = benchmark("scoring")
+    trial = scoring.Trial(host, benchmark(name), recipe, **options)
+    chosen = [
+        case for kind in ("all", "sound") for case in scoring.CASE_SETS[kind] if case.id in cases.split()
+    ]
+    result = scoring.score(trial, chosen, modes, seed=7, count=clips)
+    return [result[mode]["both"] for mode in modes]
 
 
-def test_ltx_follows_the_timeline_through_its_connector(comfy):
-    cases = benchmark("scoring").CASES
-    unsteered, steered = satisfied(comfy, "ltx", [cases["tst"], cases["rsr"]], 4)
-    assert unsteered <= 25 and steered >= 75
+@pytest.mark.parametrize("from_image", [False, True])
+@pytest.mark.parametrize(("name", "clips"), [("wan", 8), ("ltx", 4), ("minimax", 4)])
+def test_a_step_distilled_student_follows_the_timeline(request, comfy, name, clips, from_image):
+    if name != "wan":
+        request.getfixturevalue(f"{name}_host")
+    unsteered, steered = percent(comfy, name, "template", "rsr oe2 lvs", clips, from_image=from_image)
+    assert steered >= max(75, unsteered + 40)
 
 
-def test_ltx_sounds_are_heard_in_their_time_more_often(comfy):
-    unsteered, steered = satisfied(comfy, "ltx", benchmark("scoring").SOUND_CASES, 4)
+def test_the_default_does_not_spoil_a_guidance_distilled_models_clips(comfy):
+    mask, planned = percent(comfy, "wan", "guided", "tst pst afs aec thr", 8, ("relay-hard", "planned"))
+    assert planned >= max(85, mask)
+
+
+def test_ltx_sounds_are_heard_in_their_time_more_often(ltx_host):
+    unsteered, steered = percent(ltx_host, "ltx", "template", "early middle late two both", 4)
     assert steered >= unsteered + 15
 
 
-def test_minimax_follows_the_timeline(minimax_host):
-    cases = benchmark("scoring").CASES
-    unsteered, steered = satisfied(minimax_host, "minimax", [cases["rsr"], cases["oe2"]], 2)
-    assert unsteered <= 25 and steered >= 75
+def test_prompt_relays_own_code_steers_the_tiny_wan(comfy):
+    if not benchmark("prompt_relay").is_installed(comfy):
+        pytest.skip("ComfyUI-PromptRelay is neither in the checkout's custom_nodes nor beside the checkout")
+    unsteered, relay = percent(comfy, "wan", "template", "2st oe2", 8, ("unsteered", "prompt-relay"))
+    assert relay > unsteered
 
 
 def test_minimax_is_trained_through_the_networks_own_arithmetic(minimax_host):
@@ -44,12 +57,22 @@ def test_minimax_is_trained_through_the_networks_own_arithmetic(minimax_host):
     together = trainee(video, audio, text, torch.tensor([0.9, 0.4]))
     alone = trainee.network([video[1:], audio[1:]], torch.tensor([400.0]), text[1:])
     assert all(torch.allclose(a[1:], b, atol=1e-5) for a, b in zip(together, alone, strict=True))
+    first = video[:, :, :1].flip(0)
+    together = trainee(video, audio, text, torch.tensor([0.9, 0.4]), first)
+    payload = {"keyframes": [benchmark("minimax").keyframe(first[1:])], "cond_video_latents": [first[1:]]}
+    alone = trainee.network([video[1:], audio[1:]], torch.tensor([400.0]), text[1:], minimax_payload=payload)
+    assert torch.allclose(together[0][1:], alone[0], atol=1e-2)  # The network adds a trace of noise to it.
 
 
 @pytest.mark.parametrize("name", ["ltx", "minimax"])
-def test_training_writes_weights_that_load(request, name, tmp_path):
-    request.getfixturevalue(f"{name}_host")
-    family, file = benchmark(name), tmp_path / "weights.safetensors"
-    benchmark("training").train(family.Trainee, file, seed=0, steps=1, batch=2)
-    model, _ = family.load(file)
+def test_training_and_a_lesson_write_weights_that_load(request, name, tmp_path):
+    host, train = request.getfixturevalue(f"{name}_host"), benchmark("training").train
+    family, teacher, student = (
+        benchmark(name),
+        tmp_path / "teacher.safetensors",
+        tmp_path / "student.safetensors",
+    )
+    train(family.Trainee, teacher, seed=0, steps=1, batch=2)
+    train(family.Trainee, student, seed=0, steps=2, batch=2, teacher=teacher, lesson="guidance")
+    model, _ = family.load(host, student)
     assert all(weight.isfinite().all() for weight in model.model.diffusion_model.parameters())

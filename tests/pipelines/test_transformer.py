@@ -11,6 +11,7 @@ from tsg_core.errors import TSGError
 from tsg_core.pipelines.transformer import HINT, layer_count, prepared
 from tsg_core.steering.binding import bind
 from tsg_core.steering.explicit import ExplicitSteering
+from tsg_core.steering.modes import steering_for
 from tsg_core.steering.run import Steering
 from tsg_core.steering.settings import Settings
 from tsg_core.steering.step import GuidedStep
@@ -56,7 +57,7 @@ def steered_output(model, inputs, run):
             outputs.append(model(**inputs)[0])
         return outputs[-1]
 
-    GuidedStep(run, 0, HINT).conditional(forward, 1.0)
+    GuidedStep(run, 0, HINT).conditional(forward)
     return outputs[-1]
 
 
@@ -110,6 +111,24 @@ def test_other_back_ends_are_set_aside_for_the_text_call_and_where_they_quantise
         block.attn1.processor._attention_backend = "sage"
     assert torch.equal(steered_output(model, inputs, steering()), expected)
     assert {block.attn2.processor._attention_backend for block in model.blocks} == {"flash"}
+
+
+def test_planned_mode_gives_the_text_call_to_the_chosen_back_end(monkeypatch):
+    from diffusers.models import attention_dispatch
+
+    (model, inputs), paper, backends = model_and_inputs("wan"), steering(), []
+    dispatch = attention_dispatch.dispatch_attention_fn
+    monkeypatch.setattr(
+        attention_dispatch,
+        "dispatch_attention_fn",
+        lambda *qkv, backend: backends.append(backend) or dispatch(*qkv),
+    )
+    for block in model.blocks:
+        block.attn2.processor._attention_backend = "flash"
+    steered_output(
+        model, inputs, steering_for(paper.grid, paper.binding, Settings(mode="planned"), len(model.blocks))
+    )
+    assert set(backends) == {"flash"}
 
 
 def test_a_layer_that_escapes_steering_is_an_error():

@@ -8,11 +8,13 @@ from tsg_core.bench.cost.run import Sampler, default_job
 from tsg_core.cli import main
 
 CPU = torch.device("cpu")
+QUICK = ["bench", "cost", "--quick", "--repeats", "1", "--device", "cpu", "--json"]
 
 
 def test_the_command_gives_each_part_s_worst_ratio(capsys):
     pytest.importorskip("diffusers")
-    assert main(["bench", "cost", "--quick", "--repeats", "1", "--device", "cpu", "--json"]) == 0
+    parts = ["cross_attention", "joint_attention", "whole_run", "memory"]
+    assert main([*QUICK, "--only", *parts]) == 0
     result = json.loads(capsys.readouterr().out)
     for part in ("cross_attention", "joint_attention", "whole_run"):
         times = [case["seconds"] for case in result["details"][part].values()]
@@ -23,6 +25,15 @@ def test_the_command_gives_each_part_s_worst_ratio(capsys):
     layers = [*result["details"]["cross_attention"].values(), *result["details"]["joint_attention"].values()]
     assert result["planned_layer"] == max(case["ratio"]["planned"] for case in layers)
     assert result["planned_run"] == result["details"]["whole_run"]["1-layer Wan"]["ratio"]["planned"]
+
+
+@pytest.mark.comfyui
+def test_the_command_measures_each_familys_graph_in_comfyui(capsys, comfy_checkout):
+    assert main([*QUICK, "--only", "graph"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    cases = result["details"]["graph"]
+    assert "remaining cases" not in cases and {"Wan 14B, time", "Wan 14B, memory"} <= cases.keys()
+    assert result["graph"] == max(case["ratio"]["planned"] for case in cases.values() if "ratio" in case)
 
 
 @pytest.mark.parametrize("arguments", [["--repeats", "0"], ["--prompt-tokens", "5"], ["--device", "meta"]])

@@ -102,6 +102,20 @@ def test_long_joint_attention_copies_no_keys_and_leaves_them_as_they_were():
     assert error(found, reference(q, k, v, first=24)[0]) < 1e-5
 
 
+def test_a_kernel_may_centre_the_keys_in_place():
+    q, k, v = tensors("joint", clips=1, heads=1, positions=150)
+    k += 1
+    run = planned()
+    attend(run, "joint", q, k, v)  # The first step measures attention on all the keys at once.
+    expected = reference(q, k, v, first=24)[0]
+
+    def kernel(queries, keys, values):
+        keys -= keys.mean(dim=2, keepdim=True)
+        return torch.nn.functional.scaled_dot_product_attention(queries, keys, values)
+
+    assert error(attend(run, "joint", q, k, v, kernel=kernel), expected) < 1e-5
+
+
 def test_the_kernel_is_called_once_for_each_distinct_row_of_the_plan():
     run, calls = planned("dog twice", Binding({"dog": (2,)})), []
     q, k, v = tensors("cross", clips=1)
@@ -242,6 +256,17 @@ def test_a_word_that_another_concept_needs_is_not_lowered_and_the_user_is_told()
     q, k, v = tensors("cross")
     both, alone = (planned(text, run.binding) for text in ("G !dog & G cat", "G cat"))
     assert torch.equal(attend(both, "cross", q, k, v), attend(alone, "cross", q, k, v))
+
+
+def test_an_or_is_hidden_with_either_of_its_concepts():
+    binding = Binding({"dog": (1,), "cat": (3,)}, ors={2: frozenset(["dog", "cat"])})
+    q, k, v = tensors("cross")
+
+    def hears_it(spec):
+        other = v.index_fill(2, torch.tensor([2]), 9.0)
+        return not torch.equal(*(attend(planned(spec, binding), "cross", q, k, each) for each in (v, other)))
+
+    assert hears_it("G dog & G cat") and not hears_it("G dog & G !cat") and not hears_it("G !dog & G cat")
 
 
 def test_a_plan_that_asks_for_nothing_is_reported():

@@ -47,3 +47,17 @@ def test_let_fixes_the_words(words):
 def test_a_phrase_ends_where_the_model_stops_reading():
     binding = bind(Spec.parse("cat sometime"), ["▁", "a", "▁cat", "▁walks", "▁in"], limit=4)
     assert binding.cover("cat").tokens == (0, 1, 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "joined"),
+    [
+        ("A cat or a dog runs, fast or slow.", 1),
+        ("A cat runs or walks. A dog sits.", 0),
+        ("A cat and a dog", 0),
+    ],
+)
+def test_an_or_between_two_concepts_is_found(prompt, joined):
+    pieces = pieces_of(prompt)
+    ors = bind(Spec.parse("cat or dog throughout"), pieces).ors
+    assert [(pieces[key], names) for key, names in ors.items()] == [("▁or", {"cat", "dog"})] * joined

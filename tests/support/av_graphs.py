@@ -1,6 +1,7 @@
 """LTX-2 and MiniMax H3 graphs, as in-process calls."""
 
 import copy
+import re
 
 import torch
 from support import av_models
@@ -8,6 +9,7 @@ from support import av_models
 PROMPT = "a dog runs, and a door slams"
 SPEC = "dog until 0.9s\ndoor from 1s to 2s"
 SIGMAS = (1.0, 0.98, 0.7, 0.0)
+_LTX_FILE = {"ckpt_name": "tiny_ltx.safetensors"}
 
 
 class AVRig:
@@ -132,8 +134,10 @@ def shrink(graph):
             size = 64 if node["class_type"] == "EmptyLTXVLatentVideo" else 32
             inputs.update(width=size, height=size)
         if "ckpt_name" in inputs:
-            inputs["ckpt_name"] = "tiny_ltx.safetensors"
+            inputs.update(_LTX_FILE)
         match node["class_type"]:
+            case "UNETLoader" if "ltx" in inputs["unet_name"]:
+                node.update(class_type="CheckpointLoaderSimple", inputs=dict(_LTX_FILE))
             case "UNETLoader":
                 inputs["unet_name"] = "tiny_minimax.safetensors"
             case "LatentUpscaleModelLoader":
@@ -141,7 +145,16 @@ def shrink(graph):
             case "LoraLoaderModelOnly" | "LoraLoader":
                 inputs["lora_name"] = "tiny_ltx_lora.safetensors"
             case "LTXAVTextEncoderLoader" | "CLIPLoader":
-                node.update(class_type="TinyAVCLIP", inputs={"type": inputs.get("type", "ltx")})
+                kind = "minimax" if inputs.get("type") == "minimax" else "ltx"
+                node.update(class_type="TinyAVCLIP", inputs={"type": kind})
+            case "VAELoader" if re.match("ltx.*audio", inputs["vae_name"]):
+                node.update(class_type="LTXVAudioVAELoader", inputs=dict(_LTX_FILE))
+            case "VAELoader" if "ltx" in inputs["vae_name"]:
+                node.update(class_type="TinyLTXVAE", inputs={})
             case "VAELoader":
                 node.update(class_type="TinyMiniMaxVAE", inputs={"audio": "audio" in inputs["vae_name"]})
+            case "LoadImage":
+                node.update(
+                    class_type="EmptyImage", inputs={"width": 64, "height": 64, "batch_size": 1, "color": 0}
+                )
     return graph

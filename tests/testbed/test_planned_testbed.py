@@ -24,9 +24,10 @@ def satisfied(model, methods, cases, count, **sampling):
     return [Outcomes.judge(cases, clips[method]).summary()["satisfied"] for method in methods]
 
 
-def test_planned_leads_prompt_relay_at_four_steps():
-    planned, relay = satisfied("wan", ["planned", "relay-hard"], list(CASES.values()), 3, steps=4, cfg=1.0)
-    assert planned >= max(0.6, relay + 0.15)
+def test_planned_leads_a_plain_mask_on_a_four_step_student():
+    student = Path(__file__).parents[2] / "benchmarks/sound_and_video/weights/wan-4step.safetensors"
+    planned, mask = satisfied(student, ["planned", "relay-hard"], list(CASES.values()), 3, steps=4)
+    assert planned >= max(0.9, mask)
 
 
 def test_planned_meets_a_nested_until_and_an_either_or_on_cogvideox():

@@ -91,3 +91,15 @@ def test_other_files_are_refused(tmp_path, write, message):
     write(tmp_path / "model")
     with pytest.raises(TSGError, match=message):
         TinyModel(tmp_path / "model")
+
+
+def test_a_student_records_its_lesson_and_samples_without_cfg(tmp_path, capsys):
+    def learn(teacher, lesson):
+        out = tmp_path / f"{lesson}.safetensors"
+        options = ["--teacher", str(teacher), "--lesson", lesson, "--steps", "2", "--batch", "2"]
+        return main(["train", "--out", str(out), *options]), out
+
+    assert learn("wan", "steps")[0] == 2 and "lesson images" in capsys.readouterr().err
+    _, teacher = learn("wan", "images")
+    student = TinyModel(learn(teacher, "steps")[1])
+    assert (student.checkpoint.lesson, student.cfg, TinyModel(teacher).cfg) == ("steps", 1.0, 5.0)

@@ -5,7 +5,7 @@ import sys
 
 from .result import Result
 
-_PARTS = ("cross_attention", "joint_attention", "whole_run", "memory")
+_PARTS = ("cross_attention", "joint_attention", "whole_run", "memory", "graph")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from torch import Tensor
 
 from ..errors import TSGError
-from ..patching import Kernel, Redirect, rerouted, shadowed
+from ..patching import Kernel, Redirect, shadowed, uncompiled
 from ..steering.base import BaseSteering
 from ..steering.step import Pass
 
@@ -75,7 +75,7 @@ def _changes(blocks: Sequence[Any], run: BaseSteering, how: Pass) -> Iterator[An
         if _is_joint(block):
             if how.steer and run.selects(layer):
                 forward = partial(_joint_forward, block.attn1.forward, partial(run.joint, layer))
-                yield rerouted(block.attn1, forward)
+                yield shadowed(block.attn1, "forward", forward)
             continue
         backend = getattr(block.attn2.processor, "_attention_backend", None)
         steered = run.selects(layer)
@@ -85,7 +85,8 @@ def _changes(blocks: Sequence[Any], run: BaseSteering, how: Pass) -> Iterator[An
                 yield shadowed(attention.processor, "_attention_backend", "native")
         if how.steer and steered:
             cross = partial(run.cross, layer, kernel=partial(_on_backend, backend))
-            yield rerouted(block.attn2, partial(_cross_forward, block.attn2, block.attn2.forward, cross))
+            forward = partial(_cross_forward, block.attn2, block.attn2.forward, cross)
+            yield shadowed(block.attn2, "forward", forward)
     # A group's first block fetches the weights of the others, so none may be skipped.
     if how.pair and how.pair.first and not _offloads_groups(blocks):
         yield how.pair.blocks(blocks)
@@ -96,7 +97,8 @@ def _changes(blocks: Sequence[Any], run: BaseSteering, how: Pass) -> Iterator[An
 @contextmanager
 def prepared(transformer: Any, run: BaseSteering, how: Pass) -> Iterator[None]:
     """Around one forward pass of the positive prompt."""
-    with ExitStack() as stack:
+    # diffusers advises compiling with fullgraph=True, which cannot leave the steered attention out.
+    with uncompiled(), ExitStack() as stack:
         for change in _changes(_blocks(transformer), run, how):
             stack.enter_context(change)
         yield

@@ -11,7 +11,7 @@ from ..logic.parsed import ParsedSpec
 from ..logic.printer import format_name
 from ..logic.prompt import find_sentences, overlaps, prompt_with_sentences
 from ..logic.source import shorten
-from .phrases import Cover, cover
+from .phrases import Cover, alternatives, cover
 from .pieces import Match, TokenText
 
 
@@ -26,6 +26,7 @@ class Binding:
     missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # its phrases that bound nothing
     phrases: Mapping[str, Cover] = field(default_factory=dict)  # where these are wider than its words
     forms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # other word forms, taken in its place
+    ors: Mapping[int, frozenset[str]] = field(default_factory=dict)  # keys that join alternative concepts
 
     def forms_taken(self) -> list[str]:
         """A sentence for each concept that the prompt has only in another form."""
@@ -92,6 +93,7 @@ def bind(
         {name: phrases for name, phrases in missing.items() if phrases},
         cover(pieces[:limit], tokens, narrow) | _whole_sentences(spec, pieces[:limit], tokens, words),
         {name: tuple(dict.fromkeys(words[name])) for name in tokens if name in search.inflected},
+        alternatives(pieces[:limit], tokens),
     )
 
 

@@ -1,6 +1,7 @@
 """The one place where a mode becomes the object that steers. Both hosts come through it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ..errors import TSGError
 from ..logic.grid import Grid
@@ -41,7 +42,7 @@ def steering_for(
         plan = plan or Planner(grid).options[0]
         if settings.mode == "signed":
             return signed_steering(grid, binding, settings, layers, plan, record)
-        return RelaySteering(grid, binding, settings, layers, [plan], record)
+        return RelaySteering(grid, replace(binding, ors={}), settings, layers, [plan], record)
     carried = earlier if isinstance(earlier, tuple) else ()
     plans = [plan] if plan else [found for found in carried if found.frames == grid.frames]
     return PlannedSteering(grid, binding, settings, layers, plans, record, cfg)

@@ -132,3 +132,17 @@ def cover(
             texts = (" ".join(word.text for word in words) for words in phrases)
             covers[name] = Cover(tuple(sorted(added.union(bound[name]))), tuple(dict.fromkeys(texts)))
     return covers
+
+
+def alternatives(pieces: Sequence[str], bound: Mapping[str, Collection[int]]) -> dict[int, frozenset[str]]:
+    """The tokens of each "or" that stands between two concepts, with those concepts.
+
+    Once one of them is hidden, the "or" would tell the model that it may leave the other out.
+    """
+    found: dict[int, frozenset[str]] = {}
+    for sentence in _sentences(_words(pieces, bound)):
+        named = [word for word in sentence if word.owners or word.text.casefold() == "or"]
+        for left, word, right in zip(named, named[1:], named[2:], strict=False):
+            if not word.owners and left.owners and right.owners and left.owners != right.owners:
+                found |= dict.fromkeys(word.tokens, left.owners | right.owners)
+    return found

@@ -83,9 +83,8 @@ class PlannedSteering(BaseSteering):
         for plan in plans:
             plan.check(self._concepts, grid.frames)
         self._words = [binding.tokens[name] for name in self._concepts]
-        self._phrases = [binding.cover(name).tokens for name in self._concepts]
         self._cfg = cfg
-        self._keys = PromptKeys(self._words, self._phrases, gain_at(cfg) ** settings.eta)
+        self._keys = PromptKeys(binding, self._concepts, gain_at(cfg) ** settings.eta)
         planner = None if plans else Planner(grid)
         self._undecided = planner if planner and planner.has_choice else None
         self._plans = (planner.settled,) if planner else tuple(plans)
@@ -124,7 +123,7 @@ class PlannedSteering(BaseSteering):
         scale: float | None = None,
         kernel: Kernel | None = None,
     ) -> Tensor:
-        require_keys(self._phrases, k.shape[2])
+        require_keys(self._keys.last, k.shape[2])
         return self._video(layer, _or_pytorch(kernel, scale), q, k, v, 0, [])
 
     def joint(
@@ -138,7 +137,7 @@ class PlannedSteering(BaseSteering):
         kernel: Kernel | None = None,
         sound: Soundtrack | None = None,
     ) -> Tensor:
-        require_keys(self._phrases, text_keys)
+        require_keys(self._keys.last, text_keys)
         moments = sound.moments(self.grid.clock, self.sound_edge) if sound else []
         return self._video(layer, _or_pytorch(kernel, scale), q, k, v, text_keys, moments)
 

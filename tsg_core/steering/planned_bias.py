@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from ..logic.clock import Clock
 from ..logic.plan import Plan
+from .binding import Binding
 from .kernels.views import Keys, View
 
 LOWER = 24.0  # logits, where a concept is forbidden
@@ -65,24 +67,41 @@ def logit_levels(wished: Tensor, boosts: Sequence[float], eta: float, clock: Clo
     return torch.where(soft == FLOOR, levels, soft)
 
 
+class _Role(NamedTuple):
+    """The concepts that one key serves, by their numbers."""
+
+    word_of: tuple[int, ...]
+    phrase_of: tuple[int, ...]
+    between: tuple[int, ...]  # it is the "or" that joins these
+
+    def level(self, levels: Sequence[float]) -> float:
+        """The highest of its concepts, so that no word is lowered while one of them needs it."""
+        if self.between:
+            return min(0.0, *(levels[c] for c in self.between))
+        return max(
+            (levels[c] if c in self.word_of else min(levels[c], 0.0) for c in self.phrase_of), default=0.0
+        )
+
+
 class PromptKeys:
     """Lays the concepts' levels on the prompt's keys. A phrase is lowered whole, and its words are raised."""
 
-    def __init__(self, words: Sequence[Sequence[int]], phrases: Sequence[Sequence[int]], gain: float) -> None:
+    def __init__(self, binding: Binding, concepts: Sequence[str], gain: float) -> None:
         self._gain = gain
-        # For each key, its concepts, and whether it is one of their own words.
-        owners: list[list[tuple[int, bool]]] = [[] for _ in range(max(map(max, phrases)) + 1)]
-        for concept, (own, phrase) in enumerate(zip(words, phrases, strict=True)):
-            for key in phrase:
-                owners[key].append((concept, key in own))
-        self._runs = [(owned, len(list(run))) for owned, run in groupby(owners)]
+        phrases = [{*binding.cover(name).tokens, *binding.tokens[name]} for name in concepts]
+        self.last = max(key for keys in (*phrases, binding.ors) for key in keys)
+        roles = [
+            _Role(
+                tuple(c for c, name in enumerate(concepts) if key in binding.tokens[name]),
+                tuple(c for c, phrase in enumerate(phrases) if key in phrase),
+                tuple(c for c, name in enumerate(concepts) if name in binding.ors.get(key, ())),
+            )
+            for key in range(self.last + 1)
+        ]
+        self._runs = [(role, len(list(run))) for role, run in groupby(roles)]
 
     def view(self, levels: Sequence[float]) -> View:
-        """A key of several concepts takes the highest level, so no word is lowered while one needs it."""
-        by_run = (
-            (max((levels[c] if own else min(levels[c], 0.0) for c, own in owned), default=0.0), count)
-            for owned, count in self._runs
-        )
+        by_run = ((role.level(levels), count) for role, count in self._runs)
         view, start = [], 0
         for weight, runs in groupby(by_run, lambda run: self._copies_and_gain(run[0])):
             view.append(Keys(start, start := start + sum(count for _, count in runs), *weight))

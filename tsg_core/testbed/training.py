@@ -64,7 +64,11 @@ def train(
 
 
 def fit(
-    model: nn.Module, loss_at: Callable[[int], Tensor], steps: int, on_step: Callable[[float], None]
+    model: nn.Module,
+    loss_at: Callable[[int], Tensor],
+    steps: int,
+    on_step: Callable[[float], None],
+    rate: float = LEARNING_RATE,
 ) -> None:
     """Lower the loss, and leave the moving average of the weights in the model."""
     weights: list[Tensor] = list(model.parameters())
@@ -77,7 +81,7 @@ def fit(
         nn.utils.clip_grad_norm_(weights, 1.0)
         for optimizer in optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = _learning_rate(step, steps)
+                group["lr"] = rate * _share_of_rate(step, steps)
             optimizer.step()
         with torch.no_grad():
             torch._foreach_lerp_(average, weights, max(1 - AVERAGE_DECAY, 1 / (step + 1)))
@@ -104,6 +108,6 @@ def _optimizers(model: nn.Module) -> list[torch.optim.Optimizer]:
     return [Muon(matrices), torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0.0, fused=True)]
 
 
-def _learning_rate(step: int, steps: int) -> float:
+def _share_of_rate(step: int, steps: int) -> float:
     """A short warm-up, a plateau, then a straight fall over the last 40%."""
-    return LEARNING_RATE * min((step + 1) / WARM_UP, 1.0, (steps - step) / (0.4 * steps))
+    return min((step + 1) / WARM_UP, 1.0, (steps - step) / (0.4 * steps))

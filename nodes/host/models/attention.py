@@ -45,7 +45,8 @@ def route(module: Any, attend: Attend, key_norm: Any = None) -> AbstractContextM
                 _require_whole_batch(args[0], k)
             chosen = _chosen_kernel(module, options, default, unequal=True)
             call = _Call(chosen, rest, kw)
-            return call.to_host(attend(call.kernel, *map(call.from_host, (q, k, v)), inputs))
+            q, k, v = map(call.from_host, (q, k, v))
+            return call.to_host(attend(call.kernel, q, k, v, inputs))
 
         noting = key_norm.register_forward_hook(lambda _, __, keys: normed.append(keys)) if key_norm else None
         with noting or nullcontext():

@@ -1,4 +1,4 @@
-"""Other nodes that change how attention runs, or whether it runs at all."""
+"""What TSG must know of other nodes: attention patches, caches, compilers and guiders."""
 
 from __future__ import annotations
 
@@ -111,7 +111,9 @@ class SparseAttention:
 
 def cache_answered(options: Options) -> bool:
     """Whether EasyCache gave the latest pass's result, so that no layer ran."""
-    return bool(getattr(options["transformer_options"].get("easycache"), "skip_current_step", False))
+    cache = options["transformer_options"].get("easycache")
+    # LazyCache answers before any pass begins, and never lowers this flag again.
+    return cache is not None and cache.name == "EasyCache" and bool(cache.skip_current_step)
 
 
 def expire_cache(options: Options) -> None:
@@ -127,3 +129,12 @@ def expire_cache(options: Options) -> None:
 def compiled_whole(options: Options) -> bool:
     """Whether torch.compile may not leave the steered attention out of its graph."""
     return bool(options.get("torch_compile_kwargs", {}).get("fullgraph"))
+
+
+def largest_cfg(guider: Any) -> float:
+    """Of the video. Guiders keep it under several names, and some keep a list with a value for each step."""
+    by_stream = getattr(guider, "parameters", None)  # ComfyUI-LTXVideo's Multimodal Guider
+    owner = by_stream.get("VIDEO", guider) if isinstance(by_stream, dict) else guider
+    names = ("video_cfg", "cfg_list", "cfg_scale", "cfg1", "cfg")
+    found = next((value for name in names if (value := getattr(owner, name, None))), 1.0)
+    return float(max(found) if isinstance(found, list | tuple) else found)

@@ -21,7 +21,7 @@ from ..models.family import Clip, Options, network_of
 from ..notices import tell
 from . import refusals, runs
 from .arithmetic import Arithmetic
-from .neighbours import SparseAttention, check_attention_patches, compiled_whole, expire_cache
+from .neighbours import SparseAttention, check_attention_patches, compiled_whole, expire_cache, largest_cfg
 from .step import Prediction, Steered
 from .text import KEY
 
@@ -102,15 +102,6 @@ def _levels(sigmas: Tensor) -> list[float]:
     return levels[1:-1] if len(levels) > 2 and levels[0] == 0 == levels[-1] else levels
 
 
-def _largest_cfg(guider: Any) -> float:
-    """Of the video. Guiders keep it under several names, and some keep a list with a value for each step."""
-    if video := getattr(guider, "parameters", {}).get("VIDEO"):  # ComfyUI-LTXVideo's Multimodal Guider
-        return float(video.cfg_scale)
-    names = ("video_cfg", "cfg_list", "cfg_scale", "cfg1", "cfg")
-    found = next(getattr(guider, name) for name in names if hasattr(guider, name))
-    return float(max(found) if isinstance(found, list | tuple) else found)
-
-
 class _Run:
     """One sampler's run. Creating it checks the graph, then hooks the guider."""
 
@@ -123,49 +114,29 @@ class _Run:
         streams: list[Tensor],
         sigmas: Tensor,
     ) -> None:
-        patcher, options, levels = guider.model_patcher, guider.model_options, _levels(sigmas)
+        patcher, options = guider.model_patcher, guider.model_options
         self._bound = bound = refusals.bound_prompt(guider.conds)
+        previous = self._place_in_schedule(guider, settings, noise, streams, sigmas)
         kind, positive = family_of(patcher), guider.conds["positive"][0]
-        level_at = patcher.get_model_object("model_sampling").percent_to_sigma
-        resumed = len(levels) < len(sigmas)
-        found = runs.find(streams[0]) or runs.left_by(guider, levels[0])
-        self._earlier, self._before = runs.continued(bound.spec, found, noise, levels, level_at, resumed)
-        if resumed and self._earlier:  # The same schedule, to which RES4LYF has added a last level.
-            levels = list(self._earlier.levels)
-        self._schedule = Schedule.of(levels, level_at, settings, self._before)
-        previous = self._earlier
-        if not previous and (previous := runs.first_stage(bound.spec, streams, levels, level_at)):
-            # A second stage starts below the window, yet redraws enough to undo the first one's timing.
-            guided = max(self._schedule.guided, settings.guided_steps(len(levels) - 1))
-            self._schedule = Schedule(tuple(levels), guided)
-
-        if self._schedule.guided_steps:  # An expert that starts after the window may have any patch.
+        steers = self._schedule.guided_steps > 0  # An expert that starts after the window may have any patch.
+        if steers:
             kind.check(patcher, positive)
-            refusals.check_tiles(kind, streams[0].shape)
-            refusals.check_windows(options, kind, streams[0].shape, settings)
-            refusals.check_model_options(options)
-            refusals.check_cfg(guider.conds, guider.cfg, settings)
+            refusals.check_sampling(guider, kind, streams[0].shape, settings)
         family = kind(
             patcher, Clip(bound.spec, [stream.shape for stream in streams], positive, bool(previous))
         )
-        carried = previous.carried if previous else None
+        carried, cfg = previous and previous.carried, largest_cfg(guider)
         steering = steering_for(
-            family.grid,
-            bound.binding,
-            settings,
-            family.layers,
-            rule,
-            earlier=carried,
-            cfg=_largest_cfg(guider),
+            family.grid, bound.binding, settings, family.layers, rule, earlier=carried, cfg=cfg
         )
         steering.collapse_padding(positive["cross_attn"])
         sparse = SparseAttention(patcher, family)
-        self._steered = Steered(family, steering, Arithmetic(family.network), sparse, bool(self._earlier))
-        if self._schedule.guided_steps:
+        if steers:
             check_attention_patches(patcher, kind, steering.layers)
             refusals.check_frame_rate(family, settings)
             if not self._earlier:
-                sparse.check(levels[0])
+                sparse.check(self._schedule.levels[0])
+        self._steered = Steered(family, steering, Arithmetic(family.network), sparse, bool(self._earlier))
         self._warnings = family.warnings(options["transformer_options"])
         if compiled_whole(options):
             self._warnings.append("Steered steps ran uncompiled. Turn fullgraph off on the compile node")
@@ -175,6 +146,25 @@ class _Run:
         wrappers = options["transformer_options"].setdefault("wrappers", {})
         later = {key: own for key, own in wrappers.get(WrappersMP.PREDICT_NOISE, {}).items() if key != KEY}
         wrappers[WrappersMP.PREDICT_NOISE] = {KEY: [self._predict], **later}
+
+    def _place_in_schedule(
+        self, guider: Any, settings: Settings, noise: Tensor, streams: list[Tensor], sigmas: Tensor
+    ) -> runs.RunRecord | None:
+        """Finds which steps are guided. Returns the run that this one continues or refines, if any."""
+        spec, levels = self._bound.spec, _levels(sigmas)
+        level_at = guider.model_patcher.get_model_object("model_sampling").percent_to_sigma
+        resumed = len(levels) < len(sigmas)
+        found = runs.find(streams[0]) or runs.left_by(guider, levels[0])
+        self._earlier, self._before = runs.continued(spec, found, noise, levels, level_at, resumed)
+        if resumed and self._earlier:  # The same schedule, to which RES4LYF has added a last level.
+            levels = list(self._earlier.levels)
+        self._schedule = Schedule.of(levels, level_at, settings, self._before)
+        if not self._earlier and (first_stage := runs.first_stage(spec, streams, levels, level_at)):
+            # A second stage starts below the window, yet redraws enough to undo the first one's timing.
+            guided = max(self._schedule.guided, settings.guided_steps(len(levels) - 1))
+            self._schedule = Schedule(tuple(levels), guided)
+            return first_stage
+        return self._earlier
 
     def _predict(
         self, executor: Any, x: Tensor, sigma: Tensor, options: Options, seed: int | None = None
@@ -208,10 +198,8 @@ class _Run:
         if earlier:
             steered |= earlier.steered
             traces = Traces.merge([earlier.traces, traces])
-        steps, warnings = (
-            self._before + self._schedule.steps,
-            self._steered.arithmetic.warnings + self._warnings,
-        )
+        steps = self._before + self._schedule.steps
+        warnings = self._steered.arithmetic.warnings + self._warnings
         if self._taken_over:
             warnings.append(SparseAttention.warning(len(steered), steps))
         outcome = outcome_of(steering, len(steered), warnings)

@@ -73,7 +73,15 @@ def bound_prompt(conds: Mapping[str, list[Options]]) -> BoundPrompt:
     return bound
 
 
-def check_cfg(conds: Mapping[str, Any], cfg: float | list[float], settings: Settings) -> None:
+def check_sampling(guider: Any, family: type[Family], shape: Sequence[int], settings: Settings) -> None:
+    """`shape` is that of the video's latent."""
+    _check_tiles(family, shape)
+    _check_windows(guider.model_options, family, shape, settings)
+    _check_model_options(guider.model_options)
+    _check_cfg(guider.conds, guider.cfg, settings)
+
+
+def _check_cfg(conds: Mapping[str, Any], cfg: float | list[float], settings: Settings) -> None:
     if cfg == 0:
         raise TSGError("At cfg 0 the prompt has no effect, and so neither has TSG. Set cfg to 1 or more.")
     if settings.paired and "middle" in conds:
@@ -86,7 +94,7 @@ def check_cfg(conds: Mapping[str, Any], cfg: float | list[float], settings: Sett
     require_contrast(settings, bool(negative), same)
 
 
-def check_tiles(family: type[Family], shape: Sequence[int]) -> None:
+def _check_tiles(family: type[Family], shape: Sequence[int]) -> None:
     """A looping sampler samples each tile as a clip of its own, and only its node's inputs show that."""
     context, graph = get_executing_context(), get_progress_state().dynprompt
     node = graph.get_node(context.node_id) if context and graph.has_node(context.node_id) else {}
@@ -117,10 +125,9 @@ def check_frame_rate(family: Family, settings: Settings) -> None:
         )
 
 
-def check_windows(
+def _check_windows(
     model_options: Options, family: type[Family], shape: Sequence[int], settings: Settings
 ) -> None:
-    """`shape` is that of the latent as the windows cut it."""
     if (handler := model_options.get(HANDLER)) is None:
         return
     if not isinstance(handler, IndexListContextHandler):
@@ -144,7 +151,7 @@ def check_windows(
         )
 
 
-def check_model_options(model_options: Options) -> None:
+def _check_model_options(model_options: Options) -> None:
     if "multigpu_clones" in model_options:
         raise TSGError("TSG cannot steer a model that is split over several GPUs. Bypass the MultiGPU node.")
     names = " ".join(map(str, model_options.get("transformer_options", {}))).lower()

@@ -36,6 +36,18 @@ class TinyMiniMaxVAE:
         return (av_models.minimax_vae(audio),)
 
 
+class TinyLTXVAE:
+    RETURN_TYPES = ("VAE",)
+    FUNCTION = "load"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {}}
+
+    def load(self):
+        return (av_models.ltx_vae(),)
+
+
 class TextGenerateScripted:
     """A prompt enhancer with a known answer. A tiny random Gemma writes only noise."""
 
@@ -50,4 +62,6 @@ class TextGenerateScripted:
         return (prompt.replace(old, new),)
 
 
-NODE_CLASS_MAPPINGS = {node.__name__: node for node in (TinyAVCLIP, TinyMiniMaxVAE, TextGenerateScripted)}
+NODE_CLASS_MAPPINGS = {
+    node.__name__: node for node in (TinyAVCLIP, TinyMiniMaxVAE, TinyLTXVAE, TextGenerateScripted)
+}

@@ -10,6 +10,7 @@ import torch
 
 from ...devices import dtype_for
 from ...errors import TSGError
+from .graph import measure_graphs
 from .layers import measure_layer, shapes
 from .meters import clock_name
 from .run import Sampler, default_job, measure_memories, measure_run
@@ -19,6 +20,7 @@ _TITLES = {
     "joint_attention": "Joint attention",
     "whole_run": "Whole run",
     "memory": "Peak memory",
+    "graph": "ComfyUI graph",
 }
 # The benchmark's concepts lie among the first 15 tokens.
 _PROMPT_TOKENS = range(16, 513)
@@ -46,7 +48,9 @@ def _cases(
     paper: bool,
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     job = default_job(device, quick)
-    if part == "whole_run":
+    if part == "graph":
+        yield from measure_graphs(device, repeats, quick)
+    elif part == "whole_run":
         yield (
             f"{job.layers}-layer Wan",
             measure_run(Sampler(job, prompt_tokens, device, dtype), job, repeats, paper),
@@ -97,7 +101,7 @@ def measure(
         ratios = (case.get("ratio", {}) for part in among for case in details.get(part, {}).values())
         return max((ratio[variant] for ratio in ratios if variant in ratio), default=None)
 
-    worst = {part: worst_of("ours", part) for part in details} | {
+    worst = {part: worst_of("planned" if part == "graph" else "ours", part) for part in details} | {
         "planned_layer": worst_of("planned", "cross_attention", "joint_attention"),
         "planned_run": worst_of("planned", "whole_run"),
         "planned_memory": worst_of("planned", "memory"),
@@ -111,7 +115,7 @@ def _line(part: str, name: str, case: dict[str, Any]) -> str:
         return f"{_TITLES[part]}, {name}: {case['skipped']}"
     plain = (
         f"{case['peak_bytes']['plain'] / 2**20:,.0f} MiB"
-        if part == "memory"
+        if "seconds" not in case
         else f"{case['seconds']['plain'] * 1000:,.2f} ms"
     )
     ratios = (

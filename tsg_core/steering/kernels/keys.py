@@ -29,9 +29,9 @@ def distinct_keys(*tensors: Tensor) -> int:
     return min(count, tensors[0].shape[-2])
 
 
-def require_keys(tokens: Sequence[Sequence[int]], total: int) -> None:
+def require_keys(last: int, total: int) -> None:
     """Refuses concepts whose keys lie past the `total` that the model attends to."""
-    if (last := max(map(max, tokens))) >= total:
+    if last >= total:
         raise TSGError(
             f"A concept lies on token {last + 1} of the prompt, but the model attends to only "
             f"{total} text tokens. Shorten the prompt, and do not cut its encoding before sampling."
@@ -56,7 +56,7 @@ class TextKeys:
     def build(cls, tokens: Sequence[Sequence[int]], total: int, distinct: int, like: Tensor) -> "TextKeys":
         """`tokens` holds each concept's keys. `like` gives the device and the precision."""
         used = sorted({key for keys in tokens for key in keys})
-        require_keys(tokens, total)
+        require_keys(used[-1], total)
         kept = min(total, max(distinct, used[-1] + 2))
         special = used + ([kept - 1] if kept < total else [])
         order = special + sorted(set(range(kept)).difference(special))

@@ -48,15 +48,29 @@ def attend(kernel: Kernel, q: Tensor, k: Tensor, v: Tensor, queries: Queries) ->
     if len(queries) == 1:
         with _seen(k, v, *queries) as seen:
             return kernel(q, *seen)
-    out = new_output(q, v)
-    for view, places in queries.items():
+
+    def answer(view: View) -> Tensor:
         with _seen(k, v, view) as seen:
-            _fill(out, places, kernel(_joined([q[:, :, rows] for rows in places]), *seen))
+            return kernel(_joined([q[:, :, rows] for rows in queries[view]]), *seen)
+
+    # The largest call comes before the output is allocated, which lowers the peak of memory.
+    largest = max(queries, key=lambda view: sum(_sizes(queries[view])))
+    result = answer(largest)
+    out = new_output(q, v)
+    _fill(out, queries[largest], result)
+    del result
+    for view, places in queries.items():
+        if view != largest:
+            _fill(out, places, answer(view))
     return out
 
 
+def _sizes(places: list[slice]) -> list[int]:
+    return [rows.stop - rows.start for rows in places]
+
+
 def _fill(out: Tensor, places: list[slice], result: Tensor) -> None:
-    for rows, part in zip(places, result.split([rows.stop - rows.start for rows in places], 2), strict=True):
+    for rows, part in zip(places, result.split(_sizes(places), 2), strict=True):
         out[:, :, rows] = part
 
 
@@ -82,17 +96,22 @@ def _seen(k: Tensor, v: Tensor, view: View) -> Iterator[tuple[Tensor, Tensor]]:
     spare = span - sum((keys.stop - keys.start) * keys.copies for keys in view)
     if not view or spare == k.shape[2]:  # Lowering every key alike changes nothing.
         yield k, v
-    elif spare < 0 or k.shape[2] <= _CHEAP_TO_COPY:
+    elif spare < 0 or k.shape[2] <= max(span, _CHEAP_TO_COPY):
         yield (
             _joined([*_chosen(k, view, values=False), k[:, :, span:]]),
             _joined([*_chosen(v, view, values=True), v[:, :, span:]]),
         )
     else:
-        before = k[:, :, :span].clone(), v[:, :, :span].clone()
+        first_keys, first_values, last_key = (
+            k[:, :, :span].clone(),
+            v[:, :, :span].clone(),
+            k[:, :, -1:].clone(),
+        )
         try:
             if spare < span:
-                k[:, :, spare:span] = _joined(list(_chosen(before[0], view, values=False)))
-                v[:, :, spare:span] = _joined(list(_chosen(before[1], view, values=True)))
+                k[:, :, spare:span] = _joined(list(_chosen(first_keys, view, values=False)))
+                v[:, :, spare:span] = _joined(list(_chosen(first_values, view, values=True)))
             yield k[:, :, spare:], v[:, :, spare:]
         finally:
-            k[:, :, :span], v[:, :, :span] = before
+            # SageAttention 1 centres the keys in place. That is harmless only if all of them move alike.
+            k[:, :, :span], v[:, :, :span] = first_keys + (k[:, :, -1:] - last_key), first_values
