@@ -184,3 +184,11 @@ def test_shapes_that_do_not_fit_are_refused():
         attend(steering(), "cross", *tensors("cross", text=6))
     with pytest.raises(TSGError, match="3 heads"):
         attend(steering(settings=Settings(heads="3")), "cross", *tensors("cross"))
+
+
+@pytest.mark.parametrize(("tokens", "stride"), [(99_864, 21_504), (110_000, 128)])
+def test_keys_too_far_apart_for_32_bits_are_packed_for_the_efficient_kernel(tokens, stride):
+    keys = torch.empty(1, tokens, 3, 56, 128, device="meta")[:, :, 1].transpose(
+        1, 2
+    )  # as MiniMax H3 has them
+    assert logsumexp.within_int32(keys).stride(2) == stride

@@ -33,7 +33,13 @@ def _flash(q: Tensor, k: Tensor, v: Tensor, scale: float) -> tuple[Tensor, ...]:
     return tuple(_aten._scaled_dot_product_flash_attention(q, k, v, scale=scale))
 
 
+def within_int32(x: Tensor) -> Tensor:
+    """The memory-efficient kernel multiplies a token's index by its stride in 32 bits, which can wrap."""
+    return x if x.shape[2] * x.stride(2) < 2**31 else x.contiguous()
+
+
 def _efficient(q: Tensor, k: Tensor, v: Tensor, scale: float) -> tuple[Tensor, ...]:
+    q, k, v = map(within_int32, (q, k, v))
     return tuple(_aten._scaled_dot_product_efficient_attention(q, k, v, None, True, scale=scale))
 
 
