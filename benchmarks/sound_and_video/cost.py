@@ -38,7 +38,7 @@ class Setup:
     timing: dict[str, Any]
     channels: int
     real: Size
-    small: Size  # what a CPU has time for
+    small: Size  # what a CPU has time for, yet with too many keys for joint attention to copy them
     text_width: Callable[[dict[str, Any]], int]
     text_keys: int = 0
     sound: tuple[int, ...] = ()
@@ -75,7 +75,7 @@ SETUPS = {
         {"image_model": "minimax_h3", "hidden_size": 5376, "token_refiner_num_layers": 0},
         {"hidden_size": 32, "ffn_hidden_size": 32, "num_attention_heads": 1, "time_embed_dim": 32},
         {"model": "minimax-h3", "length": 124, "fps": 24.0},
-        *(24, (48, 84), (6, 8), lambda config: config["hidden_size"], 0, (32, 2, 207)),
+        *(24, (48, 84), (8, 12), lambda config: config["hidden_size"], 0, (32, 2, 207)),
     ),
 }
 

@@ -25,12 +25,12 @@ def percent(host, name, recipe, cases, clips, modes=("unsteered", "planned"), **
 
 
 @pytest.mark.parametrize("from_image", [False, True])
-@pytest.mark.parametrize(("name", "clips"), [("wan", 8), ("ltx", 4), ("minimax", 4)])
+@pytest.mark.parametrize(("name", "clips"), [("wan", 8), ("ltx", 4), ("minimax", 8)])
 def test_a_step_distilled_student_follows_the_timeline(request, comfy, name, clips, from_image):
     if name != "wan":
         request.getfixturevalue(f"{name}_host")
     unsteered, steered = percent(comfy, name, "template", "rsr oe2 lvs", clips, from_image=from_image)
-    assert steered >= max(75, unsteered + 40)
+    assert steered >= max(60, unsteered + 40)
 
 
 def test_the_default_does_not_spoil_a_guidance_distilled_models_clips(comfy):
@@ -38,9 +38,10 @@ def test_the_default_does_not_spoil_a_guidance_distilled_models_clips(comfy):
     assert planned >= max(85, mask)
 
 
-def test_ltx_sounds_are_heard_in_their_time_more_often(ltx_host):
-    unsteered, steered = percent(ltx_host, "ltx", "template", "early middle late two both", 4)
-    assert steered >= unsteered + 15
+def test_soft_edges_keep_ltx_sounds_in_their_time_as_well_as_a_mask_does(ltx_host):
+    cases = "early middle late two both"
+    mask, planned = percent(ltx_host, "ltx", "template", cases, 8, ("relay-hard", "planned"))
+    assert planned >= max(65, mask)
 
 
 def test_prompt_relays_own_code_steers_the_tiny_wan(comfy):

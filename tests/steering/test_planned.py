@@ -53,7 +53,7 @@ def copies(monkeypatch):
 def reference(q, k, v, frames=range(7), first=0, copies=1, gain=GAIN, heads=slice(None), soft=()):
     """The output, and each key's weight in it, with the bias written out on a full matrix.
 
-    In the `soft` places, a forbidden phrase is only quieter.
+    In the `soft` places, a wanted phrase is quieter beside a forbidden frame, and plain beside a free one.
     """
     logits = q.double() @ k.double().mT * q.shape[-1] ** -0.5
     gains = torch.ones_like(logits)
@@ -61,11 +61,11 @@ def reference(q, k, v, frames=range(7), first=0, copies=1, gain=GAIN, heads=slic
     for place, frame in enumerate(frames):
         rows = slice(first + place * size, first + (place + 1) * size)
         for wishes, phrase, words in ((DOG, [1, 2, 3], [2]), (CAT, [5, 6], [5, 6])) * (frame is not None):
-            if wishes[frame] > 0:
+            if wishes[frame] > 0 and place in soft:
+                gains[:, heads, rows, phrase] = math.exp(min(wishes[frame - 1 : frame + 2]))
+            elif wishes[frame] > 0:
                 logits[:, heads, rows, words] += math.log(copies)
                 gains[:, heads, rows, words] = gain
-            elif wishes[frame] < 0 and place in soft:
-                gains[:, heads, rows, phrase] = math.exp(-1)
             elif wishes[frame] < 0:
                 logits[:, heads, rows, phrase] = -math.inf
     weights = logits.softmax(-1) * gains
@@ -141,10 +141,10 @@ def test_a_pass_may_see_any_frames(frames, copies):
 
 # 25 tokens at 8 a second. The dog's last frame is at 1 s, and is the nearest until 1.25 s.
 SOUND = Soundtrack(8, tuple(range(25)))
-HEARD, SOFT = [(token + 2) // 4 for token in range(25)], [10, 11]
+HEARD, SOFT = [(token + 2) // 4 for token in range(25)], [9, 14]
 
 
-def test_sound_hears_a_phrase_quietly_for_a_moment_beyond_its_frames(copies):
+def test_sound_hears_a_phrase_quietly_at_its_edges(copies):
     copies(1)
     q, k, v = tensors("cross", frames=25, positions=1)
     assert error(planned().sound(0, q, k, v, SOUND), reference(q, k, v, HEARD, soft=SOFT)[0]) < 1e-5

@@ -31,11 +31,11 @@ def key_bias(record, keys):
 
 
 def sound_bias(bias, times, rate, tokens, soft=True):
-    """[tokens, keys] from [frames, keys]. With `soft`, a key is at least -1 within 0.25 s of being open."""
-    reach = round(rate / 4) * soft
+    """[tokens, keys] from [frames, keys]. With `soft`, an open key is -1 within 0.08 s of being hidden."""
+    reach = round(rate * 0.08) * soft
     seconds = (torch.arange(tokens)[:, None] + torch.arange(-reach, reach + 1)).clamp(min=0) / rate
     near = bias[(seconds[..., None] + 1e-4 - times).abs().argmin(-1)]
-    return near[:, reach].maximum(near.amax(1).clamp(max=-1)) if soft else near[:, 0]
+    return near[:, reach].minimum(near.amin(1).clamp(min=-1))
 
 
 def wan_twin(model, positive, bias, cfg, references=0):

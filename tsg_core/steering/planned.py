@@ -58,8 +58,8 @@ class _Timeline:
         """Each moment is a token's frame, between the first and the last that lie within an edge of it."""
         for moment in set(moments).difference(self._moments):
             first, frame, last = moment
-            near = self._levels[:, first : last + 1].amax(dim=1).clamp(max=SOUND_EDGE_LEVEL)
-            self._moments[moment] = self._view(tuple(self._levels[:, frame].maximum(near).tolist()))
+            near = self._levels[:, first : last + 1].amin(dim=1).clamp(min=SOUND_EDGE_LEVEL)
+            self._moments[moment] = self._view(tuple(self._levels[:, frame].minimum(near).tolist()))
         return [(self._moments[moment], len(list(run))) for moment, run in groupby(moments)]
 
 

@@ -25,8 +25,9 @@ _AIMED_SHARE = 0.1
 # A concept of more tokens, such as a sentence, shares out this many tokens' boost.
 _BOOSTED_TOKENS = 4
 _MOST_COPIES = 16  # at any eta
-# Sound hears a phrase at this level for so many seconds beyond its frames: a cut harms lip-sync.
-SOUND_EDGE_LEVEL, SOUND_EDGE_SECONDS = -1.0, 0.25
+# Sound hears a phrase at this level for its first and last seconds, because a cut harms lip-sync.
+# The edges lie inside the phrase's frames: outside them, even a faint phrase starts its sound.
+SOUND_EDGE_LEVEL, SOUND_EDGE_SECONDS = -1.0, 0.08
 
 
 def gain_at(cfg: float) -> float:
