@@ -11,7 +11,7 @@ from tsg_core.cli import parse_command
 from tsg_core.logic.forms import FORMS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("web/dist/docs/*/en.md"))]
+PAGES = [page for kind in ("*.md", "docs/*.md", "web/dist/docs/*/en.md") for page in sorted(ROOT.glob(kind))]
 
 
 def found(pattern):
