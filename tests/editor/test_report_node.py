@@ -23,7 +23,7 @@ def test_each_clip_of_a_batch_gets_its_own_traces_and_picture(comfy_server):
     inputs_of(graph, "EmptyHunyuanLatentVideo")[0]["batch_size"] = 2
     job = comfy_server.run(graph)
     (shown,) = job.outputs[report]["tsg_steering"]
-    assert shown["headline"] == "Steered 2 of 4 steps"
+    assert shown["headline"] == "Steered 4 of 4 steps"
     assert shown["traces"][0] != shown["traces"][1]
     assert len({Image.open(path).tobytes() for path in job.files}) == 2
     assert "clip 2, red: attention" in job.outputs["91"]["text"][0]

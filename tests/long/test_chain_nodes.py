@@ -24,6 +24,7 @@ def encoded(rig, whole, clip, prompt):
     return {"positive": rig.comfy.one("TSGTextEncode", clip=rig.clip, prompt=prompt, spec=part)}
 
 
+@pytest.mark.usefixtures("even_boost")
 def test_a_clip_is_planned_by_its_own_seconds(rig):
     inputs = encoded(rig, split(rig.comfy, "dog only 0-1s\ncat only 2.5-3s"), 2, "a cat on a lawn")
     assert_planned_as_the_twin(rig, rig.model(), inputs)

@@ -12,7 +12,7 @@ from tsg_core.testbed.cases import CASES
 pytestmark = pytest.mark.comfyui
 
 HOPELESS = "cyan throughout"  # the prompt never asks for a cyan box
-# With this prompt and spec, FAILS fails both early and at the end, and the next seed passes both.
+# With this prompt and spec in cfg+tsg, FAILS fails both early and at the end, and the next seed passes both.
 PROMPT, SPEC, FAILS = "a yellow box", CASES["exr"].spec, 0
 PASSES = FAILS + 1
 
@@ -21,11 +21,11 @@ def node(class_type, **inputs):
     return {"class_type": class_type, "inputs": inputs}
 
 
-def graph_with(last="TSGRetry", first=FAILS, checked=SPEC, **inputs):
+def graph_with(last="TSGRetry", first=FAILS, checked=SPEC, mode="cfg+tsg", **inputs):
     graph = {key: value for key, value in workflow("demo").items() if int(key) <= 8}
     graph["2"]["inputs"]["text"], graph["3"]["inputs"]["prompt"] = SPEC, PROMPT
     graph["logged"] = node("LoggedPasses", model=["1", 0])
-    graph["6"]["inputs"]["model"] = ["logged", 0]
+    graph["6"]["inputs"].update(model=["logged", 0], mode=mode)
     graph["7"]["inputs"].update(seed=["seed", 0], steps=10, sampler_name="uni_pc")
     graph["seed"], graph["rule"] = node("PrimitiveInt", value=first), node("TSGPixelLabeller")
     graph["checked"] = node("TSGTemporalSpec", text=checked, length=49, fps=16.0)
@@ -80,8 +80,9 @@ def test_the_early_check_drops_a_seed_and_carries_the_next_on_to_the_same_clip(c
     assert kept["complete"] and kept["report"]["colours"] == plain["attempts"][1]["report"]["colours"]
 
 
-def test_the_early_check_finishes_the_last_seed_and_spans_two_experts_and_guiders(comfy_server):
-    graph = graph_with(checked=HOPELESS, early_check=0.5, budget=2)
+@pytest.mark.parametrize("mode", ["cfg+tsg", "planned"])
+def test_the_early_check_finishes_the_last_seed_and_spans_two_experts_and_guiders(comfy_server, mode):
+    graph = graph_with(checked=HOPELESS, mode=mode, early_check=0.5, budget=2)
     graph["guider"] = node("CFGGuider", model=["6", 0], positive=["3", 0], negative=["4", 0], cfg=5.0)
     graph["sigmas"] = node("BasicScheduler", model=["1", 0], scheduler="simple", steps=6, denoise=1.0)
     graph["split"] = node("SplitSigmas", sigmas=["sigmas", 0], step=2)

@@ -100,6 +100,7 @@ def test_a_student_records_its_lesson_and_samples_without_cfg(tmp_path, capsys):
         return main(["train", "--out", str(out), *options]), out
 
     assert learn("wan", "steps")[0] == 2 and "lesson images" in capsys.readouterr().err
+    assert learn("cogvideox", "images")[0] == 2 and "is not a Wan" in capsys.readouterr().err
     _, teacher = learn("wan", "images")
     student = TinyModel(learn(teacher, "steps")[1])
     assert (student.checkpoint.lesson, student.cfg, TinyModel(teacher).cfg) == ("steps", 1.0, 5.0)

@@ -15,7 +15,7 @@ STEPS, STUDENT_STEPS = 2500, 700
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, help="the .safetensors file to write")
-    parser.add_argument("--architecture", choices=["wan", "cogvideox"], default="wan")
+    parser.add_argument("--architecture", choices=["wan", "cogvideox"], help="default: wan")
     parser.add_argument("--seed", type=int, default=0, help="seeds the weights, the scenes and the noise")
     parser.add_argument("--steps", type=int, help=f"default: {STEPS}, or {STUDENT_STEPS} for a student")
     parser.add_argument("--batch", type=int, default=32)
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     if bool(args.teacher) != bool(args.lesson):
         raise TSGError("A student needs both --teacher and --lesson, as in: --teacher wan --lesson images")
-    if args.teacher and (args.t5 or args.architecture != "wan" or args.device != "cpu"):
+    if args.teacher and (args.t5 or args.architecture or args.device != "cpu"):
         raise TSGError(
             "A student is a Wan, and trains on the CPU. Leave out --t5, --architecture and --device."
         )
@@ -63,7 +63,8 @@ def run(args: argparse.Namespace) -> Result:
         if args.teacher:
             checkpoint = student_of(args.teacher, args.lesson, on_step=on_step, **recipe)
         else:
-            checkpoint = train(args.architecture, device=device, on_step=on_step, encoder=args.t5, **recipe)
+            architecture = args.architecture or "wan"
+            checkpoint = train(architecture, device=device, on_step=on_step, encoder=args.t5, **recipe)
         checkpoint.save(args.out)
     data = {"file": str(args.out), "loss": fmean(recent), **checkpoint.training}
     return Result(f"Wrote {args.out}. The loss ended at {fmean(recent):.4f}.", data)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from random import Random
 
 import torch
+from diffusers import WanTransformer3DModel
 from torch import Tensor
 
 from ..errors import TSGError
@@ -44,14 +45,14 @@ def student_of(
 ) -> Checkpoint:
     """`teacher` is a packaged model's name, or a file."""
     checkpoint = load_checkpoint(teacher)
-    if checkpoint.architecture != "wan" or checkpoint.encoder:
+    model = _Wan(checkpoint)
+    if not isinstance(model.transformer, WanTransformer3DModel) or checkpoint.encoder:
         raise TSGError(f"{teacher} is not a Wan with a table of words. Give --teacher one, such as wan.")
     if lesson != "images" and checkpoint.lesson != "images":
         raise TSGError(
             f"The lesson {lesson} needs a teacher that takes CFG and start images, and {teacher} does not. "
-            "Give --teacher one from the lesson images, such as wan-image."
+            "Train one with --lesson images first, and give --teacher its file."
         )
-    model = _Wan(checkpoint)
     teach(model, lesson, seed, steps, batch, on_step)
     record = {"seed": seed, "steps": steps, "batch": batch, "device": "cpu", "lesson": lesson}
     return replace(checkpoint, transformer=model.transformer.state_dict(), training=record)
