@@ -10,6 +10,7 @@ import torch
 from comfy.ldm.lightricks.av_model import LTXAVModel
 from torch import Tensor, nn
 
+from tsg_core.testbed.flow import noised
 from tsg_core.testbed.students import FlowModel, Streams, from_first_frame
 from tsg_core.testbed.world import BOXES, STATES, legal_frames
 
@@ -141,7 +142,7 @@ class Trainee(FlowModel):
     def loss(self, rng: Random, batch: int, progress: float) -> Tensor:
         captions, (video, audio) = self.examples(rng, batch)
         sigma = self.levels(torch.rand(batch))
-        inputs, targets = zip(world.noised(video, sigma), world.noised(audio, sigma), strict=True)
+        inputs, targets = zip(noised(video, sigma), noised(audio, sigma), strict=True)
         text, mask = self._connected(captions, min(1.0, 2 * progress))
         outputs = self.network(list(inputs), sigma, text, mask, frame_rate=FPS, transformer_options={})
         video_loss, audio_loss = map(nn.functional.mse_loss, outputs, targets)

@@ -11,6 +11,7 @@ import torch
 from comfy.ldm.minimax import model as h3
 from torch import Tensor, nn
 
+from tsg_core.testbed.flow import noised, shifted
 from tsg_core.testbed.students import FlowModel, Streams
 
 from . import loading, world
@@ -108,9 +109,9 @@ class Trainee(FlowModel):
 
     def loss(self, rng: Random, batch: int, progress: float) -> Tensor:
         captions, (video, audio) = self.examples(rng, batch)
-        sigma = world.shifted(torch.rand(batch), TRAINING_SHIFT)
+        sigma = shifted(torch.rand(batch), TRAINING_SHIFT)
         audio_sigma = h3.time_shift_sigma(sigma, SHIFT, AUDIO_SHIFT)
-        inputs, targets = zip(world.noised(video, sigma), world.noised(audio, audio_sigma), strict=True)
+        inputs, targets = zip(noised(video, sigma), noised(audio, audio_sigma), strict=True)
         outputs = self.forward(*inputs, self._text(captions), sigma)
         video_loss, audio_loss = map(nn.functional.mse_loss, outputs, targets)
         return video_loss + 0.05 * audio_loss

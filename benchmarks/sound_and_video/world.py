@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from tsg_core.testbed import data, words, world
+from tsg_core.testbed.flow import shifted
 
 SOUNDS = ("bell", "drum")
 START = "<bos>"
@@ -52,15 +53,5 @@ def random_scene(rng: Random, sound: bool) -> Scene:
     return Scene(caption, scene.render(), heard)
 
 
-def noised(clean: Tensor, sigma: Tensor) -> tuple[Tensor, Tensor]:
-    """Flow matching's input and target, with one sigma for each clip."""
-    noise = torch.randn(clean.shape)
-    return torch.lerp(clean, noise, sigma.view(-1, *[1] * (clean.ndim - 1))), noise - clean
-
-
 def schedule(steps: int, shift: float) -> list[float]:
     return shifted(torch.linspace(1, 0, steps + 1), shift).tolist()
-
-
-def shifted(level: Tensor, shift: float) -> Tensor:
-    return shift * level / (1 + (shift - 1) * level)

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
 
 from torch import Tensor
 
@@ -137,12 +136,3 @@ class BaseSteering(ABC):
                 "adds or drops video tokens."
             )
         return queries // len(self._frames)
-
-    def _stretches(self, queries: int) -> list[tuple[slice, list[int]]]:
-        """The video queries in stretches, each with its frames of the spec, or none if it is left alone."""
-        stretches, first, size = [], 0, self._frame_size(queries)
-        for _, group in groupby(self._frames, lambda frame: frame is None):
-            run = list(group)
-            rows = slice(first, first := first + len(run) * size)
-            stretches.append((rows, [frame for frame in run if frame is not None]))
-        return stretches

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 
 import torch
 from torch import Tensor
@@ -143,6 +144,15 @@ class Steering(BaseSteering):
 
     def _summarise(self, steps: int, layers: int) -> str:
         return summarise(self.grid, self.binding, steps, layers)
+
+    def _stretches(self, queries: int) -> list[tuple[slice, list[int]]]:
+        """The video queries in stretches, each with its frames of the spec, or none if it is left alone."""
+        stretches, first, size = [], 0, self._frame_size(queries)
+        for _, group in groupby(self._frames, lambda frame: frame is None):
+            run = list(group)
+            rows = slice(first, first := first + len(run) * size)
+            stretches.append((rows, [frame for frame in run if frame is not None]))
+        return stretches
 
     def _cross(self, q: Tensor, k: Tensor, v: Tensor, frames: Sequence[int], scale: float) -> Tensor:
         return self.kernels.cross(self._steer, q, k, v, self._whole_clip(frames), scale)

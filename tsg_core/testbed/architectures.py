@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..errors import TSGError
 from .checkpoint import Checkpoint
+from .flow import noised, shifted
 from .words import TEXT_LENGTH
 from .world import LENGTH, SIZE
 
@@ -74,9 +75,9 @@ def build_transformer(checkpoint: Checkpoint) -> Any:
 
 def flow_loss(transformer: Any, clips: Tensor, text: Tensor, noise: Tensor, level: Tensor) -> Tensor:
     """Wan's flow matching. `level` is uniform in [0, 1), one for each clip."""
-    sigma = FLOW_SHIFT * level / (1 + (FLOW_SHIFT - 1) * level)
-    noisy = torch.lerp(clips, noise, sigma.view(-1, 1, 1, 1, 1))
-    return torch.nn.functional.mse_loss(transformer(noisy, sigma * 1000, text).sample, noise - clips)
+    sigma = shifted(level, FLOW_SHIFT)
+    noisy, target = noised(clips, sigma, noise)
+    return torch.nn.functional.mse_loss(transformer(noisy, sigma * 1000, text).sample, target)
 
 
 class VelocityLoss:

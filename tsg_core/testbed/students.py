@@ -13,11 +13,9 @@ from random import Random
 import torch
 from torch import Tensor, nn
 
+from .flow import noised, per_clip, shifted
 from .training import fit
 
-# images: the same objective, with start images. guidance: the teacher's CFG prediction, as MiniMax H3 learnt.
-# steps: the straight line from the noise to the teacher's clip, as a 4-step model learnt.
-LESSONS = ("images", "guidance", "steps")
 _LEARNING_RATE = 1e-3
 _PATH_STEPS = 20
 _USES_OF_A_PATH = 5.5  # 700 steps of 32 clips draw on 4,096 paths
@@ -40,7 +38,7 @@ class FlowModel(nn.Module, ABC):
         """Noise minus clip, as predicted. `first` is each clip's clean first frame, if it is given one."""
 
     def levels(self, shares: Tensor) -> Tensor:
-        return self.shift * shares / (1 + (self.shift - 1) * shares)
+        return shifted(shares, self.shift)
 
 
 def from_first_frame(
@@ -52,7 +50,7 @@ def from_first_frame(
     """
     levels = sigma[:, None] * (torch.arange(video.shape[2], device=sigma.device) > 0)
     seen, *heard = predict(torch.cat([first, video[:, :, 1:]], dim=2), levels)
-    known = (video[:, :, :1] - first) / _like(sigma, video)
+    known = (video[:, :, :1] - first) / per_clip(sigma, video)
     return [torch.cat([known, seen[:, :, 1:]], dim=2), *heard]
 
 
@@ -65,9 +63,8 @@ class _Batch:
     path: list[tuple[float, Streams, Streams]]  # each step's noise level, input and guided prediction
 
     def on_the_line(self, sigma: Tensor) -> tuple[Tensor, Streams, Streams]:
-        pairs = list(zip(self.clean, self.noise, strict=True))
-        noisy = [torch.lerp(clean, noise, _like(sigma, clean)) for clean, noise in pairs]
-        return sigma, noisy, [noise - clean for clean, noise in pairs]
+        pairs = [noised(clean, sigma, noise) for clean, noise in zip(self.clean, self.noise, strict=True)]
+        return sigma, [noisy for noisy, _ in pairs], [target for _, target in pairs]
 
     def on_the_path(self) -> tuple[Tensor, Streams, Streams]:
         """Each clip at a random step of its own."""
@@ -78,10 +75,6 @@ class _Batch:
             for part in parts
         )
         return torch.tensor(levels)[steps], noisy, guided
-
-
-def _like(sigma: Tensor, stream: Tensor) -> Tensor:
-    return sigma.view(-1, *[1] * (stream.ndim - 1))
 
 
 def _from_data(model: FlowModel, rng: Random, clips: int) -> _Batch:
@@ -108,7 +101,11 @@ def _from_teacher(teacher: FlowModel, given: _Batch) -> _Batch:
 def teach(
     model: FlowModel, lesson: str, seed: int, steps: int, clips: int, on_step: Callable[[float], None]
 ) -> None:
-    """Turn the model into its own student, in place."""
+    """Turn the model into its own student, in place.
+
+    The lesson `images` keeps the objective, `guidance` teaches the teacher's CFG prediction, as MiniMax H3
+    learnt, and `steps` the straight line from the noise to the teacher's clip, as a 4-step model learnt.
+    """
     rng = Random(seed)
     taught: list[_Batch] = []
 
