@@ -30,7 +30,8 @@ def test_a_step_distilled_student_follows_the_timeline(request, comfy, name, cli
     if name != "wan":
         request.getfixturevalue(f"{name}_host")
     unsteered, steered = percent(comfy, name, "template", "rsr oe2 lvs", clips, from_image=from_image)
-    assert steered >= max(60, unsteered + 40)
+    floor = 60 if name == "minimax" and from_image else 75  # That student is the least clean.
+    assert steered >= max(floor, unsteered + 40)
 
 
 def test_the_default_does_not_spoil_a_guidance_distilled_models_clips(comfy):

@@ -96,13 +96,15 @@ def test_minimax_says_when_a_checkpoints_sparse_kernel_cannot_serve(minimax, mon
 
 @pytest.mark.parametrize("name", ["EasyCache", "LazyCache"])
 @pytest.mark.parametrize("tsg_first", [True, False])
-def test_a_cache_skips_as_many_steered_steps_as_unsteered_ones(rig, name, tsg_first):
+@pytest.mark.parametrize("mode", ["planned", "direct"])
+def test_a_cache_skips_as_many_steered_steps_as_unsteered_ones(rig, name, tsg_first, mode):
     def cached(model):
         return rig.comfy.one(name, model=model, **CACHE)
 
     stock, expected = counting_passes(cached(rig.model))
     rig.sample(stock, sigmas=SIGMAS)
-    steered = cached(rig.patch(mode="planned")) if tsg_first else rig.patch(cached(rig.model), mode="planned")
+    patch = functools.partial(rig.patch, mode=mode, **{"n_tsg": 10} if mode == "direct" else {})
+    steered = cached(patch()) if tsg_first else patch(cached(rig.model))
     model, found = counting_passes(steered)
     record = rig.record(rig.sample(model, sigmas=SIGMAS)[0])
     assert len(found) == len(expected) < 5
