@@ -6,6 +6,16 @@ import shlex
 import pytest
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out the slow, browser and vlm tests")
+
+
+def pytest_configure(config):
+    if config.getoption("--quick"):
+        chosen = config.option.markexpr
+        config.option.markexpr = "not (slow or browser or vlm)" + (f" and ({chosen})" if chosen else "")
+
+
 @pytest.fixture(scope="session")
 def comfy_checkout():
     from support.comfy_checkout import find_checkout

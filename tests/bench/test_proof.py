@@ -18,6 +18,8 @@ from tsg_core.bench.runs.folder import RunFolder
 from tsg_core.cli import main
 from tsg_core.errors import TSGError
 
+pytestmark = pytest.mark.slow
+
 ARMS = ["cfg", "tsg", "planned", "relay", "relay-hard", "signed"]
 TESTBED = ("--model", "testbed", "--steps", 2, "--device", "cpu")
 

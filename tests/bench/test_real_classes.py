@@ -18,6 +18,8 @@ from tsg_core.media.write import write_video
 from tsg_core.pipelines.generation import Noise
 from tsg_core.pipelines.presets import PRESETS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def no_plots(monkeypatch):

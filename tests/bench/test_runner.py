@@ -23,7 +23,7 @@ from tsg_core.pipelines.generation import Noise
 from tsg_core.testbed import pixels, sampling
 from tsg_core.testbed.cases import CASES
 
-pytestmark = pytest.mark.usefixtures("quick_runs")
+pytestmark = [pytest.mark.usefixtures("quick_runs"), pytest.mark.slow]
 EVERYTHING = (*QUICK, "--limit", 3, "--subset", 1, "--experiments", "all")
 PAIR = (*QUICK, "--limit", 1)
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 from support.comfy_graphs import LENGTH, close, differs
 
-pytestmark = pytest.mark.comfyui
+pytestmark = [pytest.mark.comfyui, pytest.mark.slow]
 
 
 def in_order(rig, other, tsg_first, model=None, **settings):

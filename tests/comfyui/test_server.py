@@ -21,7 +21,7 @@ from support.oversized import OVERSIZED
 from tsg_core import Spec
 from tsg_core.testbed.pixels import label_frames
 
-pytestmark = pytest.mark.comfyui
+pytestmark = [pytest.mark.comfyui, pytest.mark.slow]
 
 STEERING_NODES = ("TSGTemporalSpec", "TSGTextEncode", "TSGGuider", "TSGModelPatch", "TSGDemoLoader")
 _fresh = itertools.count(1)

@@ -12,7 +12,7 @@ from PIL import Image
 from support.comfy_server import JobFailed, start_server
 from support.result_graphs import checked, retried
 
-pytestmark = pytest.mark.comfyui
+pytestmark = [pytest.mark.comfyui, pytest.mark.slow]
 
 NOTHING = {"running": None, "finished": None}
 

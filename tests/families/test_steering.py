@@ -7,7 +7,7 @@ from support.comfy_graphs import close, differs
 from support.kernels import planned_attention
 from support.long_videos import key_bias, sound_bias
 
-pytestmark = pytest.mark.comfyui
+pytestmark = [pytest.mark.comfyui, pytest.mark.slow]
 ALL = 99  # steps
 PAPER_MODES = ["cfg+tsg", "direct"]
 MODES = [*PAPER_MODES, "planned"]

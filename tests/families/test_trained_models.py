@@ -5,7 +5,7 @@ import importlib
 import pytest
 import torch
 
-pytestmark = pytest.mark.comfyui
+pytestmark = [pytest.mark.comfyui, pytest.mark.slow]
 
 
 def benchmark(name):

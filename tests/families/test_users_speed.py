@@ -8,7 +8,7 @@ import torch
 from support.comfy_graphs import Rig, close
 from support.kernels import FastKernel
 
-pytestmark = pytest.mark.comfyui
+pytestmark = [pytest.mark.comfyui, pytest.mark.slow]
 SIGMAS = torch.linspace(1, 0, 11).tolist()
 CACHE = {"reuse_threshold": 1e9, "start_percent": 0.0, "end_percent": 1.0, "verbose": False}
 

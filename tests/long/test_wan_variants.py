@@ -8,7 +8,7 @@ from support.comfy_graphs import LENGTH, close
 from support.comfy_models import save_wan
 from support.long_videos import SPEC, assert_planned_as_the_twin, windowed
 
-pytestmark = [pytest.mark.comfyui, pytest.mark.usefixtures("even_boost")]
+pytestmark = [pytest.mark.comfyui, pytest.mark.usefixtures("even_boost"), pytest.mark.slow]
 CONFIGS = {
     "fun_control": {"model_type": "i2v", "in_dim": 48},
     "fun_control_22": {"in_dim": 52, "in_dim_ref_conv": 16},

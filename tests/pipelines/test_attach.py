@@ -17,6 +17,8 @@ from tsg_core.steering.explicit import ExplicitSteering
 from tsg_core.steering.settings import Settings
 from tsg_core.steering.step import Pass
 
+pytestmark = pytest.mark.slow
+
 PROMPT = "a dog runs and a zebra sits"
 SPEC = "dog throughout\nzebra appears between 0.4 and 0.8"
 FAMILIES = ["wan2.1-1.3b", "cogvideox-5b"]

@@ -17,7 +17,7 @@ from tsg_core.pipelines.generation import Generator
 from tsg_core.pipelines.presets import PRESETS
 from tsg_core.steering.settings import Settings
 
-pytestmark = pytest.mark.comfyui
+pytestmark = [pytest.mark.comfyui, pytest.mark.slow]
 SEED = 5
 LENGTH = 17
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 from support.comfy_checkout import REPO
 
-pytestmark = pytest.mark.comfyui
+pytestmark = [pytest.mark.comfyui, pytest.mark.slow]
 
 SCRIPT = """
 import sys

@@ -7,6 +7,8 @@ from tsg_core.bench.cost.meters import interleave, peak_bytes
 from tsg_core.bench.cost.run import Sampler, default_job
 from tsg_core.cli import main
 
+pytestmark = pytest.mark.slow
+
 CPU = torch.device("cpu")
 QUICK = ["bench", "cost", "--quick", "--repeats", "1", "--device", "cpu", "--json"]
 

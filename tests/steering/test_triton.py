@@ -16,6 +16,8 @@ from tsg_core.logic.templates import TEMPLATES
 from tsg_core.steering.kernels import accelerated
 from tsg_core.steering.kernels.terms import TermTable
 
+pytestmark = pytest.mark.slow
+
 CPU = torch.device("cpu")
 INTERPRETED = """
 import torch

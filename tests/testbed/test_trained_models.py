@@ -19,6 +19,8 @@ from tsg_core.testbed.cases import CASES
 from tsg_core.testbed.pixels import label_frames
 from tsg_core.testbed.sampling import TinyModel, noise
 
+pytestmark = pytest.mark.slow
+
 
 def run_json(capsys, *words):
     assert main([*map(str, words), "--json"]) == 0

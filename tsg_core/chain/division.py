@@ -30,7 +30,7 @@ from ..logic.formula import (
     is_state,
     walk,
 )
-from ..logic.parser import Requirement
+from ..logic.lines import Requirement
 from ..logic.plan import Plan
 from .links import Link
 

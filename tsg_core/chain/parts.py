@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ..logic.formula import Always, And, Atom, Constant, Formula, Implies, Or, Until
-from ..logic.parser import Requirement
+from ..logic.lines import Requirement
 from ..logic.printer import format_formula
 from ..logic.prompt import find_phrase, lacking_sentences
 from ..logic.source import shorten

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from ..logic.formula import Bound, Formula, Interval, Span
 from ..logic.lexer import Token
+from ..logic.lines import Requirement
 from ..logic.names import ARTICLES
-from ..logic.parser import Requirement
 from .document import Document
 
 

@@ -24,8 +24,8 @@ from ..logic.formula import (
     children,
     walk,
 )
+from ..logic.lines import Requirement
 from ..logic.meanings import Plain
-from ..logic.parser import Requirement
 
 Kind = Literal["throughout", "sometime", "hold", "change"]
 _KINDS: dict[type, Kind] = {Always: "throughout", Eventually: "sometime", Hold: "hold", Until: "sometime"}

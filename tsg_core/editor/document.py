@@ -11,7 +11,8 @@ from ..errors import SpecError
 from ..logic.clock import Clock
 from ..logic.formula import Atom, Formula, Hold, walk
 from ..logic.grid import Grid
-from ..logic.parser import Requirement, parse
+from ..logic.lines import Requirement
+from ..logic.parser import parse
 from ..logic.spec import Spec
 from ..logic.statements import statements
 from .clauses import Clause, Kind, Leaf, clauses

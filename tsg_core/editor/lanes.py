@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..errors import TSGError
 from ..logic.formula import Atom, Span, walk
 from ..logic.lexer import quote
-from ..logic.parser import Requirement
+from ..logic.lines import Requirement
 from ..logic.printer import format_name
 from ..logic.statements import statements
 from . import gestures, phases

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..logic.formula import Span
+from ..logic.lines import Requirement
 from ..logic.meanings import Plain
-from ..logic.parser import Requirement
 from .changes import Change, with_article
 from .document import Document
 from .edits import Edit, first_that, place_of

@@ -8,7 +8,8 @@ from ..errors import SpecError, TSGError
 from ..logic.english import listed
 from ..logic.formula import Span
 from ..logic.grid import Grid
-from ..logic.parser import Requirement, parse
+from ..logic.lines import Requirement
+from ..logic.parser import parse
 from ..logic.templates import TEMPLATES
 from .changes import Change, commented_out
 from .document import Document

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 from ..errors import TSGError
 from ..logic.formula import HALF_SECOND, Always, And, Atom, Bound, Formula, Interval, Not, Or, Span
+from ..logic.lines import Requirement
 from ..logic.meanings import Plain
-from ..logic.parser import Requirement
 from ..logic.printer import format_bound, format_formula
 from .changes import Change, insertion, token_index, with_article
 from .clauses import TWO_CHANGES, Clause

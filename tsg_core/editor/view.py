@@ -12,7 +12,7 @@ from ..logic.english import listed, read_back
 from ..logic.expressions import PLAIN_WORDS
 from ..logic.forms import KEYWORDS
 from ..logic.formula import Atom, Span, walk
-from ..logic.parser import Requirement
+from ..logic.lines import Requirement
 from ..logic.printer import format_formula, format_name
 from ..logic.times import UNITS
 from .changes import Change, written

@@ -14,8 +14,8 @@ from .compiler import demands
 from .english import in_seconds, listed
 from .formula import Bound, Hold, Interval, Next, Span, Temporal
 from .limits import MAX_ERRORS
+from .lines import Requirement
 from .parsed import ParsedSpec
-from .parser import Requirement
 from .printer import format_bound, format_interval
 from .repairs import label_for, parses, try_these
 from .source import Source, shorten

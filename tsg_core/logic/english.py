@@ -24,8 +24,8 @@ from .formula import (
     Until,
     is_state,
 )
+from .lines import Requirement
 from .meanings import Plain
-from .parser import Requirement
 from .printer import format_bound
 
 _PARTS = {

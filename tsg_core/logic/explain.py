@@ -7,8 +7,8 @@ from itertools import groupby
 from .english import amount, change, describe, in_seconds, listed, literal, read_back, when
 from .formula import Always, And, Atom, Eventually, Formula, Hold, Interval, Or, Temporal, is_state
 from .grid import Grid, Labels
+from .lines import Requirement
 from .meanings import Plain
-from .parser import Requirement
 
 _ABOUT_ORDER = ("visit", "absence", "visits", "before", "order")
 _MAX_SIGHTINGS = 4

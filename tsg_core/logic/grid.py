@@ -14,8 +14,8 @@ from .compiler import Compiler, cost, demands
 from .diagnostics import Diagnostic, diagnose
 from .formula import And, Formula
 from .limits import MAX_SIZE
+from .lines import Requirement
 from .parsed import ParsedSpec
-from .parser import Requirement
 from .solver import Solver, check_size
 from .windows import Window, sketch, windows
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from .concepts import Concept
 from .formula import Atom, walk
-from .parser import Requirement
+from .lines import Requirement
 from .source import Source
 
 
