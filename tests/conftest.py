@@ -18,7 +18,7 @@ def pytest_configure(config):
 
 @pytest.fixture(scope="session")
 def comfy_checkout():
-    from support.comfy_checkout import find_checkout
+    from tsg_bench.comfyui.checkout import find_checkout
 
     checkout = find_checkout()
     if checkout is None:
@@ -29,10 +29,12 @@ def comfy_checkout():
 @pytest.fixture(scope="session")
 def comfy(comfy_checkout, tmp_path_factory):
     """ComfyUI and the pack, imported into this process. It uses the CPU unless COMFYUI_CUDA is set."""
-    from support.comfy_process import InProcess
+    from support.packs import TEST_NODES
+
+    from tsg_bench.comfyui.process import InProcess
 
     base = tmp_path_factory.mktemp("comfy_process")
-    return InProcess(comfy_checkout, base, cpu=not os.environ.get("COMFYUI_CUDA"))
+    return InProcess(comfy_checkout, base, TEST_NODES, cpu=not os.environ.get("COMFYUI_CUDA"))
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,12 @@ import venv
 from pathlib import Path
 
 from support.browser import find_browser
-from support.comfy_checkout import find_checkout
 
 ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT))
+
+from tsg_bench.comfyui.checkout import find_checkout  # noqa: E402
+
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TEMPLATES = "comfyui-workflow-templates-json==0.1.123"
 FRONT_ENDS = {"oldest": "comfyui-frontend-package==1.48.7", "newest": "comfyui-frontend-package"}

@@ -21,8 +21,7 @@ MAY_IMPORT = {
     "checker": BASE | {"media", "chain"},
     "pipelines": BASE | {"media", "steering"},
     "testbed": BASE | {"media", "steering", "pipelines"},
-    "bench": BASE | {"media", "steering", "pipelines", "testbed", "checker", "drafting", "editor"},
-    "cli": BASE | {"media", "steering", "pipelines", "testbed", "checker", "drafting", "editor", "bench"},
+    "cli": BASE | {"media", "steering", "pipelines", "testbed", "checker", "drafting", "editor"},
 }
 HOST = {"comfy", "comfy_execution", "comfy_extras", "folder_paths", "nodes", "server", "execution"}
 
@@ -63,6 +62,17 @@ def test_comfyui_internals_stay_in_the_host_folder():
 def test_the_pack_imports_itself_relatively(folder):
     """Inside ComfyUI it is not on sys.path."""
     assert [(path, name) for path, name in imports(folder) if name[0] == "tsg_core"] == []
+
+
+@pytest.mark.parametrize("folder", ["nodes", "tsg_core"])
+def test_the_product_imports_nothing_from_the_laboratory(folder):
+    assert [path.name for path, name in imports(folder) if "tsg_bench" in name] == []
+
+
+def test_the_laboratory_imports_nothing_from_the_tests():
+    assert [
+        path.name for path, name in imports("tsg_bench") if name[0] in ("support", "tests", "pytest")
+    ] == []
 
 
 def test_comfyuis_side_imports_nothing_from_the_diffusers_adapter():

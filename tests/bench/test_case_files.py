@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from tsg_bench.cases.built_in import Target, load_cases
+from tsg_bench.cases.files import read_cases
+from tsg_bench.cases.tempocontrol import temporal_accuracy
+from tsg_bench.tables import read_table, write_table
 from tsg_core import Spec
-from tsg_core.bench.case_files import read_cases
-from tsg_core.bench.cases import Target, load_cases
-from tsg_core.bench.tables import read_table, write_table
-from tsg_core.bench.tempocontrol import temporal_accuracy
 from tsg_core.cli import main
 from tsg_core.errors import TSGError
 from tsg_core.media.clip import sample_indices

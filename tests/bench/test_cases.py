@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tsg_bench.cases.built_in import by_category, choose, entities, load_cases
 from tsg_core import Spec
-from tsg_core.bench.cases import by_category, choose, entities, load_cases
 from tsg_core.checker.json_protocol import Form
 from tsg_core.checker.labels import Subject
 from tsg_core.cli import main

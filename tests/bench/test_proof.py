@@ -12,9 +12,9 @@ from support.bench_runs import records
 from support.checkpoints import tiny_preset
 from support.vlms import save_tiny_vlm
 
-from tsg_core.bench.proof import budget, needs
-from tsg_core.bench.runs import stages
-from tsg_core.bench.runs.folder import RunFolder
+from tsg_bench.proof import budget, needs
+from tsg_bench.runs import stages
+from tsg_bench.runs.folder import RunFolder
 from tsg_core.cli import main
 from tsg_core.errors import TSGError
 

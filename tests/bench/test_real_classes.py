@@ -10,9 +10,9 @@ from support.bench_runs import bench, overall, records, results
 from support.checkpoints import tiny_preset
 from support.vlms import save_tiny_vlm
 
-from tsg_core.bench.reports import report
-from tsg_core.bench.runs.noise import load_noise, save_noise
-from tsg_core.bench.runs.quality import Musiq
+from tsg_bench.reports import report
+from tsg_bench.runs.noise import load_noise, save_noise
+from tsg_bench.runs.quality import Musiq
 from tsg_core.checker import detector
 from tsg_core.media.write import write_video
 from tsg_core.pipelines.generation import Noise

@@ -11,13 +11,13 @@ from PIL import Image
 from support.bench_runs import bench, overall
 from support.browser import PATIENCE_MS, find_browser, launch_browser
 
-from tsg_core.bench.arms import experiment_arms
-from tsg_core.bench.cases import Case
-from tsg_core.bench.reports.summary import cost_rows
-from tsg_core.bench.runs.folder import RunFolder
-from tsg_core.bench.runs.outcomes import Run
-from tsg_core.bench.runs.plan import Plan
-from tsg_core.bench.runs.records import MAKING, Failure, Made, Record, Verdict
+from tsg_bench.arms import experiment_arms
+from tsg_bench.cases.built_in import Case
+from tsg_bench.reports.summary import cost_rows
+from tsg_bench.runs.folder import RunFolder
+from tsg_bench.runs.outcomes import Run
+from tsg_bench.runs.plan import Plan
+from tsg_bench.runs.records import MAKING, Failure, Made, Record, Verdict
 from tsg_core.cli import main
 from tsg_core.files import LEDGER
 from tsg_core.steering.settings import Settings

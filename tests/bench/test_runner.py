@@ -15,10 +15,9 @@ import safetensors.torch
 import torch
 from support.bench_runs import QUICK, bench, overall, records, results
 
-from tsg_core.bench.reports import report
-from tsg_core.bench.runs import runner
-from tsg_core.bench.runs.noise import load_noise, save_noise
-from tsg_core.bench.runs.tiny import PixelJudge, TinySampler
+from tsg_bench.reports import report
+from tsg_bench.runs.noise import load_noise, save_noise
+from tsg_bench.runs.tiny import PixelJudge, TinySampler
 from tsg_core.pipelines.generation import Noise
 from tsg_core.testbed import pixels, sampling
 from tsg_core.testbed.cases import CASES
@@ -32,7 +31,7 @@ PAIR = (*QUICK, "--limit", 1)
 def quick_runs():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(report, "plot", lambda scores, metric: None)
-        patch.setattr(runner, "gc", SimpleNamespace(collect=lambda: 0))
+        patch.setattr("tsg_bench.runner.gc", SimpleNamespace(collect=lambda: 0))
         yield
 
 

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from tsg_core.bench.statistics import mean, paired, share, sign_test, wilson
+from tsg_bench.statistics import mean, paired, share, sign_test, wilson
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 import urllib.request
 
 import pytest
-from support.comfy_checkout import PACK, REPO
+
+from tsg_bench.comfyui.checkout import PACK, REPO
 
 HELP = REPO / "web" / "dist" / "docs"
 _open = urllib.request.build_opener(urllib.request.ProxyHandler({})).open

@@ -6,8 +6,9 @@ import pytest
 from PIL import Image
 from support.browser import CONFIGURATIONS, EVERYWHERE
 from support.browser_spec import TITLE_HEIGHT, expect
-from support.comfy_checkout import REPO
 from support.comfy_server import inputs_of, workflow
+
+from tsg_bench.comfyui.checkout import REPO
 
 WORKFLOWS = sorted((REPO / "workflows").glob("*.json"))
 OPENINGS = [

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from support.vlms import save_tiny_vlm
 
+from tsg_bench.vlm.actions import CASES
 from tsg_core import Spec
-from tsg_core.bench.actions import CASES
 from tsg_core.checker.cache import CachedLabeller, MemoryStore
 from tsg_core.checker.check import check
 from tsg_core.checker.json_protocol import JSONLabeller

@@ -1,6 +1,6 @@
 import re
 
-from support.comfy_checkout import REPO
+from tsg_bench.comfyui.checkout import REPO
 
 
 def test_every_test_that_the_table_names_exists():

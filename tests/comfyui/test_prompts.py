@@ -5,7 +5,8 @@ import re
 
 import pytest
 import torch
-from support.comfy_checkout import REPO
+
+from tsg_bench.comfyui.checkout import REPO
 
 pytestmark = pytest.mark.comfyui
 

@@ -13,11 +13,11 @@ import psutil
 import pytest
 import torch
 from safetensors.torch import load_file
-from support.comfy_checkout import PACK, REPO
 from support.comfy_graphs import differs, shrink
 from support.comfy_server import JobFailed, inputs_of, workflow
 from support.oversized import OVERSIZED
 
+from tsg_bench.comfyui.checkout import PACK, REPO
 from tsg_core import Spec
 from tsg_core.testbed.pixels import label_frames
 

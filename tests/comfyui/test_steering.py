@@ -18,9 +18,7 @@ def reference(rig, model, inputs, cfg=5.0, **settings):
     settings = rig.comfy.module("tsg_core.steering.settings").Settings(**settings)
     bound = inputs["positive"][0][1]["tsg"]
     grid = bound.spec.spec.on_grid(inputs["latent_image"]["samples"].shape[2], bound.spec.seconds)
-    explicit = rig.comfy.module("tsg_core.steering.explicit").ExplicitSteering(
-        grid, bound.binding, settings, 3
-    )
+    explicit = rig.comfy.module("tsg_bench.explicit").ExplicitSteering(grid, bound.binding, settings, 3)
     calls_per_block = 2 if model.model.diffusion_model.img_emb is None else 3
     calls, steps = itertools.count(), itertools.count()
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from tsg_core.bench.runs.profiling import hardware, profile
+from tsg_bench.runs.profiling import hardware, profile
 
 pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")]
 

@@ -3,9 +3,9 @@ import json
 import pytest
 from support.editor import bars, view
 
+from tsg_bench.commands.editor import CASES
 from tsg_core import Spec
 from tsg_core.cli import main
-from tsg_core.cli.bench_editor import CASES
 from tsg_core.editor.document import MAX_BARS
 from tsg_core.editor.requests import answer_edit, answer_view, answer_vocabulary
 from tsg_core.errors import TSGError

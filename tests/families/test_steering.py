@@ -186,7 +186,7 @@ def test_ltx_second_stage_keeps_the_choice_of_the_first(ltx):
 def test_the_papers_modes_equal_the_explicit_reference(family, mode, monkeypatch):
     model, inputs = family.patch(mode=mode, eta=4, clip_min=-4, clip_max=4), family.inputs()
     found = family.sample(model, inputs, cfg=3.0)
-    explicit = family.comfy.module("tsg_core.steering.explicit").ExplicitSteering
+    explicit = family.comfy.module("tsg_bench.explicit").ExplicitSteering
     monkeypatch.setattr(family.comfy.module("tsg_core.steering.modes"), "Steering", explicit)
     expected = family.sample(model, inputs, cfg=3.0)
     stock = family.sample(family.model, inputs, cfg=3.0)

@@ -1,16 +1,19 @@
 """On the tiny trained models, a spec changes what is seen and heard."""
 
 import importlib
+from functools import partial
 
 import pytest
 import torch
+
+from tsg_bench.trials import run_trials
 
 pytestmark = [pytest.mark.comfyui, pytest.mark.slow]
 
 
 def benchmark(name):
     """These modules import ComfyUI, which the fixtures have started."""
-    return importlib.import_module(f"benchmarks.sound_and_video.{name}")
+    return importlib.import_module(f"tsg_bench.students.{name}")
 
 
 def percent(host, name, recipe, cases, clips, modes=("unsteered", "planned"), **options):
@@ -20,8 +23,8 @@ def percent(host, name, recipe, cases, clips, modes=("unsteered", "planned"), **
     chosen = [
         case for kind in ("all", "sound") for case in scoring.CASE_SETS[kind] if case.id in cases.split()
     ]
-    result = scoring.score(trial, chosen, modes, seed=7, count=clips)
-    return [result[mode]["both"] for mode in modes]
+    outcomes = run_trials(modes, chosen, partial(trial.verdicts, seed=7, count=clips))
+    return [100 * outcomes[mode].summary()["both"] for mode in modes]
 
 
 @pytest.mark.parametrize("from_image", [False, True])
@@ -68,7 +71,10 @@ def test_minimax_is_trained_through_the_networks_own_arithmetic(minimax_host):
 
 @pytest.mark.parametrize("name", ["ltx", "minimax"])
 def test_training_and_a_lesson_write_weights_that_load(request, name, tmp_path):
-    host, train = request.getfixturevalue(f"{name}_host"), benchmark("training").train
+    host = request.getfixturevalue(f"{name}_host")
+    from tsg_bench.training.in_comfyui import train_in_comfyui
+
+    train = partial(train_in_comfyui, on_step=print)
     family, teacher, student = (
         benchmark(name),
         tmp_path / "teacher.safetensors",

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support.video_qa import FRAMES, noise_frames, profile_for, save_clip, tiny_vlm
 
-from tsg_core.bench import order, tempcompass
+from tsg_bench.vlm import order, tempcompass
 from tsg_core.checker.video_qa import ask as asking
 from tsg_core.checker.video_qa.files import read_frames
 from tsg_core.checker.video_qa.injection import Injection
@@ -181,18 +181,18 @@ def test_tempcompass_writes_its_prediction_files_and_resumes(tsg, monkeypatch):
         assert files["multi-choice"]["b"]["direction"][0]["prediction"] in ("A. up", "B. down", "C. left")
         entries = [files[task][video]["direction"][0] for task in list(QUESTIONS)[:3] for video in "ab"]
         assert data["accuracy"]["all"][arm]["hits"] == sum(e["prediction"] == e["answer"] for e in entries)
-    assert "another model, profile or beta" in tsg(*command, "--beta", "1", status=2)["error"]
+    assert "Repeat its settings" in tsg(*command, "--beta", "1", status=2)["error"]
     assert "not a TempCompass" in tsg("bench", "tempcompass", "profile.json", *command[3:], status=2)["error"]
 
 
 def test_a_version_1_tempcompass_run_opens(tmp_path):
     shutil.copy(ROOT / "tests/fixtures/v1/tempcompass.json", tmp_path)
-    assert tempcompass.Journal(tmp_path, {"model": "0" * 32}).read() == {
+    assert tempcompass.open_journal(tmp_path, {"model": "0" * 32}).results == {
         "a": {"Does it fall?": {"plain": "no"}}
     }
     (tmp_path / "tempcompass.json").write_text('{"version": 2}', "utf-8")
     with pytest.raises(ValueError, match="version 2"):
-        tempcompass.Journal(tmp_path, {}).read()
+        tempcompass.open_journal(tmp_path, {})
 
 
 def test_the_manuals_example_runs(tsg, vlm):

@@ -7,8 +7,8 @@ import regex
 from support.video_qa import CLIP, KINDS, tiny_vlm
 from support.vlms import ScriptedVLM
 
-from tsg_core.bench.cases import load_cases
-from tsg_core.bench.drafted_specs import attempt, compare, everyday_cases, sample, summarise
+from tsg_bench.cases.built_in import load_cases
+from tsg_bench.vlm.drafted_specs import attempt, compare, everyday_cases, sample, summarise
 from tsg_core.drafting.constrained import ConstrainedDecoder
 from tsg_core.drafting.examples import LESSON
 from tsg_core.drafting.replies import NO_TIMING, pattern

@@ -72,7 +72,7 @@ def papers_method(rig, model, inputs, ahead, layers):
 
     bound, network = inputs["positive"][0][1]["tsg"], model.model.diffusion_model
     settings = rig.comfy.module("tsg_core.steering.settings").Settings(layers=layers)
-    explicit = rig.comfy.module("tsg_core.steering.explicit").ExplicitSteering(
+    explicit = rig.comfy.module("tsg_bench.explicit").ExplicitSteering(
         bound.spec.grid(), bound.binding, settings, 3
     )
     blocks = itertools.cycle([0, None, 1, 2] if hasattr(network, "vace_blocks") else [0, 1, 2])

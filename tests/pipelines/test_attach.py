@@ -9,11 +9,11 @@ import diffusers
 import pytest
 import torch
 
+from tsg_bench.explicit import ExplicitSteering
 from tsg_core.errors import TSGError
 from tsg_core.pipelines.attach import add_tsg
 from tsg_core.pipelines.presets import PRESETS
 from tsg_core.pipelines.transformer import prepared
-from tsg_core.steering.explicit import ExplicitSteering
 from tsg_core.steering.settings import Settings
 from tsg_core.steering.step import Pass
 

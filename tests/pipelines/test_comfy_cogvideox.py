@@ -239,7 +239,7 @@ def test_a_stock_loaded_model_is_steered_as_the_paper_says(comfy, pairs, monkeyp
     assert 0.8 < inputs[0] < 1.2  # ComfyUI's ordinary samplers give it about 4500
     record = comfy.module("nodes.host.sampling.runs").find(guided)
     assert (record.steered_steps, record.grid.frames) == (2, frames)
-    explicit = comfy.module("tsg_core.steering.explicit").ExplicitSteering
+    explicit = comfy.module("tsg_bench.explicit").ExplicitSteering
     monkeypatch.setattr(comfy.module("tsg_core.steering.modes"), "Steering", explicit)
     expected = pair.in_comfy(model=model, layers="1").result["samples"]
     assert relative_error(guided, expected) < 0.01 * relative_error(plain, expected)

@@ -4,7 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from support.comfy_checkout import REPO
+
+from tsg_bench.comfyui.checkout import REPO
 
 pytestmark = [pytest.mark.comfyui, pytest.mark.slow]
 
@@ -13,7 +14,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.comfy_process import InProcess
+from tsg_bench.comfyui.process import InProcess
 
 sys.modules["diffusers"] = None  # as if it were not installed
 comfy = InProcess(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -6,11 +6,11 @@ import pytest
 import torch
 from support.checkpoints import LAYERS, TEXT_WIDTH, cogvideox_transformer, wan_transformer
 
+from tsg_bench.explicit import ExplicitSteering
 from tsg_core import Spec
 from tsg_core.errors import TSGError
 from tsg_core.pipelines.transformer import HINT, layer_count, prepared
 from tsg_core.steering.binding import bind
-from tsg_core.steering.explicit import ExplicitSteering
 from tsg_core.steering.modes import steering_for
 from tsg_core.steering.run import Steering
 from tsg_core.steering.settings import Settings

@@ -7,11 +7,11 @@ from support.steering import attend, check_against_reference, error, steering, t
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention as plain
 
+from tsg_bench.explicit import ExplicitSteering
 from tsg_core import Spec, TSGError
 from tsg_core.logic.templates import TEMPLATES
 from tsg_core.steering.bias import GradientRule, key_bias
 from tsg_core.steering.binding import Binding
-from tsg_core.steering.explicit import ExplicitSteering
 from tsg_core.steering.kernels import chunked, logsumexp
 from tsg_core.steering.kernels.keys import TextKeys, distinct_keys
 from tsg_core.steering.run import Steering

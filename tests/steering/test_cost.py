@@ -3,8 +3,8 @@ import json
 import pytest
 import torch
 
-from tsg_core.bench.cost.meters import interleave, peak_bytes
-from tsg_core.bench.cost.run import Sampler, default_job
+from tsg_bench.cost.meters import interleave, peak_bytes
+from tsg_bench.cost.run import Sampler, default_job
 from tsg_core.cli import main
 
 pytestmark = pytest.mark.slow

@@ -7,10 +7,10 @@ import pytest
 import torch
 from support.steering import attend, error, tensors
 
+from tsg_bench.baselines import published_bias, settings_of
 from tsg_core import Spec
 from tsg_core.errors import TSGError
 from tsg_core.logic.plan import Plan
-from tsg_core.steering.baselines import published_bias
 from tsg_core.steering.binding import Binding
 from tsg_core.steering.fusion import guidance
 from tsg_core.steering.modes import steering_for
@@ -33,7 +33,7 @@ EITHER = "G[1/2, 1] (dog & !cat) | G[1/2, 1] (cat & !dog)"
 
 def planned(spec=SPEC, binding=BINDING, earlier=None, plan=None, cfg=1.0, **settings):
     grid = Spec.parse(spec).on_grid(frames=7, seconds=3)
-    settings = Settings(**{"mode": "planned"} | settings)
+    settings = settings_of(**{"mode": "planned"} | settings)
     return steering_for(grid, binding, settings, 1, earlier=earlier, plan=plan, cfg=cfg)
 
 
@@ -318,7 +318,7 @@ def test_the_signed_baseline_is_two_logits_either_way_on_the_words():
     bias[:, 2], bias[:, 5:7] = 2 * torch.tensor(DOG), 2 * torch.tensor(CAT)[:, None]
     expected = torch.nn.functional.scaled_dot_product_attention(q, k, v, bias.repeat_interleave(10, 0))
     assert error(attend(planned(mode="signed"), "cross", q, k, v), expected) < 1e-5
-    assert Settings(mode="signed").guided_steps(20) == 20
+    assert settings_of("signed").guided_steps(20) == 20
 
 
 def test_prompt_relay_by_its_formula_and_as_a_mask():
@@ -328,7 +328,7 @@ def test_prompt_relay_by_its_formula_and_as_a_mask():
     )
     assert levels(planned(mode="relay")) == pytest.approx([-cost * n**2 for n in range(-1, 6)], rel=1e-4)
     assert levels(planned(mode="relay-hard")) == [0] * 3 + [-24] * 4
-    assert Settings(mode="relay").guided_steps(20) == 20
+    assert settings_of("relay").guided_steps(20) == 20
 
 
 def test_the_cap_limits_only_a_small_residual():

@@ -12,7 +12,9 @@ import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.comfy_checkout import REPO, install
+from support.packs import TEST_NODES
+
+from tsg_bench.comfyui.checkout import REPO, install
 
 PATIENCE = 600  # seconds; only a hung server should ever reach it
 _open = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
@@ -106,7 +108,7 @@ def inputs_of(graph, class_type):
 
 @contextlib.contextmanager
 def start_server(checkout, base, extra_args=()):
-    install(base)
+    install(base, TEST_NODES)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]

@@ -1,24 +1,16 @@
-"""Other people's node packs, in their real code. A test that needs a missing one skips."""
+"""The test-only nodes, and other people's node packs in their real code."""
 
-import importlib
-import sys
-import types
+from pathlib import Path
 
 import pytest
 
+from tsg_bench.comfyui.checkout import find_pack, import_from_pack
 
-def find_pack(checkout, pack):
-    return next((f for f in (checkout / "custom_nodes" / pack, checkout.parent / pack) if f.is_dir()), None)
+TEST_NODES = sorted(Path(__file__).with_name("comfy_nodes").glob("*.py"))
 
 
 def pack_module(checkout, pack, module):
-    """One module of a pack. Its __init__.py is not run, since those change ComfyUI for every later test."""
-    folder = find_pack(checkout, pack)
-    if folder is None:
+    """A test that needs a missing pack skips."""
+    if (folder := find_pack(checkout, pack)) is None:
         pytest.skip(f"{pack} is neither in the checkout's custom_nodes nor beside the checkout")
-    name = f"other_{pack.replace('-', '_')}"
-    parts = module.split(".")
-    for depth in range(len(parts)):
-        package = sys.modules.setdefault(key := ".".join([name, *parts[:depth]]), types.ModuleType(key))
-        package.__path__ = [str(folder.joinpath(*parts[:depth]))]
-    return importlib.import_module(f"{name}.{module}")
+    return import_from_pack(folder, module)

@@ -2,9 +2,9 @@
 
 import torch
 
+from tsg_bench.explicit import ExplicitSteering
 from tsg_core import Spec
 from tsg_core.steering.binding import Binding
-from tsg_core.steering.explicit import ExplicitSteering
 from tsg_core.steering.run import Steering
 from tsg_core.steering.settings import Settings
 

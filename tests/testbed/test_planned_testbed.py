@@ -6,26 +6,26 @@ from random import Random
 
 import pytest
 
-from tsg_core.bench.tiny.study import CASE_SETS, study_arms
-from tsg_core.bench.tiny.trials import Outcomes, sample_arms
+from tsg_bench.tiny.sampling import run_arms
+from tsg_bench.tiny.study import CASE_SETS, study_arms
+from tsg_bench.training.scenes import random_scene
+from tsg_bench.training.sentences import sentence_caption
 from tsg_core.errors import TSGError
 from tsg_core.testbed import t5
 from tsg_core.testbed.cases import SENTENCES, Case
 from tsg_core.testbed.checkpoint import load_checkpoint
-from tsg_core.testbed.data import random_scene
 from tsg_core.testbed.sampling import TinyModel
-from tsg_core.testbed.sentences import sentence_caption
 
 CASES = CASE_SETS["all"]
 
 
 def satisfied(model, methods, cases, count, **sampling):
-    clips = sample_arms(TinyModel(model), study_arms(methods), cases, 1, count, **sampling)
-    return [Outcomes.judge(cases, clips[method]).summary()["satisfied"] for method in methods]
+    outcomes = run_arms(TinyModel(model), study_arms(methods), cases, 1, count, **sampling)
+    return [outcomes[method].summary()["satisfied"] for method in methods]
 
 
 def test_planned_leads_a_plain_mask_on_a_four_step_student():
-    student = Path(__file__).parents[2] / "benchmarks/sound_and_video/weights/wan-4step.safetensors"
+    student = Path(__file__).parents[2] / "tsg_bench/students/weights/wan-4step.safetensors"
     planned, mask = satisfied(student, ["planned", "relay-hard"], list(CASES.values()), 3, steps=4)
     assert planned >= max(0.9, mask)
 

@@ -8,13 +8,14 @@ import pytest
 import torch
 from PIL import Image
 
-from tsg_core.bench.tiny.comparison import FIVE_CASES
-from tsg_core.bench.tiny.study import comparisons, study_arms
-from tsg_core.bench.tiny.trials import Outcomes, case_noise, sample_arms
+from tsg_bench.baselines import fixed_schedule
+from tsg_bench.tiny.comparison import FIVE_CASES
+from tsg_bench.tiny.sampling import case_noise, run_arms
+from tsg_bench.tiny.study import study_arms, study_pairs
+from tsg_bench.trials import Outcomes, compare_methods
 from tsg_core.cli import main
 from tsg_core.media.read import read_clip
 from tsg_core.steering.settings import Settings
-from tsg_core.testbed.baselines import fixed_schedule
 from tsg_core.testbed.cases import CASES
 from tsg_core.testbed.pixels import label_frames
 from tsg_core.testbed.sampling import TinyModel, noise
@@ -28,8 +29,8 @@ def run_json(capsys, *words):
 
 
 def measured(model, methods, cases, count):
-    clips = sample_arms(model, study_arms(methods), cases, 0, count)
-    return {method: Outcomes.judge(cases, clips[method]).summary() for method in methods}
+    outcomes = run_arms(model, study_arms(methods), cases, 0, count)
+    return {method: outcomes[method].summary() for method in methods}
 
 
 def test_tsg_meets_the_five_templates_and_the_negated_gradient_does_not(capsys):
@@ -73,8 +74,11 @@ def test_the_preset_is_compared_with_the_schedule_that_is_most_often_satisfied_a
         "fixed-tuned": [0, 0, 0],
         "preset": [0, 1, 1],
     }
-    outcomes = {name: Outcomes({"both": {"2st": verdicts}}) for name, verdicts in both.items()}
-    [pair] = comparisons(outcomes)
+    outcomes = {
+        name: Outcomes({"2st": [dict.fromkeys(("satisfied", "clean", "both"), met) for met in verdicts]})
+        for name, verdicts in both.items()
+    }
+    [pair] = compare_methods(outcomes, study_pairs(outcomes))["comparisons"]
     assert (pair["baseline"], pair["wins"], pair["losses"]) == ("fixed-direct-2", 1, 1)
 
 

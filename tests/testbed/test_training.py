@@ -7,12 +7,12 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
+from tsg_bench.training.fit import train
+from tsg_bench.training.muon import orthogonalise
 from tsg_core.cli import main
 from tsg_core.errors import TSGError
 from tsg_core.testbed.checkpoint import PACKAGED, VERSION, load_checkpoint, packaged_names
-from tsg_core.testbed.muon import orthogonalise
 from tsg_core.testbed.sampling import TinyModel, noise
-from tsg_core.testbed.training import train
 
 FROZEN = Path(__file__).parents[1] / "fixtures" / "v1" / "testbed.safetensors"
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import torch
 
+from tsg_bench.training.scenes import random_scene
 from tsg_core.errors import TSGError
 from tsg_core.media.write import write_video
-from tsg_core.testbed.data import random_scene
 from tsg_core.testbed.pixels import clips_are_clean, frames_are_clean, label_clips, label_frames
 from tsg_core.testbed.words import PAD, TEXT_LENGTH, VOCABULARY, known_words, tokenize
 from tsg_core.testbed.world import COLOURS, LENGTH, STATES, Scene, decode

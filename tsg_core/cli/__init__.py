@@ -1,4 +1,7 @@
-"""The `tsg` command. Each subcommand is a module here with `add_arguments(parser)` and `run(args)`."""
+"""The `tsg` command. A subcommand is a module with `add_arguments(parser)` and `run(args)`.
+
+The users' commands are here, and the laboratory's are in `tsg_bench.commands`.
+"""
 
 import argparse
 import contextlib
@@ -26,6 +29,8 @@ COMMANDS = {
     "train": "train a tiny testbed model",
     "bench testbed": "compare CFG and TSG on the tiny model",
     "bench study": "run the sweeps, ablations and baselines on the tiny model",
+    "bench students": "score the modes on tiny distilled models in ComfyUI",
+    "bench long": "measure context windows, chains and repairs on the tiny model in ComfyUI",
     "bench cost": "time steering against plain attention",
     "bench cases": "list the benchmark's prompts and specs",
     "bench run": "run the paper's experiments on a model",
@@ -52,7 +57,9 @@ def _overview() -> str:
 
 def load_command(name: str) -> ModuleType:
     # Only the chosen command is imported, so `tsg lint` never waits for torch.
-    return importlib.import_module(f".{name.replace(' ', '_')}", __name__)
+    first, *rest = name.split()
+    package = "tsg_bench.commands" if first in ("bench", "proof", "train") else __name__
+    return importlib.import_module(f"{package}.{rest[0] if rest else first}")
 
 
 def parse_command(argv: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:

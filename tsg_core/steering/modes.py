@@ -1,21 +1,29 @@
 """The one place where a mode becomes the object that steers. Both hosts come through it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
 
 from ..errors import TSGError
 from ..logic.grid import Grid
 from ..logic.plan import Plan
 from ..logic.planner import Planner
 from .base import BaseSteering
-from .baselines import RelaySteering, signed_steering
 from .bias import Rule
 from .binding import Binding
 from .planned import PlannedSteering
 from .run import Steering
-from .settings import BASELINE_MODES, Settings
+from .settings import Settings
 
 RuleMaker = Callable[[Grid, Settings], Rule]
+
+
+class OwnMethod(Settings, ABC):
+    """Settings that follow a plan in a way of their own, as the benchmarks' baselines do."""
+
+    @abstractmethod
+    def steering(
+        self, grid: Grid, binding: Binding, layers: int, plan: Plan, record: bool
+    ) -> BaseSteering: ...
 
 
 def steering_for(
@@ -38,11 +46,8 @@ def steering_for(
         return Steering(grid, binding, settings, layers, rule(grid, settings) if rule else None, record)
     if rule:
         raise TSGError("A rule replaces the paper's gradient, which planned mode lacks. Use another mode.")
-    if settings.mode in BASELINE_MODES:
-        plan = plan or Planner(grid).options[0]
-        if settings.mode == "signed":
-            return signed_steering(grid, binding, settings, layers, plan, record)
-        return RelaySteering(grid, replace(binding, ors={}), settings, layers, [plan], record)
+    if isinstance(settings, OwnMethod):
+        return settings.steering(grid, binding, layers, plan or Planner(grid).options[0], record)
     carried = earlier if isinstance(earlier, tuple) else ()
     plans = [plan] if plan else [found for found in carried if found.frames == grid.frames]
     return PlannedSteering(grid, binding, settings, layers, plans, record, cfg)

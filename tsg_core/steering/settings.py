@@ -5,11 +5,11 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import ClassVar
 
 from ..errors import TSGError
 
 MODES = ("cfg+tsg", "direct", "planned")
-BASELINE_MODES = ("relay", "relay-hard", "signed")  # which the benchmarks compare with
 DEFAULT_SHARE = 0.3
 
 _UNUSED = {
@@ -69,6 +69,8 @@ class Settings:
     ramp: float = 0.0  # planned mode: the seconds that a change takes
     cap: float = 0.0  # the largest lambda of Eq. 1, as a multiple of the CFG scale; 0 is no limit
 
+    modes: ClassVar[tuple[str, ...]] = MODES
+
     def __post_init__(self) -> None:
         self._check_numbers()
         if self.n_tsg is not None and (not isinstance(self.n_tsg, Integral) or self.n_tsg < 0):
@@ -77,8 +79,8 @@ class Settings:
                 f"By default the first {DEFAULT_SHARE:.0%} of the steps are guided, "
                 "or all of them in planned mode."
             )
-        if self.mode not in MODES + BASELINE_MODES:
-            raise TSGError(f"mode must be {' or '.join(MODES)}, not {self.mode!r}.")
+        if self.mode not in self.modes:
+            raise TSGError(f"mode must be {' or '.join(self.modes)}, not {self.mode!r}.")
         for name in ("layers", "heads"):
             text = getattr(self, name)
             if not isinstance(text, str):
@@ -117,7 +119,7 @@ class Settings:
     @property
     def planned(self) -> bool:
         """Whether the bias comes from a plan, and not from the score's gradient."""
-        return self.mode in ("planned", *BASELINE_MODES)
+        return self.mode not in ("cfg+tsg", "direct")
 
     @property
     def share(self) -> float:

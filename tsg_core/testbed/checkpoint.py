@@ -15,7 +15,7 @@ from ..files import write_whole
 from . import t5
 from .words import known_words, tokenize
 
-VERSION = 2  # adds `encoder`. A model without one is still written as version 1.
+VERSION = 2  # adds `encoder`
 PACKAGED = Path(__file__).with_name("weights")
 ARCHITECTURES = ("wan", "cogvideox")
 _WORDS = "word_embedding"
@@ -47,13 +47,12 @@ class Checkpoint:
     def save(self, path: str | Path) -> None:
         tensors = {**self.transformer, _WORDS: self.words}
         header = {
-            "version": 1,
+            "version": VERSION,
             "architecture": self.architecture,
             "config": self.config,
             "training": self.training,
+            "encoder": self.encoder,
         }
-        if self.encoder:
-            header |= {"version": VERSION, "encoder": self.encoder}
         halves = {
             name: tensor.detach().to("cpu", torch.float16).contiguous() for name, tensor in tensors.items()
         }

@@ -19,9 +19,9 @@ sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
 from support.browser import FrontEnd, find_browser, launch_browser  # noqa: E402
 from support.browser_spec import SpecNode, expect, spec_graph  # noqa: E402
-from support.comfy_checkout import find_checkout  # noqa: E402
 from support.comfy_server import inputs_of, start_server, workflow  # noqa: E402
 
+from tsg_bench.comfyui.checkout import find_checkout  # noqa: E402
 from tsg_core.media.fonts import draw_text, wrap  # noqa: E402
 
 SIDE, MARGIN, TITLE_BAND, TITLE_SIZE = 480, 24, 116, 36

@@ -171,9 +171,10 @@ def read_schemas(url: str | None) -> Any:
     if url:
         with urllib.request.urlopen(f"{url.rstrip('/')}/object_info") as response:
             return json.load(response)
-    sys.path.insert(0, str(WORKFLOWS.parent / "tests"))
-    from support.comfy_checkout import find_checkout
+    sys.path[:0] = [str(WORKFLOWS.parent), str(WORKFLOWS.parent / "tests")]
     from support.comfy_server import start_server
+
+    from tsg_bench.comfyui.checkout import find_checkout
 
     if (checkout := find_checkout()) is None:
         raise SystemExit("No ComfyUI checkout was found. Set COMFYUI_PATH, or give --url.")

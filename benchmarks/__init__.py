@@ -1,1 +1,0 @@
-"""Benchmarks that need ComfyUI's own classes, which `tsg bench` never imports."""

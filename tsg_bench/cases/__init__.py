@@ -1,0 +1,1 @@
+"""The prompts and specs that real models are scored on."""

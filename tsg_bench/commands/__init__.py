@@ -1,0 +1,1 @@
+"""A module for each of `tsg bench …`, `tsg proof` and `tsg train`."""

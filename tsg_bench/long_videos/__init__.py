@@ -1,0 +1,1 @@
+"""Long videos on the tiny Wan, through the nodes of a real ComfyUI."""

@@ -1,0 +1,1 @@
+"""The recipes that made the tiny models and their students."""

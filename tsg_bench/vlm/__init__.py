@@ -1,0 +1,1 @@
+"""Benchmarks of vision-language models: labels, questions and drafted specs."""
