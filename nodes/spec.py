@@ -3,7 +3,7 @@
 from comfy_api.latest import io
 
 from ..tsg_core.errors import SpecError
-from ..tsg_core.logic.spec import Spec
+from ..tsg_core.language.spec import Spec
 from ..tsg_core.models import DEFAULT_MODEL, MODELS, TimedSpec, model_named
 
 SpecSocket = io.Custom("TSG_SPEC")

@@ -53,7 +53,7 @@ class SpecFromPrompt(io.ComfyNode):  # type: ignore[misc]
     @classmethod
     def validate_inputs(cls, prompt: str | None = None) -> bool | str:
         """Refuse an empty or overlong prompt when queued, before any model loads. A linked one is None."""
-        from ..tsg_core.drafting.timing import require_prompt
+        from ..tsg_core.drafting.refusals import require_prompt
 
         try:
             if prompt is not None:
@@ -65,7 +65,7 @@ class SpecFromPrompt(io.ComfyNode):  # type: ignore[misc]
     @classmethod
     def check_lazy_status(cls, prompt: str, vlm: VLM | None = None, **_: object) -> list[str]:
         from ..tsg_core.drafting.reading import read_prompt
-        from ..tsg_core.drafting.timing import require_prompt
+        from ..tsg_core.drafting.refusals import require_prompt
 
         require_prompt(prompt)
         return ["vlm"] if vlm is None and not read_prompt(prompt).complete else []

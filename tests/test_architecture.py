@@ -9,9 +9,10 @@ import pytest
 from tsg_core.models import MODELS
 
 ROOT = Path(__file__).parents[1]
-BASE = {"errors", "files", "delimited", "devices", "patching", "logic", "models"}
+BASE = {"errors", "files", "delimited", "devices", "patching", "logic", "language", "models"}
 MAY_IMPORT = {
     "logic": {"errors"},
+    "language": {"errors", "logic"},
     "models": BASE,
     "chain": BASE,
     "drafting": BASE | {"media", "checker"},
@@ -85,7 +86,17 @@ def test_the_step_stands_above_the_kernels():
     assert [(file, name) for file, name in found if name[2] == "steering" and name[3] in above] == []
 
 
-@pytest.mark.parametrize("folder", ["tsg_core/logic", "tsg_core/models", "tsg_core/steering"])
+@pytest.mark.parametrize(
+    "folder",
+    [
+        "tsg_core/logic",
+        "tsg_core/language",
+        "tsg_core/editor",
+        "tsg_core/checker",
+        "tsg_core/models",
+        "tsg_core/steering",
+    ],
+)
 def test_there_is_no_import_circle(folder):
     """Imports for type checking count too."""
     order = graphlib.TopologicalSorter()

@@ -8,7 +8,7 @@ import pytest
 
 from tsg_core import Spec
 from tsg_core.cli import parse_command
-from tsg_core.logic.forms import FORMS
+from tsg_core.language.forms import FORMS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [page for kind in ("*.md", "docs/*.md", "web/dist/docs/*/en.md") for page in sorted(ROOT.glob(kind))]

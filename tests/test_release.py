@@ -10,7 +10,7 @@ import pytest
 
 from tsg_core import Spec
 from tsg_core.cli import load_command
-from tsg_core.logic.printer import format_formula
+from tsg_core.logic.notation import format_formula
 
 ROOT = Path(__file__).parents[1]
 FROZEN = ROOT / "tests/fixtures"

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from tsg_core.logic.grid import Grid
+from tsg_core.language.spec import SpecGrid
 from tsg_core.logic.plan import Plan
+from tsg_core.logic.runs import runs_of
 from tsg_core.steering.base import BaseSteering
 from tsg_core.steering.bias import GradientRule, Rule
 from tsg_core.steering.binding import Binding
@@ -28,7 +28,7 @@ def published_bias(allowed: list[bool]) -> list[float]:
     """-max(|f - m| - w, 0)^2 / (2 sigma^2) with w = max(L // 2 - 2, 0), from the nearest segment."""
     if all(allowed):
         return [0.0] * len(allowed)
-    segments = [list(run) for is_open, run in groupby(range(len(allowed)), allowed.__getitem__) if is_open]
+    segments = [run for is_open, run in runs_of(allowed) if is_open]
     windows = [(run[0] + len(run) // 2, max(len(run) // 2 - 2, 0)) for run in segments]
     gaps = (
         min((max(abs(frame - middle) - width, 0) for middle, width in windows), default=math.inf)
@@ -60,10 +60,12 @@ class Baseline(OwnMethod):
 
     modes = ("relay", "relay-hard", "signed")
 
-    def steering(self, grid: Grid, binding: Binding, layers: int, plan: Plan, record: bool) -> BaseSteering:
+    def steering(
+        self, grid: SpecGrid, binding: Binding, layers: int, plan: Plan, record: bool
+    ) -> BaseSteering:
         if self.mode != "signed":
             return RelaySteering(grid, replace(binding, ors={}), self, layers, [plan], record)
-        bias = _SIGNED_LOGITS * wishes(plan, grid.spec.concepts)
+        bias = _SIGNED_LOGITS * wishes(plan, grid.concepts)
         unclipped = replace(self, clip_min=-LOWER, clip_max=LOWER)
         return Steering(grid, binding, unclipped, layers, lambda traces: bias, record)
 
@@ -73,20 +75,20 @@ def settings_of(mode: str, **values: Any) -> Settings:
     return (Baseline if mode in Baseline.modes else Settings)(mode=mode, **values)
 
 
-def negated_gradient(grid: Grid, settings: Settings) -> Rule:
+def negated_gradient(grid: SpecGrid, settings: Settings) -> Rule:
     """A control: the same disturbance as TSG, aimed away from the spec."""
     gradient = GradientRule(grid, settings)
     return lambda traces: -gradient(traces)
 
 
-def fixed_schedule(grid: Grid, settings: Settings) -> Rule:
+def fixed_schedule(grid: SpecGrid, settings: Settings) -> Rule:
     """+eta in each window where a concept is wanted and -eta where it is not, whatever attention shows.
 
     A schedule cannot leave a choice open, so it takes the first side of an either/or.
     """
-    bias = torch.zeros(len(grid.spec.concepts), grid.frames)
+    bias = torch.zeros(len(grid.concepts), grid.frames)
     for window in grid.windows():
         if not window.branch:
-            row = grid.spec.concepts.index(window.concept)
+            row = grid.concepts.index(window.concept)
             bias[row, window.first : window.last + 1] = settings.eta if window.present else -settings.eta
     return lambda traces: bias

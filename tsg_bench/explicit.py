@@ -24,7 +24,7 @@ class ExplicitSteering(Steering):
 
     @property
     def _tokens(self) -> list[tuple[int, ...]]:
-        return [self.binding.tokens[name] for name in self.grid.spec.concepts]
+        return [self.binding.tokens[name] for name in self.grid.concepts]
 
     def _layer(
         self, q: Tensor, k: Tensor, v: Tensor, first_video: int, text_keys: int, scale: float
@@ -71,7 +71,7 @@ class ExplicitSteering(Steering):
             spread, mean = torch.std_mean(a.detach(), dim=-1, correction=0, keepdim=True)
             width = self.settings.tau * spread + EPSILON
             p = torch.sigmoid((a - mean) / width)
-            score = self.grid.score(dict(zip(self.grid.spec.concepts, p.unbind(dim=2), strict=True)))
+            score = self.grid.score(dict(zip(self.grid.concepts, p.unbind(dim=2), strict=True)))
             (gradient,) = torch.autograd.grad(score.sum(), a)
         peak = gradient.abs().amax(dim=-1, keepdim=True)
         bias = torch.where(peak * width > NEGLIGIBLE, self.settings.eta * gradient / peak, 0.0)

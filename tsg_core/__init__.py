@@ -1,6 +1,6 @@
 """Temporal Specification Guidance."""
 
 from .errors import SpecError, TSGError
-from .logic.spec import Spec
+from .language.spec import Spec
 
 __all__ = ["Spec", "SpecError", "TSGError"]

@@ -12,9 +12,9 @@ from tsg_core import Spec
 from tsg_core.checker.cache import CachedLabeller, MemoryStore
 from tsg_core.checker.check import check
 from tsg_core.checker.json_protocol import JSONLabeller
-from tsg_core.checker.motion_words import has_direction, is_action
 from tsg_core.checker.transformers_vlm import load_vlm
 from tsg_core.checker.yes_no import YesNoLabeller
+from tsg_core.language.descriptions import has_direction, is_action
 from tsg_core.media.clip import sample_frames
 
 THERE_AND_BACK = "0-2.5s: a dot moves right\n2.5-5s: a dot moves left"

@@ -10,7 +10,7 @@ BEFORE, AFTER = [0.1] * 5, [0.05, 0.05, 0.3, 0.3, 0.3]
 
 def _report(text, clips=1):
     grid = Spec.parse(text).on_grid(5, 1)
-    count = len(grid.spec.concepts)
+    count = len(grid.concepts)
     return SteeringReport("steered", grid, 17, [[BEFORE] * count] * clips, [[AFTER] * count] * clips)
 
 

@@ -12,7 +12,7 @@ web = pytest.importorskip("aiohttp.web", reason="aiohttp comes with ComfyUI")
 from aiohttp.test_utils import TestClient, TestServer  # noqa: E402
 
 from tsg_core.editor import routes  # noqa: E402
-from tsg_core.logic.limits import MAX_CHARACTERS  # noqa: E402
+from tsg_core.language.limits import MAX_CHARACTERS  # noqa: E402
 
 VIEW = "/tsg/editor/view"
 BODY = {"text": "cat appears at 2s", "length": 81, "fps": 16}

@@ -8,7 +8,7 @@ from support.editor import bars, edit, fixes, view
 
 from tsg_core.editor.requests import answer_vocabulary
 from tsg_core.errors import TSGError
-from tsg_core.logic.forms import FORMS
+from tsg_core.language.forms import FORMS
 
 DRAGGABLE = [
     "bus 2-4s",

@@ -81,7 +81,7 @@ def test_every_satisfiable_spec_has_plans_that_meet_it_whatever_is_free():
     assert len(grids) > 100
     for grid in grids:
         found = Planner(grid)
-        lean = {name: [rng.gauss(0, 1) for _ in range(13)] for name in grid.spec.concepts}
+        lean = {name: [rng.gauss(0, 1) for _ in range(13)] for name in grid.concepts}
         chosen = found.choose(lean)
         for plan in itertools.chain(found.options, [chosen]):
             assert grid.verdict(plan.rows, "conservative"), grid.spec.text

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from support.semantics import NAMES, SEEDED, formulas, support
 
 from tsg_core import Spec, SpecError
-from tsg_core.logic.english import read_back
-from tsg_core.logic.explain import explain
+from tsg_core.language.explain import explain
+from tsg_core.language.read_back import read_back
 from tsg_core.logic.grid import equivalent
-from tsg_core.logic.printer import format_formula
+from tsg_core.logic.notation import format_formula
 
 SECONDS = 3
 seeds = st.integers(0, 10**6)
@@ -66,12 +66,12 @@ def test_score_is_the_papers(formula, frames, seed):
 @given(formulas(), st.integers(2, 13), seeds)
 def test_gradients_are_autograds(formula, frames, seed):
     grid = grid_of(formula, frames)
-    if not grid.spec.concepts:
+    if not grid.concepts:
         return
     generator = torch.Generator().manual_seed(seed)
-    u = torch.randn(2, 3, len(grid.spec.concepts), frames, dtype=torch.float64, generator=generator)
+    u = torch.randn(2, 3, len(grid.concepts), frames, dtype=torch.float64, generator=generator)
     p = u.sigmoid().requires_grad_()
-    rows = dict(zip(grid.spec.concepts, p.unbind(-2), strict=True))
+    rows = dict(zip(grid.concepts, p.unbind(-2), strict=True))
     (expected,) = torch.autograd.grad(grid.score(rows).sum(), p)
     torch.testing.assert_close(torch.stack(list(grid.gradient(rows).values()), -2), expected)
     torch.testing.assert_close(grid.logit_gradient(u), expected * u.sigmoid() * (-u).sigmoid())

@@ -37,9 +37,9 @@ def test_vectors(case, kind):
     seen = []
     spy = kind(grid, run.binding, settings, 1, rule=lambda traces: seen.append(traces) or traces)
     attend(spy, case["layout"], q, k, v, text)
-    traces = torch.tensor([case["traces"][name] for name in grid.spec.concepts], dtype=torch.float64)
+    traces = torch.tensor([case["traces"][name] for name in grid.concepts], dtype=torch.float64)
     torch.testing.assert_close(seen[0][0], traces.transpose(0, 1), atol=1e-8, rtol=0)
-    keys = TextKeys.build([case["tokens"][name] for name in grid.spec.concepts], text, text, q)
+    keys = TextKeys.build([case["tokens"][name] for name in grid.concepts], text, text, q)
     found = key_bias(run.rule(seen[0]), keys.centred_members, settings)
     torch.testing.assert_close(found, bias[..., keys.order], atol=1e-8, rtol=0)
 

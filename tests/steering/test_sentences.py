@@ -3,8 +3,8 @@
 import pytest
 
 from tsg_core import Spec, TSGError
-from tsg_core.logic.prompt import find_phrase, prompt_with_sentences
-from tsg_core.logic.sentences import split_prompt
+from tsg_core.language.prompt import find_phrase, prompt_with_sentences
+from tsg_core.language.sentences import split_prompt
 from tsg_core.steering.binding import bind, bind_text
 
 BAKER = "0-2s: a baker kneads dough\n2-5s: he slides the loaf into the oven, and steam rises"

@@ -45,7 +45,7 @@ for layout, spec in [("cross", "cat appears between 1s and 2s\\nF bird & G dog")
 @pytest.mark.parametrize("frames", [13, 21, 31])
 def test_the_multiplied_out_score_is_the_score(text, frames):
     grid = Spec.parse(text).on_grid(frames, 5)
-    concepts = grid.spec.concepts
+    concepts = grid.concepts
     table = TermTable.build(grid, CPU)
     u = torch.randn(len(concepts), frames, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
     counts = table.counts[:, :, : len(concepts), :frames]

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from tsg_core.errors import TSGError
-from tsg_core.logic.lexer import quote
-from tsg_core.logic.printer import format_name
-from tsg_core.logic.spec import Spec
+from tsg_core.language.spec import Spec
+from tsg_core.logic.notation import format_name, quote
 from tsg_core.logic.templates import TEMPLATES, Template
 
 if sys.version_info >= (3, 11):

@@ -9,8 +9,8 @@ from decimal import Decimal
 from pathlib import Path
 
 from tsg_core.errors import SpecError, TSGError
-from tsg_core.logic.prompt import prompt_with_sentences
-from tsg_core.logic.spec import Spec
+from tsg_core.language.prompt import prompt_with_sentences
+from tsg_core.language.spec import Spec
 from tsg_core.steering.binding import bind
 
 from ..tables import Row, column_key, read_table, tidy_name

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from tsg_core.logic.spec import Spec
+from tsg_core.language.spec import Spec
 from tsg_core.steering.base import BaseSteering
 from tsg_core.steering.binding import Binding
 from tsg_core.steering.planned import PlannedSteering

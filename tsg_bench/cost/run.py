@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from tsg_core.errors import require
-from tsg_core.logic.spec import Spec
+from tsg_core.language.spec import Spec
 from tsg_core.models import DEFAULT_MODEL
 from tsg_core.pipelines.guidance import guiding
 from tsg_core.steering.base import BaseSteering

@@ -8,8 +8,8 @@ from typing import Protocol
 from tsg_core.checker.check import check
 from tsg_core.checker.detector import DetectorLabeller
 from tsg_core.checker.labels import Label, Labeller
-from tsg_core.logic.explain import explain
-from tsg_core.logic.spec import Spec
+from tsg_core.language.explain import explain
+from tsg_core.language.spec import Spec
 from tsg_core.media.clip import Clip
 from tsg_core.media.read import read_clip
 

@@ -27,8 +27,7 @@ def measure(model: TinyModel, seed: int, count: int, journal: Journal) -> dict[s
         **{arm: outcome.summary() for arm, outcome in outcomes.items()},
         "gain": outcomes["tsg"].against(outcomes["cfg"], "satisfied"),
         "endings": {
-            colour: sum(colour in ending for ending in endings)
-            for colour in CASES["afs"].grid.spec.concepts[1:]
+            colour: sum(colour in ending for ending in endings) for colour in CASES["afs"].grid.concepts[1:]
         },
     }
 

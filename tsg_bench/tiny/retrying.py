@@ -12,7 +12,7 @@ from tsg_core.checker.attempts import Attempt, Judge
 from tsg_core.checker.labels import Labels, Progress, Subject
 from tsg_core.checker.retry import Look, Search, early_step
 from tsg_core.checker.rule import RuleLabeller
-from tsg_core.logic.spec import Spec
+from tsg_core.language.spec import Spec
 from tsg_core.media.clip import SAMPLES, Clip
 from tsg_core.models import TimedSpec
 from tsg_core.pipelines.preview import previewing

@@ -14,7 +14,7 @@ from PIL import Image
 from tsg_core.checker.check import check
 from tsg_core.checker.labels import Labeller
 from tsg_core.checker.steered import sample
-from tsg_core.logic.spec import Spec
+from tsg_core.language.spec import Spec
 from tsg_core.media.clip import footage_of
 from tsg_core.media.read import open_footage
 

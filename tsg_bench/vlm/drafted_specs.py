@@ -6,14 +6,14 @@ from dataclasses import asdict, dataclass
 from itertools import permutations
 from typing import Any
 
-from tsg_core.drafting.timing import NoTiming
-from tsg_core.drafting.words import contains
+from tsg_core.drafting.refusals import NoTiming
 from tsg_core.drafting.writer import NoUsableSpec, SpecWriter
 from tsg_core.errors import SpecError, TSGError
-from tsg_core.logic.concepts import Concept
+from tsg_core.language.concepts import Concept
+from tsg_core.language.prompt import contains
+from tsg_core.language.spec import Spec
 from tsg_core.logic.grid import equivalent
-from tsg_core.logic.printer import format_name
-from tsg_core.logic.spec import Spec
+from tsg_core.logic.notation import format_name
 from tsg_core.logic.templates import TEMPLATES, Template
 
 from ..cases.built_in import Case, by_category, read_data

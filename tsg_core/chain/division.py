@@ -5,10 +5,10 @@ one clip, such as the moment at which something appears, is left to that clip.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 
+from ..language.lines import Requirement
 from ..logic.circuit import Circuit
 from ..logic.clock import Clock
 from ..logic.compiler import Compiler
@@ -28,17 +28,15 @@ from ..logic.formula import (
     Temporal,
     Until,
     is_state,
+    names_in,
     walk,
 )
-from ..logic.lines import Requirement
+from ..logic.negation import opened
 from ..logic.plan import Plan
+from ..logic.runs import stretches
 from .links import Link
 
 Search = Eventually | Hold | Until  # met at one frame of its window
-
-
-def names_in(formula: Formula) -> list[str]:
-    return list(dict.fromkeys(node.name for node in walk(formula) if isinstance(node, Atom)))
 
 
 def between(clock: Clock, first: int, last: int) -> Interval:
@@ -53,31 +51,6 @@ def assured(formula: Formula, plan: Plan, clock: Clock) -> set[int]:
     cells = [wish for name in names for wish in plan.rows[name]]
     values = circuit.evaluate([wish is True for wish in cells], [wish is False for wish in cells])
     return {frame for frame, node in enumerate(nodes) if values[node]}
-
-
-def _runs(frames: set[int]) -> Iterator[list[int]]:
-    for _, run in groupby(enumerate(sorted(frames)), lambda pair: pair[1] - pair[0]):
-        yield [frame for _, frame in run]
-
-
-def _opened(formula: Formula) -> Formula:
-    """The same formula with an outer negation or implication moved inward, where there is a dual."""
-    match formula:
-        case Implies(left, right):
-            return Or((Not(left), right))
-        case Not(Not(operand)):
-            return _opened(operand)
-        case Not(Implies(left, right)):
-            return And((left, Not(right)))
-        case Not(And(operands)):
-            return Or(tuple(map(Not, operands)))
-        case Not(Or(operands)):
-            return And(tuple(map(Not, operands)))
-        case Not(Always(interval, operand)):
-            return Eventually(interval, Not(operand))
-        case Not(Eventually(interval, operand)):
-            return Always(interval, Not(operand))
-    return formula
 
 
 def _can_be_cut(node: Formula) -> bool:
@@ -103,7 +76,7 @@ class Division:
         """What a clip must meet, in its own seconds."""
         duties: list[Formula] = []
         for state, frames in self._states.items():
-            for run in _runs(frames & set(link.adds)):
+            for run in stretches(frames & set(link.adds)):
                 carries_on = run[0] == link.adds.start and self._carries_on(link, state)
                 first = 0 if carries_on else link.local(run[0])
                 duties.append(Always(between(link.clock, first, link.local(run[-1])), state))
@@ -126,7 +99,7 @@ class Division:
         """Adds duties that make the formula hold at all of these frames."""
         if not frames or not names_in(formula):
             return
-        match formula := _opened(formula):
+        match formula := opened(formula):
             case And(operands):
                 for operand in operands:
                     self._require(operand, frames)

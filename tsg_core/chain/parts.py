@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from ..logic.formula import Always, And, Atom, Constant, Formula, Implies, Or, Until
-from ..logic.lines import Requirement
-from ..logic.printer import format_formula
-from ..logic.prompt import find_phrase, lacking_sentences
-from ..logic.source import shorten
-from ..logic.spec import Spec
+from ..language.lines import Requirement
+from ..language.prompt import find_phrase, lacking_sentences
+from ..language.source import shorten
+from ..language.spec import Spec
+from ..logic.formula import Always, And, Formula, names_in, without
+from ..logic.notation import format_formula
 from ..models import TimedSpec
-from .division import names_in
 
 Duties = tuple[Requirement, Sequence[Formula]]  # a line of the whole, and what it asks of one clip
 
@@ -26,20 +25,6 @@ def spec_of(whole: Spec, lines: Iterable[Duties]) -> Spec:
     return Spec(
         "\n".join(line.source for line in requirements), tuple(requirements), vocabulary, whole.source
     )
-
-
-def _never(formula: Formula, names: set[str]) -> Formula:
-    """The formula for a clip that never shows these concepts."""
-    match formula:
-        case Atom(name):
-            return Constant(False) if name in names else formula
-        case Constant():
-            return formula
-        case And(operands) | Or(operands):
-            return replace(formula, operands=tuple(_never(operand, names) for operand in operands))
-        case Implies() | Until():
-            return replace(formula, left=_never(formula.left, names), right=_never(formula.right, names))
-    return replace(formula, operand=_never(formula.operand, names))
 
 
 @dataclass(frozen=True)
@@ -79,7 +64,7 @@ class Part(TimedSpec):
 
     def _kept(self, line: Requirement, absent: set[str], late: set[str]) -> list[Formula]:
         assert isinstance(line.formula, And)
-        duties = [_never(duty, absent) for duty in line.formula.operands]
+        duties = [without(duty, absent) for duty in line.formula.operands]
         if late:  # What was to make way for it at the join stays too.
             join = self.clock().bound(self.clock().last)
             duties = [duty for duty in duties if not (isinstance(duty, Always) and duty.interval.low == join)]

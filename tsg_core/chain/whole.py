@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import TSGError
+from ..language.spec import Spec, SpecGrid
 from ..logic.clock import Clock
-from ..logic.formula import Always, And, Formula
-from ..logic.grid import Grid
+from ..logic.formula import Always, And, Formula, operands_of
 from ..logic.plan import Plan
 from ..logic.planner import Planner
-from ..logic.spec import Spec
 from ..models import TimedSpec
 from .division import Division, assured, between
 from .links import Link, lay_out
@@ -34,7 +33,7 @@ class ChainedSpec(TimedSpec):
             raise TSGError("This spec is already split into clips. Take it straight from Temporal Spec.")
         links, clock = lay_out(timed, clip_length, overlap)
         spec = _sentences_change_after_joins(timed.spec, clock, {link.adds[-1] for link in links[:-1]})
-        grid = Grid(spec, clock)
+        grid = SpecGrid(spec, clock)
         grid.require_usable()
         options = Planner(grid).options
         plan = options[choice % len(options)]
@@ -129,8 +128,7 @@ def _sentences_change_after_joins(spec: Spec, clock: Clock, joins: set[int]) -> 
     """The earlier sentence keeps a join's frame, so that no clip ends on a flash of the next one."""
 
     def spans(formula: Formula) -> list[Always]:
-        parts = formula.operands if isinstance(formula, And) else (formula,)
-        return [part for part in parts if isinstance(part, Always)]
+        return [part for part in operands_of(formula, And) if isinstance(part, Always)]
 
     def moved(span: Always) -> Always:
         first, last = clock.offsets(span.interval)

@@ -1,8 +1,8 @@
 """What the user is told about a chain."""
 
-from ..logic.english import in_seconds, listed, read_back
-from ..logic.source import shorten
-from .division import names_in
+from ..language.read_back import in_seconds, listed, read_back
+from ..language.source import shorten
+from ..logic.formula import names_in
 from .whole import ChainedSpec
 
 

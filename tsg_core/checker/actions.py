@@ -10,11 +10,11 @@ from fractions import Fraction
 from PIL import Image
 
 from ..errors import TSGError
-from ..logic.grid import Grid
+from ..language.descriptions import has_direction, is_action, is_camera_move
+from ..language.spec import SpecGrid
 from ..media.clip import Clip, digest_of
 from .cache import CachedLabeller, MemoryStore, Store, remembered, unwrapped
 from .labels import Label, Labeller, Labels, Progress, Subject, Trace
-from .motion_words import has_direction, is_action, is_camera_move
 from .vlm import VLM, YES_NO
 from .yes_no import MIN_ANSWERED, label_for
 
@@ -42,9 +42,9 @@ def choice_question(first: str, second: str) -> str:
     return f"What happens in this video?\nChoices:\nA. {first}\nB. {second}\nAnswer with the letter."
 
 
-def action_labeller(labeller: Labeller, grid: Grid) -> "ActionLabeller | None":
+def action_labeller(labeller: Labeller, grid: SpecGrid) -> "ActionLabeller | None":
     """For the spec's actions and sentences. None if it has none, or if the labeller is not a VLM."""
-    concepts = [grid.spec.concept(name) for name in grid.spec.concepts]
+    concepts = [grid.spec.concept(name) for name in grid.concepts]
     moving = {c.name: c.description for c in concepts if c.sentence or is_action(c.description)}
     vlm = getattr(unwrapped(labeller), "vlm", None)
     if not (moving and isinstance(vlm, VLM)):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
-from ..logic.english import in_seconds
+from ..language.read_back import in_seconds
 from ..logic.grid import Unclear
 from ..media.clip import Footage, footage_of
 from ..models import TimedSpec
@@ -70,7 +70,7 @@ class Judge:
         # The full check may pass over a frame between two samples, so such a frame must not decide here.
         sampled = [position for position, index in enumerate(seen.steered) if index in seen.clip.indices]
         tolerance = require_tolerance(self.tolerance)
-        slack = {name: max(tolerance, seen.precision(name)) for name in seen.grid.spec.concepts}
+        slack = {name: max(tolerance, seen.precision(name)) for name in seen.grid.concepts}
         return refute(seen.grid, ask, sampled, self.unclear, slack)
 
     def _short_report(self, seen: Inspection, found: Refutation) -> Report:

@@ -7,9 +7,9 @@ from fractions import Fraction
 from typing import get_args
 
 from ..errors import TSGError
-from ..logic.explain import explain
-from ..logic.grid import Grid, Unclear
-from ..logic.spec import Spec
+from ..language.explain import explain
+from ..language.spec import Spec, SpecGrid
+from ..logic.grid import Unclear
 from ..media.clip import Clip
 from ..models import TimedSpec
 from .inspection import Cell, Inspection
@@ -27,7 +27,7 @@ _MAX_MEASURED = 40
 Rows = Mapping[str, tuple[Label, ...]]
 
 
-def grid_for(clip: Clip, spec: Spec | TimedSpec) -> Grid:
+def grid_for(clip: Clip, spec: Spec | TimedSpec) -> SpecGrid:
     """The grid on which the clip is judged. Raises if no clip of this length could satisfy the spec."""
     return steered(clip, spec).grid
 
@@ -65,7 +65,7 @@ def judge(
     if unclear not in TREATMENTS:
         raise TSGError(f"Unclear labels are treated as one of {', '.join(TREATMENTS)}, not {unclear!r}.")
     grid, allowed = seen.grid, require_tolerance(tolerance)
-    slack = {name: max(allowed, seen.precision(name)) for name in grid.spec.concepts}
+    slack = {name: max(allowed, seen.precision(name)) for name in grid.concepts}
     cells, samples = seen.on_grid(), seen.on_samples()
     labels = _labels(cells)
     holds = {treatment: _holds(grid, labels, treatment, slack) for treatment in TREATMENTS}
@@ -102,7 +102,7 @@ def _filled(labels: Rows, unclear: bool) -> dict[str, list[bool]]:
     return {name: [unclear if label is None else label for label in row] for name, row in labels.items()}
 
 
-def _holds(grid: Grid, labels: Rows, unclear: Unclear, slack: Mapping[str, Fraction]) -> bool:
+def _holds(grid: SpecGrid, labels: Rows, unclear: Unclear, slack: Mapping[str, Fraction]) -> bool:
     """The verdict when each concept's events may move by its `slack`, in seconds."""
     if (exact := grid.verdict(labels, unclear)) or not any(slack.values()):
         return exact
@@ -123,7 +123,7 @@ def _belief(label: Label, probability: float | None) -> float:
     return _DOUBT + (1 - 2 * _DOUBT) * probability
 
 
-def _closeness(grid: Grid, cells: Mapping[str, Sequence[Cell]], questions: Sequence[Answer]) -> float:
+def _closeness(grid: SpecGrid, cells: Mapping[str, Sequence[Cell]], questions: Sequence[Answer]) -> float:
     """Appendix B's log score for each frame, squashed into (0, 1). It orders clips of equal verdict."""
     import torch
 
@@ -138,8 +138,8 @@ def _closeness(grid: Grid, cells: Mapping[str, Sequence[Cell]], questions: Seque
     return (1 + math.tanh(score / grid.frames / 2)) / 2
 
 
-def _alone(grid: Grid, number: int) -> Grid:
-    return Grid(replace(grid.spec, requirements=grid.spec.requirements[number : number + 1]), grid.clock)
+def _alone(grid: SpecGrid, number: int) -> SpecGrid:
+    return SpecGrid(replace(grid.spec, requirements=grid.spec.requirements[number : number + 1]), grid.clock)
 
 
 def _lines(seen: Inspection, labels: Rows, unclear: Unclear) -> Iterator[Line]:
@@ -172,7 +172,12 @@ def _lines(seen: Inspection, labels: Rows, unclear: Unclear) -> Iterator[Line]:
 
 
 def _forgiven(
-    grid: Grid, lines: list[Line], labels: Rows, unclear: Unclear, slack: Mapping[str, Fraction], holds: bool
+    grid: SpecGrid,
+    lines: list[Line],
+    labels: Rows,
+    unclear: Unclear,
+    slack: Mapping[str, Fraction],
+    holds: bool,
 ) -> tuple[Line, ...]:
     """Lets the lines hold that miss by no more than the slack."""
     failed = [number for number, line in enumerate(lines) if not line.holds] if any(slack.values()) else []

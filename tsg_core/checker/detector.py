@@ -12,9 +12,10 @@ from PIL import Image
 
 from ..devices import choose_device
 from ..errors import TSGError, require
+from ..language.folding import fold_name
 from ..media.clip import Clip
 from .checkpoints import Checkpoint, Resident
-from .labels import Labels, Progress, Subject, Trace, each_frame, plain_name
+from .labels import Labels, Progress, Subject, Trace, each_frame
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 DEFAULT_THRESHOLD = 0.5
@@ -134,8 +135,8 @@ class DetectorLabeller:
         return Trace(tuple(s >= threshold for s in scores), tuple(yes / (yes + no) for yes, no in odds))
 
     def _class_of(self, subject: Subject) -> str:
-        known = {plain_name(name): name for name in self.detector.classes}
-        wanted = plain_name(subject.description)
+        known = {fold_name(name): name for name in self.detector.classes}
+        wanted = fold_name(subject.description)
         if wanted in known:
             return known[wanted]
         near = [name for name in known if name in wanted.split()] or get_close_matches(wanted, known)

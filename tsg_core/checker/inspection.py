@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from ..logic.spec import Spec
+from ..language.spec import Spec
 from ..media.clip import Clip
 from ..models import TimedSpec
 from .actions import REACH, action_labeller
@@ -39,7 +39,7 @@ class Inspection:
         self.warnings = timing_warnings(clip, spec)
         self.replies: dict[int, Sequence[str]] = {}  # by index
         self._progress = progress
-        names = self.grid.spec.concepts
+        names = self.grid.concepts
         self._subjects = sorted(Subject(name, self.grid.spec.concept(name).description) for name in names)
         self._cells: dict[str, dict[int, Cell]] = {name: {} for name in names}
         self._warned: set[str] = set()

@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from PIL import Image
 
 from ..errors import TSGError
+from ..language.folding import fold_label, fold_name
+from ..language.words import FILLERS
 from ..media.clip import Clip
-from .labels import LABEL_NAMES, Label, Labels, Progress, Subject, Trace, each_frame, normalise, plain_name
+from .labels import LABEL_NAMES, Label, Labels, Progress, Subject, Trace, each_frame
 from .vlm import VLM
 
 RETRIES = 2
 _PRESENCE = {word: label for label, word in LABEL_NAMES.items()}
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _WORD = re.compile(r"[^\s,;:.()]+")
-_FILLER = re.compile(r"an?|the|is|are|who|that|which|of|in|on|at|to|with|and|its")
 
 _OPENING = (
     "This picture is one still from a video that may be computer-made. Fill in the form below from what the "
@@ -57,8 +58,8 @@ class Form:
     def for_subjects(cls, subjects: Sequence[Subject]) -> "Form":
         """Descriptions that each add something to words they share are states of one entity."""
         # Sorted, because the order in which a spec mentions things often is their schedule.
-        things = sorted({plain_name(subject.description) for subject in subjects})
-        words = {thing: [w for w in _WORD.findall(thing) if not _FILLER.fullmatch(w)] for thing in things}
+        things = sorted({fold_name(subject.description) for subject in subjects})
+        words = {thing: [w for w in _WORD.findall(thing) if w not in FILLERS] for thing in things}
         states: dict[str, tuple[str, ...]] = {}
         vocabulary = sorted({word for thing in things for word in words[thing]})
         for word in sorted(vocabulary, key=lambda word: -sum(word in words[thing] for thing in things)):
@@ -83,7 +84,7 @@ class Form:
         """Each thing's label. An omitted field is unclear, and an unknown one is ignored."""
         found: dict[str, Label] = {}
         for key, value in _fields(reply):
-            for thing, label in self._read(plain_name(key), value).items():
+            for thing, label in self._read(fold_name(key), value).items():
                 if found.setdefault(thing, label) != label:
                     raise InvalidReply(f"it gives two different answers for {_quoted(thing)}")
         if not found:
@@ -93,16 +94,16 @@ class Form:
 
     def _read(self, key: str, value: object) -> Mapping[str, Label]:
         if key in self.presence:
-            if not isinstance(value, str) or normalise(value) not in _PRESENCE:
+            if not isinstance(value, str) or fold_label(value) not in _PRESENCE:
                 raise InvalidReply(f"{_quoted(key)} must be one of the words {_quoted(list(_PRESENCE))}")
-            return {key: _PRESENCE[normalise(value)]}
+            return {key: _PRESENCE[fold_label(value)]}
         if key == "state" and len(self.states) == 1:
             (key,) = self.states
         if key not in self.states:
             return {}
         options = self.states[key]
         if isinstance(value, list) and all(isinstance(item, str) for item in value):
-            chosen = set(map(plain_name, value))
+            chosen = set(map(fold_name, value))
             if chosen == {"unclear"}:
                 return dict.fromkeys(options)
             if chosen <= set(options):
@@ -145,7 +146,7 @@ class JSONLabeller:
         form = Form.for_subjects(subjects)
         frames = zip(each_frame(clip, progress), clip.indices, strict=True)
         labels, replies = zip(*(self._ask(form, frame, index) for frame, index in frames), strict=True)
-        things = {subject.name: plain_name(subject.description) for subject in subjects}
+        things = {subject.name: fold_name(subject.description) for subject in subjects}
         return Labels({name: Trace(tuple(row[t] for row in labels)) for name, t in things.items()}, replies)
 
     def _ask(self, form: Form, frame: Image.Image, index: int) -> tuple[dict[str, Label], list[str]]:

@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 
 from ..errors import TSGError
 from ..files import read_text
+from ..language.folding import fold_label
 from ..media.clip import Clip, sample_indices
 from .label_text import Axis, cells_of, read_columns, trace_of, word
-from .labels import Labels, Progress, Subject, Trace, normalise
+from .labels import Labels, Progress, Subject, Trace
 from .steered import nearest
 
 VERSION = 1
@@ -161,7 +162,7 @@ def _looks_alike(colours: object, times: Sequence[float], clip: Clip) -> bool | 
 
 def _column(columns: Sequence[tuple[str, Column]], subject: Subject) -> Column:
     for wanted in (subject.name, subject.description):
-        found = [cells for name, cells in columns if normalise(name) == normalise(wanted)]
+        found = [cells for name, cells in columns if fold_label(name) == fold_label(wanted)]
         if len(found) > 1:
             raise TSGError(f"{subject.name} is labelled {len(found)} times. Keep one.")
         if found:

@@ -8,7 +8,8 @@ from typing import Literal
 
 from ..delimited import Record, Table, find_table
 from ..errors import TSGError
-from .labels import Label, Subject, Trace, normalise
+from ..language.folding import fold_label
+from .labels import Label, Subject, Trace
 
 _SPELLINGS: Mapping[Label, str] = {
     True: "1 present true yes y t",
@@ -67,13 +68,13 @@ def cells_of(value: object, place: str) -> list[Cell]:
 
 def read_columns(text: str, subjects: Sequence[Subject]) -> tuple[Columns, Axis | None]:
     """Every named series of cells in the text, and its column or row of frames or times."""
-    names = {normalise(name): s.name for s in subjects for name in (s.description, s.name)}
+    names = {fold_label(name): s.name for s in subjects for name in (s.description, s.name)}
     lines = [
         (name, cells_of(match[2].partition("#")[0], f"line {number}"))
         for number, line in enumerate(text.split("\n"), 1)
         if (match := re.match(r"([^:=]*)[:=](.*)", line)) and (name := match[1].strip().strip("\"'"))
     ]
-    if any(normalise(name) in names for name, _ in lines):
+    if any(fold_label(name) in names for name, _ in lines):
         return lines, None
 
     def recognise(cells: Sequence[str]) -> int:
@@ -95,7 +96,7 @@ def read_columns(text: str, subjects: Sequence[Subject]) -> tuple[Columns, Axis 
 
 
 def _name(cell: str) -> str:
-    return normalise(cell.strip("'"))
+    return fold_label(cell.strip("'"))
 
 
 def _across(table: Table, column: int) -> tuple[Columns, Axis | None]:
@@ -133,9 +134,9 @@ def _down(records: Sequence[Record], names: set[str]) -> tuple[Columns, Axis | N
     ]
     axes = []
     for at, (name, cells) in enumerate(columns):
-        if normalise(name) in names or all(word(value) in _WORDS for value, _ in cells):
+        if fold_label(name) in names or all(word(value) in _WORDS for value, _ in cells):
             continue
-        headed = _TIME_HEADING.search(normalise(name)) or _FRAME_HEADING.search(normalise(name))
+        headed = _TIME_HEADING.search(fold_label(name)) or _FRAME_HEADING.search(fold_label(name))
         if (headed or at == 0) and len({value for value, _ in cells}) > 1:
             axes.append(_axis(name, cells, "rows"))
     return columns, min(filter(None, axes), key=lambda axis: axis.unit != "seconds", default=None)
@@ -158,7 +159,7 @@ def _axis(heading: str, cells: Sequence[Cell], parts: str) -> Axis | None:
                 f"{place}: the {parts} must be in the order of their frames, each once, and {later:g} comes "
                 f"after {earlier:g}. Sort them as numbers."
             )
-    values, heading = [position for position, _ in known], normalise(heading)
+    values, heading = [position for position, _ in known], fold_label(heading)
     if len(values) < max(len(cells), 2):
         return None
     written = word(cells[-1][0])

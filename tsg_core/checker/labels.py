@@ -1,7 +1,5 @@
 """What a labeller is given and what it returns. It sees frames and descriptions, never the schedule."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -63,15 +61,3 @@ def each_frame(clip: Clip, progress: Progress | None) -> Iterator[Image.Image]:
         yield frame
     if progress:
         progress(len(clip.frames), len(clip.frames))
-
-
-def normalise(text: str) -> str:
-    """Text without the differences of case, width, spacing, underscores and dashes."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    spaced = (" " if c in "_\u2212" or unicodedata.category(c) == "Pd" else c for c in folded)
-    return " ".join("".join(c for c in spaced if unicodedata.category(c) != "Cf").split())
-
-
-def plain_name(text: str) -> str:
-    """`normalise`, and without a leading article."""
-    return re.sub(r"^(an?|the) ", "", normalise(text))

@@ -11,9 +11,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+from ..language.read_back import in_seconds
 from ..logic.circuit import FALSE, TRUE, Circuit
 from ..logic.compiler import Compiler
-from ..logic.english import in_seconds
 from ..logic.grid import Grid
 from ..logic.solver import EffortSpent, Solver
 
@@ -57,13 +57,13 @@ def arrange(grid: Grid, rows: Rows, places: Mapping[Event, range]) -> dict[str, 
     The place 0 is before the clip, and `grid.frames` is after it.
     """
     solver, roots = _problem(grid, rows, places)
-    return solver.example(roots, {name: rows[name] for name in grid.spec.concepts})
+    return solver.example(roots, {name: rows[name] for name in grid.concepts})
 
 
 def _problem(grid: Grid, rows: Rows, places: Mapping[Event, range]) -> tuple[Solver, list[int]]:
-    circuit = Circuit(grid.spec.concepts, grid.frames)
+    circuit = Circuit(grid.concepts, grid.frames)
     roots = Compiler(circuit, grid.clock).build(grid.formula)
-    for name in grid.spec.concepts:
+    for name in grid.concepts:
         own = [(event, frames) for event, frames in places.items() if event.concept == name]
         first = not own[0][0].appears if own else rows[name][0]
         roots.append(_has_runs(circuit, name, first, [frames for _, frames in own]))
@@ -102,13 +102,13 @@ def _places(times: Sequence[Fraction], event: Event, seconds: Fraction) -> range
 
 def within(grid: Grid, rows: Rows, slack: Mapping[str, Fraction]) -> dict[str, list[bool]] | None:
     """Rows that satisfy the spec, with no concept's event moved by more seconds than its `slack`."""
-    times, seen = _times(grid), events({name: rows[name] for name in grid.spec.concepts})
+    times, seen = _times(grid), events({name: rows[name] for name in grid.concepts})
     return arrange(grid, rows, {event: _places(times, event, slack[event.concept]) for event in seen})
 
 
 def offsets(grid: Grid, rows: Rows) -> tuple[Offset, ...]:
     """The least moves that would satisfy the spec. Empty if the fault is not one of timing."""
-    rows = {name: rows[name] for name in grid.spec.concepts}
+    rows = {name: rows[name] for name in grid.concepts}
     seen = events(rows)
     if len(seen) > _MAX_EVENTS:
         return ()

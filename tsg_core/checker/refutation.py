@@ -48,7 +48,7 @@ def refute(
     A concept's events may move by its `slack`, in seconds, so a label counts only if those around it agree.
     """
     circuit, lines, root = grid.compiled
-    reach = {name: list(_reach(grid, (slack or {}).get(name, Fraction(0)))) for name in grid.spec.concepts}
+    reach = {name: list(_reach(grid, (slack or {}).get(name, Fraction(0)))) for name in grid.concepts}
     known: Known = {name: {} for name in reach}
     unasked = set(askable)
     while True:
@@ -115,6 +115,5 @@ def _evidence(grid: Grid, proofs: list[_Proof], start: int) -> tuple[tuple[str, 
         if FIRST_LITERAL <= node < circuit.first_gate
     )
     return tuple(
-        (grid.spec.concepts[cell // grid.frames], cell % grid.frames, bool(negated))
-        for negated, cell in literals
+        (grid.concepts[cell // grid.frames], cell % grid.frames, bool(negated)) for negated, cell in literals
     )

@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from ..logic.formula import Atom, walk
-from ..logic.grid import Grid, Unclear
+from ..language.spec import SpecGrid
+from ..logic.formula import names_in
+from ..logic.grid import Unclear
 from ..logic.windows import Window
 from ..media.clip import Clip
 from .labels import LABEL_NAMES, Label
@@ -66,7 +67,7 @@ class Line:
 @dataclass(frozen=True)
 class Report:
     clip: Clip
-    grid: Grid
+    grid: SpecGrid
     labeller: str
     labels: Mapping[str, tuple[Label, ...]]  # in the sampled frames
     probabilities: Mapping[str, tuple[float, ...]]  # for the concepts whose labeller gives them
@@ -109,7 +110,7 @@ class Report:
             wishes[window.line, window.concept].append(window)
         formulas = {requirement.line: requirement.formula for requirement in self.grid.spec.requirements}
         for line in self.lines:
-            for name in {node.name for node in walk(formulas[line.line]) if isinstance(node, Atom)}:
+            for name in names_in(formulas[line.line]):
                 own = wishes[line.line, name]
                 for at in map(positions.__getitem__, line.failing_frames):
                     wanted = {window.present for window in own if window.first <= at <= window.last}

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import TSGError
+from ..language.folding import fold_name
 from ..media.clip import Clip
-from .labels import Label, Labels, Progress, Subject, Trace, plain_name
+from .labels import Label, Labels, Progress, Subject, Trace
 
 _BATCH = 8  # frames at a time, so that memory does not grow with the clip
 
@@ -35,7 +36,7 @@ class RuleLabeller:
 
     def _key(self, subject: Subject, known: Mapping[str, object]) -> str:
         for text in (subject.description, subject.name):
-            named = set(plain_name(text).split()) & known.keys()
+            named = set(fold_name(text).split()) & known.keys()
             if len(named) == 1:
                 return named.pop()
         raise TSGError(

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from ..errors import SpecError
+from ..language.spec import Spec, SpecGrid
 from ..logic.clock import Clock
-from ..logic.grid import Grid
-from ..logic.spec import Spec
 from ..media.clip import MAX_SAMPLES, SAMPLES, Clip, Footage, exact_rate
 from ..models import DEFAULT_MODEL, TimedSpec
 
@@ -22,7 +21,7 @@ _MAX_STEERED = 2048
 class Steered:
     """The grid on which a clip is judged."""
 
-    grid: Grid
+    grid: SpecGrid
     indices: tuple[int, ...]  # the clip's frame for each frame of the grid
 
 
@@ -99,7 +98,7 @@ def _sampler_frames(video: Footage | Clip, spec: Spec | TimedSpec) -> tuple[Cloc
 
 def _usable(spec: Spec, clip: Clip, clock: Clock, indices: tuple[int, ...]) -> Steered:
     try:
-        grid = Grid(spec, clock)
+        grid = SpecGrid(spec, clock)
         grid.require_usable()
     except SpecError as error:
         looked = f"{len(indices)} of this clip's {clip.length} frames, over {float(clip.seconds):g} s"

@@ -1,12 +1,12 @@
 """The default protocol: one yes-or-no question for each concept, read from the answer's probabilities."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from PIL import Image
 
 from ..errors import TSGError
+from ..language.descriptions import question_for
 from ..media.clip import Clip
 from .cache import MemoryStore, remembered
 from .labels import Label, Labels, Progress, Subject, Trace, each_frame
@@ -20,25 +20,10 @@ MIN_ANSWERED = 0.1
 _BLANK_ODDS = 1 / 3
 # but by no more than this, because some descriptions, such as fog, are true of a blank frame.
 _MAX_DISCOUNT = 4.5
-_STATEMENT = re.compile(r"(the|no|one|two|three|four|five|many|several|\d+)\b|.*\b(is|are|has|have)\b", re.I)
-_INDEFINITE = re.compile(r"(an?|any|some(one|body|thing)?)\b|[^a-z]", re.I)
-_PLURAL = re.compile(r".*[^su]s|(.* )?(people|children|men|women)", re.I)
 
 
 def question(description: str) -> str:
-    """The question for a description. One that is already a question is asked as it stands."""
-    words = " ".join(description.split()).rstrip(".")
-    if words.endswith(("?", "？")):
-        asked = words
-    elif _INDEFINITE.match(words) and not words[0].isdigit():
-        asked = f"Is there {words} in this image?"
-    elif _STATEMENT.match(words):
-        asked = f"Does this image show {words}?"
-    elif _PLURAL.fullmatch(words):
-        asked = f"Are there {words} in this image?"
-    else:
-        asked = f"Is there {'an' if words[:1].lower() in 'aeiou' else 'a'} {words} in this image?"
-    return f"{asked} Answer yes or no."
+    return f"{question_for(description)} Answer yes or no."
 
 
 def label_for(probability: float) -> Label:

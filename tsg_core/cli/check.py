@@ -17,7 +17,7 @@ from ..checker.video_qa.files import question_frames
 from ..checker.video_qa.questions import parse_questions
 from ..errors import TSGError
 from ..files import write_whole, writing
-from ..logic.spec import Spec
+from ..language.spec import Spec
 from ..media.clip import SAMPLES, Footage
 from ..media.read import open_footage
 from ..media.write import write_picture

@@ -16,8 +16,8 @@ from ..checker.attempts import Judge
 from ..checker.retry import SEEDS, Look, Search, attempts_to_dict, early_step
 from ..errors import TSGError
 from ..files import require_writable
-from ..logic.prompt import prompt_with_sentences
-from ..logic.spec import Spec
+from ..language.prompt import prompt_with_sentences
+from ..language.spec import Spec
 from ..models import TimedSpec
 from ..pipelines.presets import DTYPES, IMAGE_CHECKPOINTS, OFFLOADS, PRESETS, Preset
 from ..steering.presets import PAPER, STEERING_PRESETS, preset_help, steering_preset, unused_preset

@@ -4,12 +4,10 @@ import argparse
 from collections.abc import Mapping, Sequence
 
 from ..errors import SpecError
-from ..logic.diagnostics import Diagnostic
-from ..logic.english import read_back
-from ..logic.grid import Grid
-from ..logic.parser import parse
-from ..logic.printer import format_formula
-from ..logic.spec import Spec
+from ..language.diagnostics import Diagnostic
+from ..language.read_back import read_back
+from ..language.spec import Spec, SpecGrid
+from ..logic.notation import format_formula
 from ..models import DEFAULT_MODEL, TimedSpec
 from .result import Result
 from .spec_file import read_spec_text
@@ -23,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seconds", type=float, help="first frame to last (default: (length - 1) / fps)")
 
 
-def _grid(spec: Spec, args: argparse.Namespace) -> Grid:
+def _grid(spec: Spec, args: argparse.Namespace) -> SpecGrid:
     video = TimedSpec(spec, args.length, args.fps)
     frames = DEFAULT_MODEL.latent_frames(video.length) if args.frames is None else args.frames
     return spec.on_grid(frames, video.seconds if args.seconds is None else args.seconds, args.fps)
@@ -33,25 +31,25 @@ def _timeline(example: Mapping[str, Sequence[bool]]) -> list[str]:
     return [f"  {''.join('#' if on else '.' for on in row)}  {name}" for name, row in example.items()]
 
 
-def _satisfiable(grid: Grid) -> bool | None:
+def _satisfiable(grid: SpecGrid) -> bool | None:
     try:
         return grid.satisfiable()
     except SpecError:  # past the solver's limits, which the diagnostics report
         return None
 
 
-def _examine(args: argparse.Namespace) -> tuple[Grid | None, list[Diagnostic]]:
-    parsed = parse(read_spec_text(args.spec_file))
+def _examine(args: argparse.Namespace) -> tuple[SpecGrid | None, list[Diagnostic]]:
+    parsed = Spec.read(read_spec_text(args.spec_file))
     if parsed.errors:
         return None, [Diagnostic.of(parsed.source, error) for error in parsed.errors]
     try:
-        grid = _grid(Spec.of(parsed), args)
+        grid = _grid(parsed, args)
     except SpecError as error:
         return None, [Diagnostic.of(parsed.source, error)]
     return grid, grid.diagnostics()
 
 
-def _meaning(grid: Grid) -> tuple[list[str], dict[str, object]]:
+def _meaning(grid: SpecGrid) -> tuple[list[str], dict[str, object]]:
     text, lines = [], []
     for line in grid.spec.requirements:
         english, formula = read_back(line, grid.clock), format_formula(line.formula, grid.clock)

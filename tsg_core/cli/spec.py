@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..drafting.reading import read_prompt
-from ..drafting.timing import require_prompt
+from ..drafting.refusals import require_prompt
 from ..errors import TSGError
 from ..files import write_whole
 from .language_options import add_model_arguments

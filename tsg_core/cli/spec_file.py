@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..files import read_text
-from ..logic.limits import MAX_CHARACTERS
+from ..language.limits import MAX_CHARACTERS
 
 _BYTES_PER_CHARACTER = 4  # the most that any Unicode encoding takes
 

@@ -6,22 +6,22 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise, zip_longest
 
 from ..errors import SpecError
-from ..logic.cursor import Cursor
-from ..logic.formula import WHOLE, Atom, Interval, Not
-from ..logic.lexer import quote, tokenize
-from ..logic.meanings import Plain, share
-from ..logic.names import find_verb
-from ..logic.parser import parse
-from ..logic.plain import Word, words_of
-from ..logic.printer import format_bound, format_name
-from ..logic.sentences import split_prompt
-from ..logic.source import Source
-from .timing import has_timing
-from .words import names_something
+from ..language.cursor import Cursor
+from ..language.lexer import tokenize
+from ..language.meanings import Plain
+from ..language.names import find_verb
+from ..language.plain import Word, words_of
+from ..language.sentences import split_prompt
+from ..language.source import Source
+from ..language.spec import Spec
+from ..language.time_cues import has_timing
+from ..language.words import PRONOUNS
+from ..logic.formula import WHOLE, Atom, Interval, Not, equal_part
+from ..logic.notation import format_bound, format_name, quote
+from .candidates import names_something
 
 _SENTENCE_END = re.compile(r"[.!?;:](?:\s+|$)|[。！？；\n]")
 _BREAKS = (",", "and", "then", "but", "while", "when", "finally", "first")
-_PRONOUNS = ("it", "he", "she", "they")
 _MAX_NAME = 3  # words; a longer run is a description with the name somewhere in it
 
 
@@ -50,7 +50,7 @@ def _is_name(words: str) -> bool:
 
 def _form(line: str) -> Plain | None:
     """The line's form, if it is one that prose can be trusted to mean."""
-    parsed = parse(line)
+    parsed = Spec.read(line)
     if parsed.errors or not (plain := parsed.requirements[0].plain) or plain.form == "sentence":
         return None
     # In a prompt, `rain from 1s to 3s` also means that it stops, as a timed sentence does.
@@ -119,7 +119,7 @@ class _Reader:
         """The ways in which a clause may say that something appears or leaves."""
         for stop in range(2, min(len(words), _MAX_NAME + 5) + 1):
             yield self._text(words[:stop])  # a cat walks in [and joins it]
-            if words[0].text in _PRONOUNS and len(self._changes) == 1:  # it leaves
+            if words[0].text in PRONOUNS and len(self._changes) == 1:  # it leaves
                 yield f"{format_name(*self._changes)} {self._text(words[1:stop])}"
         if ands := [index for index, word in enumerate(words) if word.text == "and"]:
             subject = self._subject(words[: ands[0]])  # a cat [sits and] leaves
@@ -193,7 +193,9 @@ def _sentences(events: Sequence[_Event]) -> list[str] | None:
     """
     if not all(_gives_numbers(event.interval) for event in events):
         is_parallel = len(events) > 1 and len({event.sentence for event in events}) == 1
-        if is_parallel and all(event.interval == share(i, len(events)) for i, event in enumerate(events)):
+        if is_parallel and all(
+            event.interval == equal_part(i, len(events)) for i, event in enumerate(events)
+        ):
             return [" then ".join(quote(event.text) for event in events)]
         return None
     lines = []
@@ -214,5 +216,5 @@ def read_prompt(prompt: str) -> Reading:
     # Whole clauses make good concepts only if they tell the whole story. Else the model may do better.
     sentences = _sentences(reader.events)
     whole = reader.lines + reader.sequences + (sentences or [])
-    complete = not reader.unread and sentences is not None and not parse("\n".join(whole)).errors
+    complete = not reader.unread and sentences is not None and not Spec.read("\n".join(whole)).errors
     return Reading(tuple(whole if complete else reader.lines), complete, rest if timed else prompt)

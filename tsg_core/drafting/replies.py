@@ -3,10 +3,11 @@
 import re
 
 from ..errors import TSGError
-from ..logic.parser import parse
-from ..logic.prompt import find_phrase
-from .timing import equal_parts, gives_seconds, gives_shares, has_timing
-from .words import candidates, contains, fold
+from ..language.folding import fold
+from ..language.prompt import contains, find_phrase
+from ..language.spec import Spec
+from ..language.time_cues import equal_parts, gives_seconds, gives_shares, has_timing
+from .candidates import candidates
 
 NO_TIMING = "no timing"
 _MAX_LINES = 4
@@ -18,7 +19,7 @@ class Fault(TSGError):
 
 
 def _is_a_name(words: str) -> bool:
-    parsed = parse(f"{words} throughout")
+    parsed = Spec.read(f"{words} throughout")
     return not parsed.errors and list(parsed.vocabulary) == [words]
 
 
@@ -52,7 +53,7 @@ def lines_of(reply: str, prompt: str) -> list[str]:
     lines, descriptions = [], {}
     used: set[str] = set()
     for line in dict.fromkeys(filter(None, map(_tidy, reply.splitlines()))):
-        parsed = parse(f"{line}\ntrue" if line.startswith("let ") else line)
+        parsed = Spec.read(f"{line}\ntrue" if line.startswith("let ") else line)
         if parsed.errors:
             if has_timing(line) and not line.endswith(":") and NO_TIMING not in fold(line):
                 raise Fault(f"`{line}` is not a line of a spec. {parsed.errors[0].message}")

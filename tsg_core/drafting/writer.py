@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from ..checker.transformers_vlm import TransformersVLM
 from ..checker.vlm import VLM
 from ..errors import SpecError, TSGError
-from ..logic.printer import format_formula
-from ..logic.spec import Spec
+from ..language.spec import Spec
+from ..language.time_cues import gives_seconds, has_timing
+from ..logic.notation import format_formula
 from ..models import TimedSpec
 from .constrained import ConstrainedDecoder, Exchange
 from .examples import LESSON, request
 from .reading import read_prompt
+from .refusals import ADD_TIMING, NO_TIMING_WORDS, NoTiming, require_prompt
 from .replies import Fault, lines_of, pattern
-from .timing import ADD_TIMING, NO_TIMING_WORDS, NoTiming, gives_seconds, has_timing, require_prompt
 
 REPAIRS = 2
 _MAX_REPLY_TOKENS = 256

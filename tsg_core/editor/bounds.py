@@ -17,7 +17,7 @@ def _new_bound(document: Document, interval: Interval, side: Side, frame: int) -
     own, other = (interval.low, interval.high) if side == "low" else (interval.high, interval.low)
     # A bare 0 or 1 says nothing of the unit that the user likes, so the other bound decides.
     model = other if has_no_unit(document, own) else own
-    is_percent = model.span is not None and document.parsed.source[model.span].endswith("%")
+    is_percent = model.span is not None and document.spec.source[model.span].endswith("%")
     is_share = not (model.in_seconds or model.in_frames or has_no_unit(document, model))
     if (own.in_frames or is_percent) and (change := for_frame(document, interval, side, frame)):
         return change

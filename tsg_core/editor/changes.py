@@ -7,10 +7,10 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..language.lexer import Token
+from ..language.lines import Requirement
+from ..language.words import BEFORE_A_NAME
 from ..logic.formula import Bound, Formula, Interval, Span
-from ..logic.lexer import Token
-from ..logic.lines import Requirement
-from ..logic.names import ARTICLES
 from .document import Document
 
 
@@ -52,7 +52,7 @@ def with_article(document: Document, requirement: Requirement, node: Formula) ->
     """A subject's span, widened over its brackets and an article before it."""
     span = with_brackets(document, node)
     before = document.code[max(token_index(document, span.start) - 1, 0)]
-    is_article = before.kind == "word" and before.text.lower() in ARTICLES
+    is_article = before.kind == "word" and before.text.lower() in BEFORE_A_NAME
     return (
         Span(before.span.start, span.end)
         if is_article and before.span.start >= requirement.span.start
@@ -102,8 +102,8 @@ def tidied(document: Document, requirement: Requirement, changes: Iterable[Chang
     """One line's changes in order. A comment that they would remove moves above the line."""
     changes = sorted(spaced(document.text, change) for change in changes)
     comments = [
-        document.parsed.source[token.span]
-        for token in document.parsed.tokens
+        document.spec.source[token.span]
+        for token in document.spec.tokens
         if token.kind == "comment" and any(span.start <= token.span.start < span.end for span, _ in changes)
     ]
     if not comments:

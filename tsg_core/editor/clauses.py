@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ..logic.english import change, literal
+from ..language.lines import Requirement
+from ..language.meanings import Plain
+from ..language.read_back import change
 from ..logic.formula import (
     Always,
     And,
@@ -24,8 +26,7 @@ from ..logic.formula import (
     children,
     walk,
 )
-from ..logic.lines import Requirement
-from ..logic.meanings import Plain
+from ..logic.negation import literal
 
 Kind = Literal["throughout", "sometime", "hold", "change"]
 _KINDS: dict[type, Kind] = {Always: "throughout", Eventually: "sometime", Hold: "hold", Until: "sometime"}
@@ -90,7 +91,7 @@ def _change(formula: Formula, appears: bool, interval: Interval) -> Clause:
 def _two_changes(formula: Formula, plain: Plain) -> list[Clause]:
     if not (found := literal(plain.subject)):
         return []
-    appears = (found[1] == "present") == (plain.form == "visit")
+    appears = found.present == (plain.form == "visit")
     there, back = plain.intervals
     return [_change(formula, appears, there), _change(formula, not appears, back)]
 

@@ -9,14 +9,14 @@ from fractions import Fraction
 
 from ..logic.clock import Clock
 from ..logic.formula import Bound, Interval
-from ..logic.printer import format_bound
+from ..logic.notation import format_bound
 from .changes import Change
 from .document import Document
 from .wording import Side, exact_bound, roundings, selects
 
 
 def _typed(document: Document, bound: Bound) -> str:
-    return unicodedata.normalize("NFKC", document.parsed.source[bound.digits]) if bound.digits else ""
+    return unicodedata.normalize("NFKC", document.spec.source[bound.digits]) if bound.digits else ""
 
 
 def has_no_unit(document: Document, bound: Bound) -> bool:

@@ -8,13 +8,11 @@ from fractions import Fraction
 from functools import cached_property
 
 from ..errors import SpecError
+from ..language.lines import Requirement
+from ..language.spec import Spec, SpecGrid
+from ..language.statements import statements
 from ..logic.clock import Clock
-from ..logic.formula import Atom, Formula, Hold, walk
-from ..logic.grid import Grid
-from ..logic.lines import Requirement
-from ..logic.parser import parse
-from ..logic.spec import Spec
-from ..logic.statements import statements
+from ..logic.formula import Hold
 from .clauses import Clause, Kind, Leaf, clauses
 from .wording import edges, nearest_frame, untimed_labels
 
@@ -46,32 +44,22 @@ class Bar:
         return bool(self.place and plain and plain.only and plain.form != "never")
 
 
-def name_key(name: str) -> str:
-    """Names with the same key are one concept."""
-    return name.casefold().replace("_", " ")
-
-
-def names_in(formula: Formula) -> set[str]:
-    return {node.name for node in walk(formula) if isinstance(node, Atom)}
-
-
 class Document:
     def __init__(self, text: str, clock: Clock) -> None:
         self.text = text
         self.clock = clock
-        self.parsed = parse(text)
-        self.spec = Spec.of(self.parsed)
-        self.code = [token for token in self.parsed.tokens if token.kind not in ("newline", "comment")]
+        self.spec = Spec.read(text)
+        self.code = [token for token in self.spec.tokens if token.kind not in ("newline", "comment")]
         self.clauses = {requirement.span: clauses(requirement) for requirement in self.spec.requirements}
 
     @property
     def errors(self) -> tuple[SpecError, ...]:
         """The syntax errors. A spec with no requirement cannot run, but it is where every user starts."""
-        was_read = self.parsed.source.text == self.text  # a text past the limits yields no tokens either
+        was_read = self.spec.source.text == self.text  # a text past the limits yields no tokens either
         if self.spec.requirements or not was_read:
-            return self.parsed.errors
+            return self.spec.errors
         declared = sum(concept.declared for concept in self.spec.vocabulary.values())
-        return () if declared == len(list(statements(self.parsed.tokens))) else self.parsed.errors
+        return () if declared == len(list(statements(self.spec.tokens))) else self.spec.errors
 
     def is_locked(self, requirement: Requirement) -> bool:
         return not self.clauses[requirement.span]
@@ -125,7 +113,7 @@ class Document:
                 Bar(name, "sometime", True, *whole, None, requirement, label=text) for name, text in labels
             ]
         try:
-            grid = Grid(replace(self.spec, requirements=(requirement,)), self.clock)
+            grid = SpecGrid(replace(self.spec, requirements=(requirement,)), self.clock)
         except SpecError:  # too large, which the diagnostics say
             return []
         return [

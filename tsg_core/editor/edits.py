@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from ..errors import TSGError
-from ..logic.lines import Requirement
+from ..language.lines import Requirement
 from .changes import Change, apply, difference, new_lines, tidied
 from .document import Bar, Document
 

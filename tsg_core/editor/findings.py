@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import SpecError
-from ..logic.diagnostics import Diagnostic
+from ..language.diagnostics import Diagnostic
+from ..language.spec import SpecGrid
 from ..logic.formula import Span
-from ..logic.grid import Grid
 from .changes import Change, tidied, without_line
 from .document import Document
 from .prompts import Prompts, Remedy
@@ -24,12 +24,12 @@ class Findings:
 
 
 def examine(document: Document) -> Findings:
-    source = document.parsed.source
+    source = document.spec.source
     found = [Diagnostic.of(source, error) for error in document.errors]
     if not document.spec.requirements:
         return Findings(found)
     try:
-        grid = Grid(document.spec, document.clock)
+        grid = SpecGrid(document.spec, document.clock)
         diagnostics = grid.diagnostics()
         if found:  # a concept may be used on a line that does not parse yet
             diagnostics = [each for each in diagnostics if each.severity == "error"]

@@ -7,13 +7,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..errors import TSGError
-from ..logic.english import literal
+from ..language.folding import fold
 from ..logic.formula import And
-from ..logic.printer import format_formula, format_name
+from ..logic.negation import literal
+from ..logic.notation import format_formula, format_name
 from . import blocks, bounds, phases, restyle, retiming
 from .changes import Change, tidied, without_line, written
 from .clauses import PHASES, SEVERAL_WINDOWS, TWO_CHANGES, Kind
-from .document import Bar, Document, name_key
+from .document import Bar, Document
 from .edits import ENTANGLED, Edit, appended, check_frames, checked, editable_bar, tidy_name
 from .wording import line
 
@@ -23,7 +24,7 @@ def _edit_bar(document: Document, index: int, changes: list[Change], added: int 
     edit = checked(document, tidied(document, document.bars[index].requirement, changes), index)
 
     def wishes(bars: list[Bar]) -> Counter[tuple[str, bool]]:
-        return Counter((name_key(bar.concept), bar.present) for bar in bars if bar.place)
+        return Counter((fold(bar.concept), bar.present) for bar in bars if bar.place)
 
     others = wishes(document.bars[:index] + document.bars[index + 1 :])
     now = wishes(edit.document.bars)
@@ -110,7 +111,7 @@ def _switch(document: Document, bar: int, kind: Kind, present: bool) -> Edit:
         edit = edit.then(document, _edit_bar(edit.document, bar, changes))
     # Without its second `no`, `no a or no b` still denies b. With a `no`, `a in the first half` is no hold.
     new = edit.document.bars[bar]
-    if (name_key(new.concept), new.kind, new.present) != (name_key(old.concept), kind, present):
+    if (fold(new.concept), new.kind, new.present) != (fold(old.concept), kind, present):
         raise TSGError(ENTANGLED)
     return replace(edit, bar=bar)
 

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..errors import TSGError
-from ..logic.formula import Atom, Span, walk
-from ..logic.lexer import quote
-from ..logic.lines import Requirement
-from ..logic.printer import format_name
-from ..logic.statements import statements
+from ..language.folding import fold
+from ..language.lines import Requirement
+from ..language.statements import statements
+from ..logic.formula import Atom, Span, names_in, walk
+from ..logic.notation import format_name, quote
 from . import gestures, phases
 from .changes import Change, apply, commented_out, difference, spaced, token_at, without_line, written
-from .document import Document, name_key, names_in
+from .document import Document
 from .edits import Edit, checked, tidy_name
 
 _MAX_STEPS = 40  # each reads the whole text again
@@ -73,8 +73,8 @@ def rename(document: Document, concept: str, name: str) -> Edit:
 
 def _without_own_lines(document: Document, concept: str) -> Edit:
     """Removes the concept's `let`, and every line that is about nothing else."""
-    spans = [line.span for line in document.spec.requirements if names_in(line.formula) == {concept}]
-    for tokens in statements(document.parsed.tokens):
+    spans = [line.span for line in document.spec.requirements if names_in(line.formula) == [concept]]
+    for tokens in statements(document.spec.tokens):
         if (
             tokens[0].text.lower() == "let"
             and tokens[1:]
@@ -90,7 +90,7 @@ def _without_own_lines(document: Document, concept: str) -> Edit:
 def _out_of_line(document: Document, line: Requirement, concept: str) -> Edit:
     """Takes one mention out of a line. A line that cannot do without it becomes a comment."""
     subjects = line.plain.subjects if line.plain and line.plain.form in phases.LISTS else ()
-    phase = next((i for i, subject in enumerate(subjects) if names_in(subject) == {concept}), None)
+    phase = next((i for i, subject in enumerate(subjects) if names_in(subject) == [concept]), None)
     bars = (i for i, bar in enumerate(document.bars) if bar.requirement is line and bar.concept == concept)
     try:
         return (
@@ -107,11 +107,11 @@ def delete(document: Document, concept: str) -> Edit:
     for _ in range(_MAX_STEPS):
         now = edit.document
         # Without its first mention, the concept goes by the spelling of the next.
-        name = next((name for name in now.lanes if name_key(name) == name_key(concept)), None)
+        name = next((name for name in now.lanes if fold(name) == fold(concept)), None)
         if name is None:
             return replace(edit, bar=None, notice=notice)
         line = next(line for line in now.spec.requirements if name in names_in(line.formula))
-        alone = names_in(line.formula) == {name}
+        alone = names_in(line.formula) == [name]
         edit = edit.then(document, _without_own_lines(now, name) if alone else _out_of_line(now, line, name))
         notice = notice or edit.notice
     raise TSGError(f"The concept shares more than {_MAX_STEPS} places with others. Delete it in the text.")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..language.lines import Requirement
+from ..language.meanings import Plain
 from ..logic.formula import Span
-from ..logic.lines import Requirement
-from ..logic.meanings import Plain
 from .changes import Change, with_article
 from .document import Document
 from .edits import Edit, first_that, place_of

@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import replace as replaced
 
 from ..errors import SpecError, TSGError
-from ..logic.english import listed
+from ..language.lines import Requirement
+from ..language.read_back import listed
+from ..language.spec import Spec, SpecGrid
 from ..logic.formula import Span
-from ..logic.grid import Grid
-from ..logic.lines import Requirement
-from ..logic.parser import parse
 from ..logic.templates import TEMPLATES
 from .changes import Change, commented_out
 from .document import Document
@@ -21,7 +20,7 @@ _MAX_SET_ASIDE = 30
 def _in_the_way(document: Document, added: int) -> Requirement | None:
     """An older line that clashes with the last `added` lines."""
     try:
-        clash = Grid(document.spec, document.clock).clash()
+        clash = SpecGrid(document.spec, document.clock).clash()
     except SpecError:  # too large to tell, which the diagnostics say
         return None
     start = document.spec.requirements[-added].span.start
@@ -48,7 +47,7 @@ def template(document: Document, template: str, names: list[str], replace: bool)
     if chosen is None:
         raise TSGError(f"The templates are {', '.join(each.id for each in TEMPLATES)}. Choose one of them.")
     lines = chosen.text([tidy_name(name) for name in names])
-    if len(parse(lines).vocabulary) < len(names):
+    if len(Spec.read(lines).vocabulary) < len(names):
         raise TSGError("Each role needs a concept of its own. Give them different names.")
     if replace:
         return checked(document, [Change(Span(0, len(document.text)), lines)])

@@ -9,18 +9,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..errors import TSGError
-from ..logic.concepts import Concept
-from ..logic.diagnostics import Diagnostic
-from ..logic.english import listed
-from ..logic.formula import Span
-from ..logic.parser import parse
-from ..logic.prompt import find_phrase, prompt_with_sentences
-from ..logic.search import PromptText
-from ..logic.sentences import split_prompt
-from ..logic.source import shorten
+from ..language.concepts import Concept
+from ..language.diagnostics import Diagnostic
+from ..language.prompt import find_phrase, prompt_with_sentences
+from ..language.read_back import listed
+from ..language.search import PromptText
+from ..language.sentences import split_prompt
+from ..language.source import shorten
+from ..language.spec import Spec
+from ..logic.formula import Span, names_in
 from . import lanes
 from .changes import Change, commented_out, insertion, new_lines, without_line
-from .document import Document, names_in
+from .document import Document
 
 _MAX_HELPED = 3  # concepts for which near words are sought and tried, which takes time
 # Several words of an alphabet or several ideographs, and no time or operator.
@@ -72,7 +72,7 @@ class Prompts:
             concept = self._document.spec.concept(name)
             words = listed([f"“{shorten(each.words)}”" for each in concept.phrases], "or")
             message = f"The prompt has no {words}, so this cannot be steered."
-            warning = Diagnostic.at(self._document.parsed.source, concept.span, message, "warning")
+            warning = Diagnostic.at(self._document.spec.source, concept.span, message, "warning")
             yield warning, list(self._for_missing(concept)) if index < _MAX_HELPED else []
 
     def for_prose(self, diagnostic: Diagnostic) -> Iterator[Remedy]:
@@ -95,12 +95,12 @@ class Prompts:
         document = self._document
         timed, rest = split_prompt(self._only or "")
         known = {line.source for line in document.spec.requirements}
-        lines = parse(timed).requirements if timed else ()
+        lines = Spec.read(timed).requirements if timed else ()
         if all(line.source in known for line in lines):
             return None
         concepts = map(document.spec.concept, document.spec.concepts)
         stale = {each.name for each in concepts if each.sentence or not _is_in(each, self._only or "")}
-        old = [line for line in document.spec.requirements if stale & names_in(line.formula)]
+        old = [line for line in document.spec.requirements if stale.intersection(names_in(line.formula))]
         changes = [*(commented_out(document, line) for line in old), new_lines(document, timed)]
         count = f"{len(lines)} timed lines" if lines[1:] else "a timed line"
         return f"The prompt has {count}.", Remedy("Use as the spec", changes, rest)

@@ -8,7 +8,7 @@ from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from ..logic.grid import Grid
+from ..language.spec import SpecGrid
 from ..logic.plan import Plan
 from ..logic.windows import Window
 from ..media.sheet import MUTED, Sheet
@@ -48,7 +48,7 @@ def effects(found: Sequence[Window], before: Sequence[float], after: Sequence[fl
 @dataclass(frozen=True)
 class SteeringReport:
     summary: str
-    grid: Grid
+    grid: SpecGrid
     length: int
     before: Rows
     after: Rows
@@ -74,7 +74,7 @@ class SteeringReport:
         return [window for window in self.grid.windows() if window.concept == concept]
 
     def _traces(self, clip: int) -> list[tuple[str, Sequence[float], Sequence[float], list[str]]]:
-        rows = zip(self.grid.spec.concepts, self.before[clip], self.after[clip], strict=True)
+        rows = zip(self.grid.concepts, self.before[clip], self.after[clip], strict=True)
         aimed = partial(self._planned, clip) if self.plans else self._windows
         return [(name, old, new, effects(aimed(name), old, new)) for name, old, new in rows]
 

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple, get_args
 
 from ..chain.links import lay_out
 from ..errors import TSGError
+from ..language.limits import MAX_CHARACTERS
+from ..language.spec import Spec
 from ..logic.clock import Clock, exact
-from ..logic.limits import MAX_CHARACTERS
-from ..logic.parser import parse
-from ..logic.spec import Spec
 from ..logic.templates import TEMPLATES, Template
 from ..models import DEFAULT_MODEL, TimedSpec, model_named
 from . import blocks, gestures, lanes, picker, vocabulary
@@ -63,7 +62,7 @@ def _video(body: object) -> _Video:
     clock = model.clock(length, fps)
     if not (chain := _optional(body, "chain", {})):
         return _Video(clock, model.rounded(length), [])
-    timed = TimedSpec(Spec.of(parse("")), length, float(fps), model)
+    timed = TimedSpec(Spec.read(""), length, float(fps), model)
     links, clock = lay_out(timed, _field(chain, "clip_length", int), _field(chain, "overlap", int))
     return _Video(clock, length, [float(clock.time(link.adds[-1])) for link in links[:-1]])
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from ..errors import TSGError
 from ..logic.formula import And, Formula, Hold, Not, Or, Span, Until
-from ..logic.printer import format_formula, format_name
+from ..logic.notation import format_formula, format_name
 from .bounds import move
 from .changes import Change, insertion, new_lines, token_at, token_index, with_brackets, without_line, written
 from .clauses import Clause, Kind, Leaf
@@ -101,7 +101,7 @@ def rewrite(document: Document, bar: Bar, kind: Kind, present: bool) -> list[Cha
         raise TSGError("One side of an either/or cannot appear or leave. Edit this line as text.")
     # Only a plain-word line can hold a name of several words without quotes.
     is_bare = bar.requirement.plain and kind == "hold"
-    name = format_name(bar.concept) if is_bare else document.parsed.source[written(leaf.atom)]
+    name = format_name(bar.concept) if is_bare else document.spec.source[written(leaf.atom)]
     text = line(document.clock, name, kind, present, *_frames_as(bar, kind, present, document.clock.last))
     if _nearest_chain(leaf.atom, leaf.parents):
         return [*remove(document, bar), new_lines(document, text)]

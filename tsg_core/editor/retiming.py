@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ..errors import TSGError
+from ..language.lines import Requirement
+from ..language.meanings import Plain
 from ..logic.formula import HALF_SECOND, Always, And, Atom, Bound, Formula, Interval, Not, Or, Span
-from ..logic.lines import Requirement
-from ..logic.meanings import Plain
-from ..logic.printer import format_bound, format_formula
+from ..logic.notation import format_bound, format_formula
 from .changes import Change, insertion, token_index, with_article
 from .clauses import TWO_CHANGES, Clause
 from .digits import for_frame, has_no_unit
@@ -26,7 +26,7 @@ def _parts(bar: Bar) -> tuple[Plain, Clause]:
 
 
 def subject_text(document: Document, line: Requirement, subject: Formula) -> str:
-    return document.parsed.source[with_article(document, line, subject)]
+    return document.spec.source[with_article(document, line, subject)]
 
 
 def _bracketed(formula: Formula) -> str:
@@ -51,7 +51,7 @@ def timed_phases(document: Document, line: Requirement, phases: Sequence[tuple[F
 def _event(document: Document, clause: Clause, verb: str, frames: tuple[int, int] | None) -> str:
     if frames:
         return f"{verb} {when(document.clock, 'change', *frames)}"
-    return f"{verb} {document.parsed.source[clause.interval.span]}" if clause.interval.span else verb
+    return f"{verb} {document.spec.source[clause.interval.span]}" if clause.interval.span else verb
 
 
 def other_change(document: Document, bar: Bar) -> str:
@@ -132,9 +132,7 @@ def _new_words(document: Document, bar: Bar, moved: dict[Side, int], first: int,
     def kept(side: Side) -> str:
         bound = getattr(interval, side)
         is_reusable = side not in moved and not interval.nearest and not getattr(interval, f"{side}_open")
-        return (
-            document.parsed.source[bound.span] + _borrowed_unit(bound) if bound.span and is_reusable else ""
-        )
+        return document.spec.source[bound.span] + _borrowed_unit(bound) if bound.span and is_reusable else ""
 
     for bounds in dict.fromkeys([(kept("low"), kept("high")), ("", "")]):
         if bar.kind == "hold" and plain.duration != HALF_SECOND:

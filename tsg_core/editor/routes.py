@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from ..errors import TSGError
-from ..logic.limits import MAX_CHARACTERS
+from ..language.limits import MAX_CHARACTERS
 
 if TYPE_CHECKING:
     from .view import Json

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from typing import Any
 
+from ..language.expressions import PLAIN_WORDS
+from ..language.forms import KEYWORDS
+from ..language.lines import Requirement
+from ..language.read_back import listed, read_back
+from ..language.times import UNITS
 from ..logic.clock import Clock
-from ..logic.english import listed, read_back
-from ..logic.expressions import PLAIN_WORDS
-from ..logic.forms import KEYWORDS
 from ..logic.formula import Atom, Span, walk
-from ..logic.lines import Requirement
-from ..logic.printer import format_formula, format_name
-from ..logic.times import UNITS
+from ..logic.notation import format_formula, format_name
+from ..logic.runs import runs_of
 from .changes import Change, written
 from .clauses import PHASES, TWO_CHANGES
 from .document import MAX_BARS, Document
@@ -82,7 +82,7 @@ def _tokens(document: Document) -> Iterator[tuple[Span, str, str | None]]:
     }
     # In a line of plain words, every word that is not in a name is the language's.
     plain, reached = {line.line for line in lines if line.plain}, 0
-    for token in document.parsed.tokens:
+    for token in document.spec.tokens:
         start, is_word = token.span.start, token.kind == "word"
         if start < reached:  # inside a name of several words
             continue
@@ -92,7 +92,7 @@ def _tokens(document: Document) -> Iterator[tuple[Span, str, str | None]]:
             yield span, "sentence" if token.kind == "sentence" else "concept", name
         elif is_word and token.text.lower() in UNITS:
             yield token.span, "number", None
-        elif is_word and (token.text.lower() in _KEYWORDS or document.parsed.source.place(start)[0] in plain):
+        elif is_word and (token.text.lower() in _KEYWORDS or document.spec.source.place(start)[0] in plain):
             yield token.span, "keyword", None
         elif is_word and token.text in document.lanes:
             yield token.span, "concept", token.text
@@ -164,11 +164,8 @@ def _bars(document: Document, findings: Findings, offsets: BrowserOffsets) -> It
         }
 
 
-def _runs(row: Sequence[bool]) -> Iterator[Json]:
-    for present, run in groupby(range(len(row)), key=row.__getitem__):
-        frames = list(run)
-        if present:
-            yield {"first": frames[0], "last": frames[-1]}
+def _runs(row: Sequence[bool]) -> list[Json]:
+    return [{"first": run[0], "last": run[-1]} for present, run in runs_of(row) if present]
 
 
 def _clip(clock: Clock, length: int) -> Json:
@@ -215,6 +212,6 @@ def view(document: Document, length: int, prompts: Sequence[str] = (), joins: Se
             for concept in map(document.spec.concept, lanes)
         ],
         "bars": list(_bars(document, findings, offsets)),
-        "example": example and [list(_runs(example.get(name, ()))) for name in lanes],
+        "example": example and [_runs(example.get(name, ())) for name in lanes],
         "offer": offer and {"message": offer[0], "fix": _fix(offer[1], offsets)},
     }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..logic.forms import FORMS
+from ..language.forms import FORMS
 
 _OPERATORS = {
     "appears": FORMS["appears"].example,

@@ -8,10 +8,10 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Literal
 
+from ..language.meanings import Plain
 from ..logic.clock import Clock
 from ..logic.formula import HALF_SECOND, Atom, Bound, Interval
-from ..logic.meanings import Plain
-from ..logic.printer import format_bound, format_formula
+from ..logic.notation import format_bound, format_formula
 from .clauses import Kind
 
 Side = Literal["low", "high"]

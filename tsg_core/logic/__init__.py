@@ -1,1 +1,1 @@
-"""The spec language: syntax, verdicts, the score and satisfiability."""
+"""Formulas on a grid of frames: their verdicts, scores and plans. It parses nothing, and knows no English."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
@@ -63,6 +63,12 @@ class Interval(_Written):
 
 
 WHOLE = Interval()
+
+
+def equal_part(index: int, count: int) -> Interval:
+    """One of `count` equal parts of the clip. Only the last holds its end, so none share a frame."""
+    low, high = Bound(Fraction(index, count)), Bound(Fraction(index + 1, count))
+    return Interval(low, high, high_open=index + 1 < count)
 
 
 @dataclass(frozen=True)
@@ -156,3 +162,50 @@ def walk(formula: Formula) -> Iterator[Formula]:
 def is_state(formula: Formula) -> bool:
     """Whether one frame decides the formula."""
     return not any(isinstance(node, Temporal) for node in walk(formula))
+
+
+def names_in(*formulas: Formula) -> list[str]:
+    """The concepts, each once, in the order of their first mention."""
+    nodes = (node for formula in formulas for node in walk(formula))
+    return list(dict.fromkeys(node.name for node in nodes if isinstance(node, Atom)))
+
+
+def operands_of(formula: Formula, kind: type[And | Or]) -> tuple[Formula, ...]:
+    """The parts of an And, or of an Or. Any other formula is its own one part."""
+    return formula.operands if isinstance(formula, And | Or) and isinstance(formula, kind) else (formula,)
+
+
+def all_of(*parts: Formula) -> Formula:
+    return And(parts) if parts[1:] else parts[0]
+
+
+def substituted(formula: Formula, swap: Callable[[Formula], Formula | None]) -> Formula:
+    """With each node replaced for which `swap` gives another."""
+    if (swapped := swap(formula)) is not None:
+        return swapped
+    match formula:
+        case Constant() | Atom():
+            return formula
+        case And() | Or():
+            return replace(formula, operands=tuple(substituted(part, swap) for part in formula.operands))
+        case Implies() | Until():
+            return replace(
+                formula, left=substituted(formula.left, swap), right=substituted(formula.right, swap)
+            )
+    return replace(formula, operand=substituted(formula.operand, swap))
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """A formula that must hold at the first frame."""
+
+    formula: Formula
+    line: int  # of the spec, from 1
+    spread: bool = field(default=False, kw_only=True)  # it fixes no time, so a plan spaces its changes evenly
+
+
+def without(formula: Formula, names: Collection[str]) -> Formula:
+    """The formula for a clip that never shows these concepts."""
+    return substituted(
+        formula, lambda node: Constant(False) if isinstance(node, Atom) and node.name in names else None
+    )

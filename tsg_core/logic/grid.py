@@ -1,4 +1,4 @@
-"""A spec on a grid of frames: its verdict, score and satisfiability."""
+"""Formulas on a grid of frames: their verdict, score and satisfiability."""
 
 from __future__ import annotations
 
@@ -11,11 +11,8 @@ from ..errors import SpecError, TSGError
 from .circuit import Circuit
 from .clock import Clock
 from .compiler import Compiler, cost, demands
-from .diagnostics import Diagnostic, diagnose
-from .formula import And, Formula
+from .formula import And, Constraint, Formula, names_in
 from .limits import MAX_SIZE
-from .lines import Requirement
-from .parsed import ParsedSpec
 from .solver import Solver, check_size
 from .windows import Window, sketch, windows
 
@@ -30,11 +27,12 @@ Unclear = Literal["absent", "conservative", "optimistic"]
 
 
 class Grid:
-    def __init__(self, spec: ParsedSpec, clock: Clock) -> None:
-        self.spec = spec
+    def __init__(self, lines: Sequence[Constraint], clock: Clock) -> None:
+        self.lines = lines
         self.clock = clock
-        self.formula = And(tuple(requirement.formula for requirement in spec.requirements))
-        self.size = len(spec.concepts) * clock.frames
+        self.formula = And(tuple(line.formula for line in lines))
+        self.concepts = tuple(names_in(self.formula))
+        self.size = len(self.concepts) * clock.frames
         for node, frames in demands(clock, self.formula):
             self.size += cost(node, frames)
             if self.size > MAX_SIZE:
@@ -55,20 +53,20 @@ class Grid:
     @cached_property
     def compiled(self) -> tuple[Circuit, list[int], int]:
         """The circuit, each line's node, and the node of them all."""
-        circuit = Circuit(self.spec.concepts, self.frames)
+        circuit = Circuit(self.concepts, self.frames)
         compiler = Compiler(circuit, self.clock)
         lines = [compiler.build(formula)[0] for formula in self.formula.operands]
         return circuit, lines, circuit.product(*lines)
 
     def _check_rows(self, lengths: Mapping[str, int], what: str) -> None:
-        for name in self.spec.concepts:
+        for name in self.concepts:
             if lengths.get(name) != self.frames:
                 found = lengths.get(name, "none")
                 raise TSGError(f"{name!r} needs {self.frames} {what}, one for each frame, and has {found}.")
 
     def _cells(self, labels: Labels) -> list[bool | None]:
         self._check_rows({name: len(row) for name, row in labels.items()}, "labels")
-        cells = [label for name in self.spec.concepts for label in labels[name]]
+        cells = [label for name in self.concepts for label in labels[name]]
         # Any non-empty string is truthy, so "absent" would otherwise count as present.
         if wrong := [label for label in cells if label is not None and label not in (0, 1)]:
             raise TSGError(f"A label is 1 (present), 0 (absent) or None (unclear), not {wrong[0]!r}.")
@@ -92,16 +90,14 @@ class Grid:
     def completion(self, labels: Labels) -> dict[str, list[bool]] | None:
         """The labels with every unclear one filled in so that the spec holds, if that can be done."""
         circuit, _, root = self.compiled
-        places = [(name, frame) for name in self.spec.concepts for frame in range(self.frames)]
+        places = [(name, frame) for name in self.concepts for frame in range(self.frames)]
         cells = zip(places, self._cells(labels), strict=True)
         known = [circuit.literal(*place, not cell) for place, cell in cells if cell is not None]
-        return self._solver().example(
-            [root, *known], {name: [False] * self.frames for name in self.spec.concepts}
-        )
+        return self._solver().example([root, *known], {name: [False] * self.frames for name in self.concepts})
 
     def truth(self, formula: Formula, labels: Labels, frames: range) -> list[bool]:
         """Whether a part of the spec holds at each of `frames`, with unclear as absent."""
-        circuit = Circuit(self.spec.concepts, self.frames)
+        circuit = Circuit(self.concepts, self.frames)
         nodes = Compiler(circuit, self.clock).build(formula, frames)
         cells = self._cells(labels)
         values = circuit.evaluate([bool(cell) for cell in cells], [not cell for cell in cells])
@@ -120,10 +116,10 @@ class Grid:
 
         rows = {name: torch.as_tensor(row) for name, row in p.items()}
         self._check_rows({name: row.shape[-1] for name, row in rows.items() if row.ndim}, "scores")
-        if not self.spec.concepts:
+        if not self.concepts:
             like = next(iter(rows.values()), torch.zeros(self.frames))
             return like.new_zeros(*like.shape[:-1], 0, self.frames)
-        stacked = torch.stack(torch.broadcast_tensors(*(rows[name] for name in self.spec.concepts)), -2)
+        stacked = torch.stack(torch.broadcast_tensors(*(rows[name] for name in self.concepts)), -2)
         return stacked if stacked.is_floating_point() else stacked.float()
 
     def score(self, p: Mapping[str, Tensor]) -> Tensor:
@@ -135,12 +131,12 @@ class Grid:
         """d score / d p. It is zero throughout if no timeline has a finite score."""
         stacked = self._stack(p)
         rows = self._scorer(stacked.device).gradient(stacked).unbind(-2)
-        return dict(zip(self.spec.concepts, rows, strict=True))
+        return dict(zip(self.concepts, rows, strict=True))
 
     def logit_gradient(self, u: Tensor) -> Tensor:
         """d score / d u for p = sigmoid(u), both `[..., concepts, frames]`."""
-        if u.shape[-2:] != (len(self.spec.concepts), self.frames):
-            raise TSGError(f"Expected [..., {len(self.spec.concepts)}, {self.frames}], got {list(u.shape)}.")
+        if u.shape[-2:] != (len(self.concepts), self.frames):
+            raise TSGError(f"Expected [..., {len(self.concepts)}, {self.frames}], got {list(u.shape)}.")
         return self._scorer(u.device).logit_gradient(u)
 
     def _solver(self) -> Solver:
@@ -148,38 +144,21 @@ class Grid:
         return Solver(self.compiled[0])
 
     @cached_property
-    def _clash(self) -> tuple[Requirement, ...]:
-        solver, lines = self._solver(), self.compiled[1]
-        nodes = solver.clash(list(dict.fromkeys(lines)))
-        return tuple(self.spec.requirements[lines.index(node)] for node in nodes)
+    def clashing(self) -> tuple[int, ...]:
+        """The places of lines that cannot all hold; empty if all can."""
+        solver, nodes = self._solver(), self.compiled[1]
+        return tuple(map(nodes.index, solver.clash(list(dict.fromkeys(nodes)))))
 
     def satisfiable(self) -> bool:
-        return not self._clash
-
-    def clash(self) -> tuple[Requirement, ...]:
-        """Lines that cannot all hold; empty for a satisfiable spec."""
-        return self._clash
+        return not self.clashing
 
     def example(self) -> dict[str, list[bool]] | None:
         """A timeline that satisfies the spec, if there is one."""
-        return self._solver().example([self.compiled[2]], sketch(self.spec, self.clock))
+        return self._solver().example([self.compiled[2]], sketch(self.lines, self.clock))
 
     def windows(self) -> list[Window]:
         """Where the spec wants each concept, as far as that is fixed."""
-        return windows(self.spec, self.clock)
-
-    def diagnostics(self) -> list[Diagnostic]:
-        return diagnose(self.spec, self.clock, self.clash)
-
-    def warnings(self) -> list[str]:
-        """What the spec says and its writer may not have meant, each with its line and its fix."""
-        return [f"Spec, line {d.line}: {d.message}" for d in self.diagnostics() if d.severity == "warning"]
-
-    def require_usable(self) -> None:
-        """Raises SpecError unless sampling toward this spec makes sense."""
-        for diagnostic in self.diagnostics():
-            if diagnostic.severity == "error":
-                raise self.spec.source.error(diagnostic.span, diagnostic.message, *diagnostic.fixes)
+        return windows(self.lines, self.clock)
 
 
 def equivalent(first: Grid, second: Grid) -> bool:
@@ -187,7 +166,7 @@ def equivalent(first: Grid, second: Grid) -> bool:
     if first.clock != second.clock:
         raise SpecError("Two specs can only be compared on the same grid. Use the same frames and seconds.")
     check_size(first.size + second.size)
-    circuit = Circuit(list(dict.fromkeys(first.spec.concepts + second.spec.concepts)), first.frames)
+    circuit = Circuit(list(dict.fromkeys(first.concepts + second.concepts)), first.frames)
     compiler = Compiler(circuit, first.clock)
     differences = [
         circuit.product(*compiler.build(met.formula), *compiler.build(broken.formula, negated=True))

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 from ..errors import TSGError
+from .runs import runs_of
 
 Wish = bool | None  # wanted, forbidden or free
 Lean = Mapping[str, Sequence[float]]  # how much each concept shows in each frame, about 0
@@ -20,13 +20,7 @@ class Plan:
 
     def runs(self, concept: str) -> list[tuple[bool, int, int]]:
         """(wanted, first frame, last frame) of each stretch that is not free."""
-        found, first = [], 0
-        for wish, run in groupby(self.rows[concept]):
-            length = len(list(run))
-            if wish is not None:
-                found.append((wish, first, first + length - 1))
-            first += length
-        return found
+        return [(wish, run[0], run[-1]) for wish, run in runs_of(self.rows[concept]) if wish is not None]
 
     def check(self, concepts: Sequence[str], frames: int) -> None:
         for name in concepts:

@@ -11,8 +11,21 @@ from itertools import islice, product, takewhile
 from ..errors import SpecError
 from .circuit import Circuit
 from .compiler import Compiler
-from .formula import WHOLE, And, Atom, Bound, Constant, Eventually, Formula, Hold, Implies, Not, Or, Until
+from .formula import (
+    WHOLE,
+    Always,
+    And,
+    Atom,
+    Bound,
+    Eventually,
+    Formula,
+    Hold,
+    Next,
+    Or,
+    Until,
+)
 from .grid import Grid
+from .negation import opened
 from .plan import Lean, Plan, common
 from .plan_ways import log_ways, preferences, uses
 from .solver import EffortSpent, Solver
@@ -25,25 +38,19 @@ _FARTHEST_MOVE = 16  # frames
 _EFFORT = 1_000_000
 
 
-def _options(formula: Formula, negated: bool = False) -> list[Formula]:
+def _options(formula: Formula) -> list[Formula]:
     """Stricter formulas, each of which takes one side of every either/or for the whole clip."""
-    match formula:
-        case Constant() | Atom():
-            return [formula]
-        case Not(operand):
-            return [Not(option) for option in _options(operand, not negated)]
-        case Implies(left, right):
-            return _options(Or((Not(left), right)), negated)
-        case And(operands) | Or(operands):
-            parts = [_options(operand, negated) for operand in operands]
-            if isinstance(formula, Or) != negated:
-                return [option for part in parts for option in part][:_MOST_OPTIONS]
-            return [type(formula)(choice) for choice in islice(product(*parts), _MOST_OPTIONS)]
+    match formula := opened(formula):
+        case Or(operands):
+            return [option for operand in operands for option in _options(operand)][:_MOST_OPTIONS]
+        case And(operands):
+            return [And(choice) for choice in islice(product(*map(_options, operands)), _MOST_OPTIONS)]
         case Until(interval, left, right):
-            pairs = product(_options(left, negated), _options(right, negated))
+            pairs = product(_options(left), _options(right))
             return [Until(interval, *pair) for pair in islice(pairs, _MOST_OPTIONS)]
-        case _:
-            return [replace(formula, operand=option) for option in _options(formula.operand, negated)]
+        case Always() | Eventually() | Hold() | Next():
+            return [replace(formula, operand=option) for option in _options(formula.operand)]
+    return [formula]
 
 
 class _Option:
@@ -51,12 +58,12 @@ class _Option:
 
     def __init__(self, grid: Grid, formula: Formula) -> None:
         self._grid, self._formula = grid, formula
-        self._circuit = Circuit(grid.spec.concepts, grid.frames)
+        self._circuit = Circuit(grid.concepts, grid.frames)
         self._root = Compiler(self._circuit, grid.clock).build(formula)[0]
 
     def calmest(self) -> Plan | None:
         """The solver's timeline nearest to the one with the most ways, less the cells that no way uses."""
-        circuit, names, frames = self._circuit, self._grid.spec.concepts, self._grid.frames
+        circuit, names, frames = self._circuit, self._grid.concepts, self._grid.frames
         rounds = max(1, min(_MOST_ROUNDS, _EFFORT // (_MOST_OPTIONS * self._grid.size)))
         liked = preferences(circuit, self._root, rounds)
         wishes = {name: [x > 0 for x in liked[i * frames : (i + 1) * frames]] for i, name in enumerate(names)}
@@ -88,7 +95,7 @@ class _Option:
 
     def showing(self, concept: str) -> Iterator["_Option"]:
         """Stricter options, in which the concept is seen for its share of the clip, or else for a moment."""
-        share = Bound(Fraction(1, len(self._grid.spec.concepts) + 1))
+        share = Bound(Fraction(1, len(self._grid.concepts) + 1))
         for seen in (Hold(WHOLE, Atom(concept), share), Eventually(WHOLE, Atom(concept))):
             yield _Option(self._grid, And((self._formula, seen)))
 

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import groupby
 
 from ..errors import TSGError
-from .formula import Bound, Interval
-from .meanings import share
-from .printer import format_interval, format_name
+from .formula import Bound, Interval, equal_part
+from .notation import format_interval, format_name
+from .runs import runs_of
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,9 @@ class Template:
 def _phases(*phases: str) -> str:
     """The paper's S2 and S3."""
     bodies = [f"({phase})" if " " in phase else phase for phase in phases]
-    return "\n".join(f"hold{format_interval(share(i, len(bodies)))} {body}" for i, body in enumerate(bodies))
+    return "\n".join(
+        f"hold{format_interval(equal_part(i, len(bodies)))} {body}" for i, body in enumerate(bodies)
+    )
 
 
 TEMPLATES = (
@@ -100,11 +101,10 @@ def from_mask(name: str, mask: Sequence[int | bool]) -> str:
     if len(mask) < 2 or any(value not in (0, 1) for value in mask):
         raise TSGError("A mask is two or more values, each 0 (absent) or 1 (present).")
     last = len(mask) - 1
-    lines, start = [], 0
-    for present, stretch in groupby(map(bool, mask)):
-        stop = start + len(list(stretch))
+    lines = []
+    for present, run in runs_of(map(bool, mask)):
+        start, stop = run.start, run.stop
         low, high = Bound(Fraction(start, last)), Bound(Fraction(min(stop, last), last))
         window = format_interval(Interval(low, high, high_open=stop <= last))
         lines.append(f"G{window} {'' if present else '!'}{format_name(name)}")
-        start = stop
     return "\n".join(lines)

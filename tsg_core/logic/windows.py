@@ -6,7 +6,7 @@ no fixed window and are left out.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -15,19 +15,17 @@ from .formula import (
     WHOLE,
     Always,
     And,
-    Atom,
-    Constant,
+    Constraint,
     Eventually,
     Formula,
     Hold,
-    Implies,
     Next,
-    Not,
     Or,
     Temporal,
     Until,
+    names_in,
 )
-from .parsed import ParsedSpec
+from .negation import literal, opened
 
 
 @dataclass(frozen=True)
@@ -42,60 +40,53 @@ class Window:
 
 
 def _within(clock: Clock, formula: Formula, place: Window) -> Iterator[Window]:
-    """`place` says where, how and with which polarity `formula` is wanted."""
+    """`place` says where and how `formula` is wanted."""
     if place.first > place.last:
         return
-    match formula:
-        case Atom(name):
-            yield replace(place, concept=name)
-        case Not(operand):
-            yield from _within(clock, operand, replace(place, present=not place.present))
-        case Implies(left, right):
-            yield from _within(clock, Or((Not(left), right)), place)
-        case And(operands) | Or(operands):
-            choice = isinstance(formula, Or) == place.present
-            for index, operand in enumerate(operands):
-                # Inside an either/or, only a first option of a first option keeps branch 0.
-                branch = (place.branch or index) if choice else place.branch
-                yield from _within(clock, operand, replace(place, branch=branch))
-        case Constant():
-            return
-        case _ if place.first == place.last and place.kind == "throughout":
-            yield from _timed(clock, formula, place)
+    formula = opened(formula)
+    if found := literal(formula):
+        yield replace(place, concept=found.atom.name, present=found.present)
+    elif isinstance(formula, And | Or):
+        for index, operand in enumerate(formula.operands):
+            branch = (place.branch or index) if isinstance(formula, Or) else place.branch
+            yield from _within(clock, operand, replace(place, branch=branch))
+    elif isinstance(formula, Temporal) and place.first == place.last and place.kind == "throughout":
+        yield from _timed(clock, formula, place)
 
 
 def _timed(clock: Clock, formula: Temporal, place: Window) -> Iterator[Window]:
     low, high = clock.offsets(formula.interval)
     span = replace(place, first=place.first + low, last=min(place.first + high, clock.last))
-    if isinstance(formula, Next):
-        after = place.first + 1
-        yield from _within(clock, formula.operand, replace(place, first=after, last=min(after, clock.last)))
-    elif isinstance(formula, Always | Eventually) and isinstance(formula, Always) == place.present:
-        yield from _within(clock, formula.operand, span)
-    elif isinstance(formula, Always | Eventually):
-        yield from _eventually(clock, formula.operand, span)
-    elif isinstance(formula, Hold) and place.present:
-        yield from _within(clock, formula.operand, replace(span, kind="hold"))
-    elif isinstance(formula, Until) and place.present and span.first <= span.last:
-        yield from _within(clock, formula.left, replace(place, last=span.first - 1))
-        yield from _eventually(clock, formula.right, span)
+    match formula:
+        case Next():
+            after = place.first + 1
+            yield from _within(
+                clock, formula.operand, replace(place, first=after, last=min(after, clock.last))
+            )
+        case Always():
+            yield from _within(clock, formula.operand, span)
+        case Eventually():
+            yield from _eventually(clock, formula.operand, span)
+        case Hold():
+            yield from _within(clock, formula.operand, replace(span, kind="hold"))
+        case Until() if span.first <= span.last and not formula.interval.implied:
+            yield from _within(clock, formula.left, replace(place, last=span.first - 1))
+            yield from _eventually(clock, formula.right, span)
 
 
 def _eventually(clock: Clock, formula: Formula, span: Window) -> Iterator[Window]:
     if span.first == span.last:
         yield from _within(clock, formula, span)
-    elif (
-        isinstance(formula, Always) and formula.interval == WHOLE and span.present and span.first < span.last
-    ):
+    elif isinstance(formula, Always) and formula.interval == WHOLE and span.first < span.last:
         yield from _within(clock, formula.operand, replace(span, kind="sometime"))
         yield from _within(clock, formula.operand, replace(span, first=span.last, last=clock.last))
     else:
         yield from _within(clock, formula, replace(span, kind="sometime"))
 
 
-def windows(spec: ParsedSpec, clock: Clock) -> list[Window]:
+def windows(lines: Sequence[Constraint], clock: Clock) -> list[Window]:
     longest: dict[Window, Window] = {}
-    for requirement in spec.requirements:
+    for requirement in lines:
         start = Window("", True, "throughout", 0, 0, requirement.line)
         for window in _within(clock, requirement.formula, start):
             # `appears` asks for absence at the first frame and again up to its window: one bar, not two.
@@ -105,11 +96,12 @@ def windows(spec: ParsedSpec, clock: Clock) -> list[Window]:
     return list(longest.values())
 
 
-def sketch(spec: ParsedSpec, clock: Clock) -> dict[str, list[bool]]:
+def sketch(lines: Sequence[Constraint], clock: Clock) -> dict[str, list[bool]]:
     """A calm timeline that follows the windows. It need not satisfy the spec; the solver starts from it."""
-    rows: dict[str, list[bool | None]] = {name: [None] * clock.frames for name in spec.concepts}
+    names = names_in(*(line.formula for line in lines))
+    rows: dict[str, list[bool | None]] = {name: [None] * clock.frames for name in names}
     order = ("sometime", "hold", "throughout")
-    for window in sorted(windows(spec, clock), key=lambda window: order.index(window.kind)):
+    for window in sorted(windows(lines, clock), key=lambda window: order.index(window.kind)):
         if not window.branch:
             first = (window.first + window.last) // 2 if window.kind == "sometime" else window.first
             rows[window.concept][first : window.last + 1] = [window.present] * (window.last + 1 - first)

@@ -12,6 +12,7 @@ from typing import BinaryIO
 from PIL import Image
 
 from ..errors import TSGError
+from ..logic.runs import runs_of
 from .clip import SAMPLES, Clip, Footage, exact_rate, flatten
 from .decoders import Damaged, Decoder, open_decoder
 from .sequence import numbered_pictures
@@ -62,7 +63,7 @@ def open_footage(
 
     def decode(frames: Sequence[int]) -> Iterator[Image.Image]:
         stored = (timing.stored(first + frame) for frame in frames)
-        repeats = {picture: len(list(run)) for picture, run in itertools.groupby(stored)}
+        repeats = {picture: len(run) for picture, run in runs_of(stored)}
         with _decoding(source, name, decoder) as reader:
             for image, count in zip(reader.frames(list(repeats)), repeats.values(), strict=True):
                 yield from itertools.repeat(flatten(image), count)

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
+from ..language.spec import Spec, SpecGrid
 from ..logic.clock import Clock, exact
-from ..logic.grid import Grid
-from ..logic.spec import Spec
 from .families import DEFAULT_MODEL
 from .video_model import VideoModel
 
@@ -32,8 +31,8 @@ class TimedSpec:
         """The latent frames that the sampler steers."""
         return self.model.clock(self.length, self.fps)
 
-    def grid(self) -> Grid:
-        return Grid(self.spec, self.clock())
+    def grid(self) -> SpecGrid:
+        return SpecGrid(self.spec, self.clock())
 
     def for_prompt(self, prompt: str) -> tuple["TimedSpec", list[str]]:
         """The spec to steer a prompt by, and any warnings. Only a chained clip's part depends on it."""

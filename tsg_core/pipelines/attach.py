@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 
 from ..errors import TSGError
-from ..logic.prompt import prompt_with_sentences
-from ..logic.spec import Spec
+from ..language.prompt import prompt_with_sentences
+from ..language.spec import Spec
 from ..steering.base import BaseSteering
 from ..steering.binding import Binding
 from ..steering.modes import RuleMaker, steering_for

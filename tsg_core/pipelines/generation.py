@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..devices import choose_device
 from ..errors import TSGError
-from ..logic.spec import Spec
+from ..language.spec import Spec
 from ..models.checkpoint import Checkpoint, open_checkpoint
 from ..patching import shadowed
 from ..steering.settings import Settings

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..logic.spec import Spec
+from ..language.spec import Spec
 from ..steering.binding import Binding, bind_text
 from .families import FAMILIES
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from torch import Tensor
 
 from ..errors import TSGError
-from ..logic.grid import Grid
+from ..language.spec import SpecGrid
 from ..patching import Kernel
 from .binding import Binding
 from .ledger import Ledger
@@ -28,9 +28,11 @@ class BaseSteering(ABC):
     attention that the host would have used. Planned mode calls it; the paper's method has its own.
     """
 
-    def __init__(self, grid: Grid, binding: Binding, settings: Settings, layers: int, record: bool) -> None:
-        unbound = [name for name in grid.spec.concepts if not binding.tokens.get(name)]
-        if unbound or not grid.spec.concepts:
+    def __init__(
+        self, grid: SpecGrid, binding: Binding, settings: Settings, layers: int, record: bool
+    ) -> None:
+        unbound = [name for name in grid.concepts if not binding.tokens.get(name)]
+        if unbound or not grid.concepts:
             raise TSGError(
                 f"No prompt tokens are bound to {', '.join(unbound) or 'any concept'}. "
                 "Encode the prompt with the same spec that steers it."

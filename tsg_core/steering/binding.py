@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..errors import TSGError
-from ..logic.concepts import Concept, Phrase
+from ..language.concepts import Concept, Phrase
+from ..language.prompt import find_sentences, overlaps, prompt_with_sentences
+from ..language.source import shorten
+from ..language.spec import Spec
 from ..logic.formula import Span
-from ..logic.lexer import quote
-from ..logic.parsed import ParsedSpec
-from ..logic.printer import format_name
-from ..logic.prompt import find_sentences, overlaps, prompt_with_sentences
-from ..logic.source import shorten
+from ..logic.notation import format_name, quote
 from .phrases import Cover, alternatives, cover
 from .pieces import Match, TokenText
 
@@ -56,16 +55,14 @@ class Binding:
 
 
 def bind_text(
-    spec: ParsedSpec, prompt: str, tokenize: Callable[[str], Sequence[str]], limit: int | None = None
+    spec: Spec, prompt: str, tokenize: Callable[[str], Sequence[str]], limit: int | None = None
 ) -> tuple[str, Binding]:
     """The text to encode, which is the prompt with the timed sentences that it lacks, and its binding."""
     text = prompt_with_sentences(spec, prompt)
     return text, bind(spec, tokenize(text), text, limit)
 
 
-def bind(
-    spec: ParsedSpec, pieces: Sequence[str], prompt: str | None = None, limit: int | None = None
-) -> Binding:
+def bind(spec: Spec, pieces: Sequence[str], prompt: str | None = None, limit: int | None = None) -> Binding:
     """Find every concept among the token pieces that the host produced.
 
     `prompt` recovers what unknown tokens stand for. A host that truncates passes all the pieces, and as
@@ -97,7 +94,7 @@ def bind(
     )
 
 
-def require_room(spec: ParsedSpec, tokens: Mapping[str, Sequence[int]], limit: int | None) -> None:
+def require_room(spec: Spec, tokens: Mapping[str, Sequence[int]], limit: int | None) -> None:
     """Refuses timed sentences that reach past the tokens that the model reads."""
     ends = {name: max(own) + 1 for name, own in tokens.items() if spec.concept(name).sentence}
     if limit is not None and (cut := [name for name, end in ends.items() if end > limit]):
@@ -109,7 +106,7 @@ def require_room(spec: ParsedSpec, tokens: Mapping[str, Sequence[int]], limit: i
 
 
 def _whole_sentences(
-    spec: ParsedSpec,
+    spec: Spec,
     pieces: Sequence[str],
     tokens: Mapping[str, tuple[int, ...]],
     words: Mapping[str, Sequence[str]],
@@ -127,7 +124,7 @@ def _whole_sentences(
 class _Search:
     """Shares a prompt out among the concepts of a spec."""
 
-    def __init__(self, spec: ParsedSpec, text: TokenText) -> None:
+    def __init__(self, spec: Spec, text: TokenText) -> None:
         self._text = text
         self._sentences = find_sentences(spec, text)
         self._in_sentences = [span for spans in self._sentences.values() for span in spans]

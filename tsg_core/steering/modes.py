@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from ..errors import TSGError
-from ..logic.grid import Grid
+from ..language.spec import SpecGrid
 from ..logic.plan import Plan
 from ..logic.planner import Planner
 from .base import BaseSteering
@@ -14,7 +14,7 @@ from .planned import PlannedSteering
 from .run import Steering
 from .settings import Settings
 
-RuleMaker = Callable[[Grid, Settings], Rule]
+RuleMaker = Callable[[SpecGrid, Settings], Rule]
 
 
 class OwnMethod(Settings, ABC):
@@ -22,12 +22,12 @@ class OwnMethod(Settings, ABC):
 
     @abstractmethod
     def steering(
-        self, grid: Grid, binding: Binding, layers: int, plan: Plan, record: bool
+        self, grid: SpecGrid, binding: Binding, layers: int, plan: Plan, record: bool
     ) -> BaseSteering: ...
 
 
 def steering_for(
-    grid: Grid,
+    grid: SpecGrid,
     binding: Binding,
     settings: Settings,
     layers: int,

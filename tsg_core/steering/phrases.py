@@ -10,20 +10,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from ..language.inflection import ends_in_s
+from ..language.words import BE_OR_HAVE, CLAUSE_JOINERS, DETERMINERS, LINKS, VERB_PARTICLES
+from ..logic.runs import stretches
 from .pieces import characters
 
 _MOST_WORDS = 4  # on each side
 _WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*|\S")
 _SPECIAL = re.compile("<(?!0x).+>")
-_ARTICLES = re.compile("a|an|the|one|two|three|four|several|some|many|another|its|his|her|their")
-_JOINERS = re.compile("and|or|but|then|while|as|when|until|before|after|because|so")
-_PARTICLES = re.compile("in|out|on|off|up|down|by|past|over|around|away|back")
-_LINKS = re.compile(
-    "of|at|to|into|onto|from|with|without|for|through|across|along|towards?|under|above|below|behind|beside|"
-    "between|near|next|inside|outside|against|among|beneath|during|like|that|which|who|whose|where|it|he|she|"
-    "they|him|them"
-)
-_VERB = re.compile(r"is|are|was|were|has|have|.*[^su'’]s")  # or a plural, which is as good a reason to stop
 
 
 @dataclass(frozen=True)
@@ -40,17 +34,22 @@ class _Word:
     tokens: frozenset[int]
     owners: frozenset[str]  # the concepts bound to it
 
-    def is_a(self, *kinds: re.Pattern[str]) -> bool:
-        return any(kind.fullmatch(self.text.casefold()) for kind in kinds)
+    def is_a(self, *kinds: Collection[str]) -> bool:
+        return any(self.text.casefold() in kind for kind in kinds)
+
+    @property
+    def may_be_verb(self) -> bool:
+        """Or a plural, which is as good a reason to stop."""
+        return self.is_a(BE_OR_HAVE) or ends_in_s(self.text.casefold())
 
     @property
     def ends_clause(self) -> bool:
-        return not self.owners and (not self.text[0].isalnum() or self.is_a(_JOINERS))
+        return not self.owners and (not self.text[0].isalnum() or self.is_a(CLAUSE_JOINERS))
 
     @property
     def is_plain(self) -> bool:
         """Whether it may describe the thing beside it, and starts nothing new."""
-        return not (self.owners or self.ends_clause or self.is_a(_ARTICLES, _PARTICLES, _LINKS))
+        return not (self.owners or self.ends_clause or self.is_a(DETERMINERS, VERB_PARTICLES, LINKS))
 
 
 def _words(pieces: Sequence[str], bound: Mapping[str, Collection[int]]) -> Iterator[_Word]:
@@ -64,22 +63,19 @@ def _words(pieces: Sequence[str], bound: Mapping[str, Collection[int]]) -> Itera
         yield _Word(match[0], frozenset(tokens), owners)
 
 
-def _mentions(words: Sequence[_Word], name: str) -> Iterator[range]:
-    for owned, run in groupby(range(len(words)), lambda place: name in words[place].owners):
-        if owned:
-            places = list(run)
-            yield range(places[0], places[-1] + 1)
+def _mentions(words: Sequence[_Word], name: str) -> list[range]:
+    return stretches(place for place, word in enumerate(words) if name in word.owners)
 
 
 def _article(words: Sequence[_Word], mention: range) -> int | None:
     """Where the noun phrase starts, if the mention lies in one: "a ginger cat", but not "a man sits"."""
     head = words[mention.start]
-    acts = head.is_a(_VERB) or (head.text.endswith(("ing", "ed")) and len(head.text) > 5)
+    acts = head.may_be_verb or (head.text.endswith(("ing", "ed")) and len(head.text) > 5)
     for place in range(mention.start, max(mention.start - _MOST_WORDS, 0) - 1, -1):
         word = words[place]
-        if word.is_a(_ARTICLES) and word.owners <= head.owners:
+        if word.is_a(DETERMINERS) and word.owners <= head.owners:
             return place
-        if place < mention.start and (acts or not word.is_plain or word.is_a(_VERB)):
+        if place < mention.start and (acts or not word.is_plain or word.may_be_verb):
             break
     return None
 
@@ -89,7 +85,7 @@ def _predicate_end(words: Sequence[_Word], stop: int) -> int:
     most = min(stop + _MOST_WORDS, len(words))
     while stop < most and words[stop].is_plain:
         stop += 1
-    if stop < len(words) and words[stop].is_a(_PARTICLES) and not words[stop].owners:
+    if stop < len(words) and words[stop].is_a(VERB_PARTICLES) and not words[stop].owners:
         return stop + (stop + 1 == len(words) or words[stop + 1].ends_clause)
     return stop
 

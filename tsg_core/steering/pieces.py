@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from ..language.search import PromptText
 from ..logic.formula import Span
-from ..logic.search import PromptText
 
 _UNKNOWN = "<unk>"
 _BYTES = re.compile(r"(?:<0x[0-9A-Fa-f]{2}>)+")  # a byte-level tokenizer's pieces have several

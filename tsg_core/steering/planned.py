@@ -7,16 +7,16 @@ forbids keeping a device tensor from one block to the next.
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache, partial
-from itertools import groupby
 from typing import TypeVar
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from ..logic.grid import Grid
+from ..language.spec import SpecGrid
 from ..logic.plan import Plan
 from ..logic.planner import Planner
+from ..logic.runs import runs_of
 from ..patching import Kernel
 from .base import BaseSteering, Frames
 from .binding import Binding
@@ -60,7 +60,7 @@ class _Timeline:
             first, frame, last = moment
             near = self._levels[:, first : last + 1].amin(dim=1).clamp(min=SOUND_EDGE_LEVEL)
             self._moments[moment] = self._view(tuple(self._levels[:, frame].minimum(near).tolist()))
-        return [(self._moments[moment], len(list(run))) for moment, run in groupby(moments)]
+        return [(self._moments[moment], len(run)) for moment, run in runs_of(moments)]
 
 
 class PlannedSteering(BaseSteering):
@@ -70,7 +70,7 @@ class PlannedSteering(BaseSteering):
 
     def __init__(
         self,
-        grid: Grid,
+        grid: SpecGrid,
         binding: Binding,
         settings: Settings,
         layers: int,
@@ -79,7 +79,7 @@ class PlannedSteering(BaseSteering):
         cfg: float = 1.0,
     ) -> None:
         super().__init__(grid, binding, settings, layers, record=False)
-        self._concepts = grid.spec.concepts
+        self._concepts = grid.concepts
         for plan in plans:
             plan.check(self._concepts, grid.frames)
         self._words = [binding.tokens[name] for name in self._concepts]
@@ -247,6 +247,4 @@ def _or_pytorch(kernel: Kernel | None, scale: float | None) -> Kernel:
 
 
 def _runs(items: Sequence[T]) -> Iterator[tuple[T, slice]]:
-    first = 0
-    for item, run in groupby(items):
-        yield item, slice(first, first := first + len(list(run)))
+    return ((item, slice(run.start, run.stop)) for item, run in runs_of(items))

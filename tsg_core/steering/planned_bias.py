@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ..logic.clock import Clock
 from ..logic.plan import Plan
+from ..logic.runs import runs_of
 from .binding import Binding
 from .kernels.views import Keys, View
 
@@ -99,7 +100,7 @@ class PromptKeys:
             )
             for key in range(self.last + 1)
         ]
-        self._runs = [(role, len(list(run))) for role, run in groupby(roles)]
+        self._runs = [(role, len(run)) for role, run in runs_of(roles)]
 
     def view(self, levels: Sequence[float]) -> View:
         by_run = ((role.level(levels), count) for role, count in self._runs)

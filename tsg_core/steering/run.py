@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..errors import TSGError
-from ..logic.grid import Grid
+from ..language.spec import SpecGrid
 from ..patching import Kernel, shadowed
 from .base import BaseSteering
 from .bias import GradientRule, Rule, key_bias
@@ -39,7 +39,7 @@ class Steering(BaseSteering):
 
     def __init__(
         self,
-        grid: Grid,
+        grid: SpecGrid,
         binding: Binding,
         settings: Settings,
         layers: int,
@@ -51,7 +51,7 @@ class Steering(BaseSteering):
             raise TSGError("Steering is the paper's method. For planned mode, call modes.steering_for.")
         super().__init__(grid, binding, settings, layers, record)
         self.rule = rule or GradientRule(grid, settings)
-        tokens = [binding.tokens[name] for name in grid.spec.concepts]
+        tokens = [binding.tokens[name] for name in grid.concepts]
         self.kernels = Kernels(tokens, triton, on_fallback=self.ledger.forget_traces)
         self._plain: Kernel | None = None
         self._terms: dict[torch.device, TermTable | None] = {}
@@ -140,7 +140,7 @@ class Steering(BaseSteering):
         return term.add_(guided).to(guided.dtype)
 
     def traces(self) -> Traces | None:
-        return self.ledger.traces(self.grid.spec.concepts, self.settings.select_heads)
+        return self.ledger.traces(self.grid.concepts, self.settings.select_heads)
 
     def _summarise(self, steps: int, layers: int) -> str:
         return summarise(self.grid, self.binding, steps, layers)

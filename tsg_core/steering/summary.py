@@ -1,10 +1,10 @@
 """The line that tells a user what a run steered."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 
-from ..logic.grid import Grid
+from ..language.spec import SpecGrid
 from ..logic.plan import Plan
+from ..logic.runs import stretches
 from ..logic.windows import Window
 from .binding import Binding
 
@@ -18,9 +18,7 @@ def _span(first: int, last: int) -> str:
 
 def ranges(numbers: Iterable[int]) -> str:
     """0, 1, 2, 5 as "0-2, 5"."""
-    runs = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-    spans = [[number for _, number in run] for _, run in runs]
-    return ", ".join(_span(span[0], span[-1]) for span in spans)
+    return ", ".join(_span(run[0], run[-1]) for run in stretches(numbers))
 
 
 def _wish(window: Window) -> str:
@@ -33,10 +31,10 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}" + ("" if number == 1 else "s")
 
 
-def summarise(grid: Grid, binding: Binding, steps: int, layers: int) -> str:
+def summarise(grid: SpecGrid, binding: Binding, steps: int, layers: int) -> str:
     found = sorted(grid.windows(), key=lambda window: (window.first, window.branch or 0))
     parts = []
-    for concept in grid.spec.concepts:
+    for concept in grid.concepts:
         wishes = list(dict.fromkeys(_wish(window) for window in found if window.concept == concept))
         if len(wishes) > _MOST_WINDOWS:
             wishes[_MOST_WINDOWS:] = [f"and {len(wishes) - _MOST_WINDOWS} more"]
@@ -48,18 +46,18 @@ def _totals(steps: int, layers: int) -> str:
     return f"steered {_count(steps, 'step')} x {_count(layers, 'layer')}"
 
 
-def _seconds(grid: Grid, first: int, last: int) -> str:
+def _seconds(grid: SpecGrid, first: int, last: int) -> str:
     times = dict.fromkeys(f"{round(float(grid.clock.time(frame)), 2):g}" for frame in (first, last))
     return f"{'-'.join(times)}s"
 
 
-def _timeline(grid: Grid, binding: Binding, plan: Plan, concept: str) -> str:
+def _timeline(grid: SpecGrid, binding: Binding, plan: Plan, concept: str) -> str:
     runs = [
         f"{'shown' if wanted else 'hidden'} {_seconds(grid, *span)}" for wanted, *span in plan.runs(concept)
     ]
     if len(runs) > _MOST_WINDOWS:
         runs[_MOST_WINDOWS:] = [f"and {len(runs) - _MOST_WINDOWS} more"]
-    for other in grid.spec.concepts:
+    for other in grid.concepts:
         frames = zip(plan.rows[concept], plan.rows[other], strict=True)
         if set(binding.tokens[concept]) <= set(binding.tokens[other]) and any(
             own is False and theirs is not False for own, theirs in frames
@@ -68,10 +66,10 @@ def _timeline(grid: Grid, binding: Binding, plan: Plan, concept: str) -> str:
     return ", ".join(runs) or "left free"
 
 
-def summarise_plans(grid: Grid, binding: Binding, plans: Sequence[Plan], steps: int, layers: int) -> str:
+def summarise_plans(grid: SpecGrid, binding: Binding, plans: Sequence[Plan], steps: int, layers: int) -> str:
     """Each concept's words, its phrase, and when the plan shows and hides it."""
     parts = []
-    for concept in grid.spec.concepts:
+    for concept in grid.concepts:
         timelines = [_timeline(grid, binding, plan, concept) for plan in plans]
         if len(set(timelines)) > 1:
             timelines = [f"clip {number}: {timeline}" for number, timeline in enumerate(timelines, 1)]

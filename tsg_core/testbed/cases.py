@@ -6,8 +6,7 @@ from functools import cached_property
 from torch import Tensor
 
 from ..errors import TSGError
-from ..logic.grid import Grid
-from ..logic.spec import Spec
+from ..language.spec import Spec, SpecGrid
 from ..logic.templates import TEMPLATES
 from .pixels import label_clips
 from .world import BOXES, COLOURS, FRAMES, LIGHTS, SECONDS
@@ -21,7 +20,7 @@ class Case:
     spec: str
 
     @cached_property
-    def grid(self) -> Grid:
+    def grid(self) -> SpecGrid:
         spec = Spec.parse(self.spec)
         if unknown := [name for name in spec.concepts if name not in COLOURS]:
             raise TSGError(

@@ -52,7 +52,7 @@ def draw_comparison(case: Case, takes: list[Take], seed: int) -> Image.Image:
     sheet.gap()
     sheet.ruler()
     required = case.grid.windows()
-    for concept in case.grid.spec.concepts:
+    for concept in case.grid.concepts:
         sheet.windows(concept, [window for window in required if window.concept == concept])
     for take in takes:
         sheet.gap(16)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from ....tsg_core.errors import TSGError
-from ....tsg_core.logic.grid import Grid
+from ....tsg_core.language.spec import SpecGrid
 from ....tsg_core.models import TimedSpec, VideoModel
 
 if TYPE_CHECKING:  # Steering is imported on first use, to keep start-up short.
@@ -84,10 +84,10 @@ class Family(ABC):
             f"than were steered. Set its model to {self.model.name}"
         ]
 
-    def _timed(self) -> tuple[Grid, Frames]:
+    def _timed(self) -> tuple[SpecGrid, Frames]:
         return self._frame_for_frame(self.clip.shapes[0][2])
 
-    def _frame_for_frame(self, latent_frames: int) -> tuple[Grid, Frames]:
+    def _frame_for_frame(self, latent_frames: int) -> tuple[SpecGrid, Frames]:
         """For a spec that must be timed for exactly these frames."""
         spec, length = self.clip.spec, self.model.video_length(latent_frames)
         if self.model.rounded(spec.length) != length:
@@ -98,7 +98,7 @@ class Family(ABC):
                 "a node that adds frames, keep the length: use ComfyUI's Context Windows in place of the "
                 "tiles, or leave TSG off this sampler."
             )
-        return Grid(spec.spec, self.model.clock(length, spec.fps)), range(latent_frames)
+        return SpecGrid(spec.spec, self.model.clock(length, spec.fps)), range(latent_frames)
 
 
 def network_of(patcher: Any) -> Any:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
-from ....tsg_core.logic.grid import Grid
+from ....tsg_core.language.spec import SpecGrid
 from ....tsg_core.models import LTX
 from ....tsg_core.patching import Kernel
 from ....tsg_core.steering.base import BaseSteering, Frames
@@ -41,7 +41,7 @@ class LTX2(Family):
     def size(network: Any) -> tuple[int, int]:
         return len(network.transformer_blocks), int(network.num_attention_heads)
 
-    def _timed(self) -> tuple[Grid, Frames]:
+    def _timed(self) -> tuple[SpecGrid, Frames]:
         """Guides are further frames at the end of the latent. A temporal upscale adds frames between."""
         spec, (*_, frames, height, width) = self.clip.spec, self.clip.shapes[0]
         guides, rate = self.clip.positive.get("keyframe_idxs"), self.clip.positive.get("frame_rate", LTX.fps)
@@ -50,7 +50,9 @@ class LTX2(Family):
         finer = (frames - 1) / clock.last
         same_duration = math.isclose(rate, finer * spec.fps, rel_tol=_SAME_RATE)
         if same_duration or (self.clip.refined and finer > 1 and finer.is_integer()):
-            return Grid(spec.spec, clock), [-(-frame * clock.last // (frames - 1)) for frame in range(frames)]
+            return SpecGrid(spec.spec, clock), [
+                -(-frame * clock.last // (frames - 1)) for frame in range(frames)
+            ]
         if not math.isclose(rate, spec.fps, rel_tol=_SAME_RATE):
             raise TSGError(
                 f"The spec is timed at {spec.fps:g} fps, but the conditioning's frame rate is "

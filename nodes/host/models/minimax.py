@@ -11,7 +11,7 @@ import comfy.model_base
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
-from ....tsg_core.logic.grid import Grid
+from ....tsg_core.language.spec import SpecGrid
 from ....tsg_core.models import MINIMAX_H3
 from ....tsg_core.patching import Kernel
 from ....tsg_core.steering.base import BaseSteering, Frames
@@ -47,7 +47,7 @@ class MiniMaxH3(Family):
         *_, channels, tokens = self.clip.shapes[1]
         return Soundtrack(SOUND_RATE, tuple(range(tokens)) * channels)
 
-    def _timed(self) -> tuple[Grid, Frames]:
+    def _timed(self) -> tuple[SpecGrid, Frames]:
         if (fps := self.clip.spec.fps) != MINIMAX_H3.fps:
             raise TSGError(
                 f"The spec is timed at {fps:g} fps, but MiniMax H3 always makes {MINIMAX_H3.fps}, so "

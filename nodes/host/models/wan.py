@@ -18,7 +18,7 @@ from .attention import route
 from .family import Family, Options, Routes, network_of
 
 if TYPE_CHECKING:
-    from ....tsg_core.logic.grid import Grid
+    from ....tsg_core.language.spec import SpecGrid
     from ....tsg_core.steering.base import BaseSteering, Frames
     from ....tsg_core.steering.prefix import Prefix
 
@@ -41,7 +41,7 @@ class Wan(Family):
     def size(network: Any) -> tuple[int, int]:
         return len(network.blocks), int(network.num_heads)
 
-    def _timed(self) -> tuple[Grid, Frames]:
+    def _timed(self) -> tuple[SpecGrid, Frames]:
         """VACE's reference images are the latent's first frames."""
         positive = self.clip.positive
         pairs = zip(positive.get("vace_frames") or (), positive.get("vace_mask") or (), strict=False)

@@ -20,7 +20,7 @@ from torch import Tensor
 from ....tsg_core.steering.schedule import LevelAt, cut_short, estimate_steps_before
 
 if TYPE_CHECKING:
-    from ....tsg_core.logic.grid import Grid
+    from ....tsg_core.language.spec import SpecGrid
     from ....tsg_core.models import TimedSpec
     from ....tsg_core.steering.binding import Binding
     from ....tsg_core.steering.settings import Settings
@@ -40,7 +40,7 @@ class RunRecord:
     steered: frozenset[int] = frozenset()  # steps, counted from the clip's first
     levels: tuple[float, ...] = ()  # the latest sampler's schedule
     spec: TimedSpec | None = None
-    grid: Grid | None = None
+    grid: SpecGrid | None = None
     binding: Binding | None = None
     traces: Traces | None = None
     carried: object = None  # for the Steering of a sampler that continues

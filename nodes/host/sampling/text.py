@@ -9,9 +9,9 @@ from typing import Any
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
-from ....tsg_core.logic.grid import Grid
-from ....tsg_core.logic.prompt import prompt_with_sentences
-from ....tsg_core.logic.sentences import split_prompt
+from ....tsg_core.language.prompt import prompt_with_sentences
+from ....tsg_core.language.sentences import split_prompt
+from ....tsg_core.language.spec import SpecGrid
 from ....tsg_core.models import TimedSpec
 from ....tsg_core.steering.binding import Binding, bind, require_room
 from ..notices import tell
@@ -65,7 +65,7 @@ def encode_tokens(
     return [[embedding, {**extras, KEY: bound}] for embedding, extras in conditioning]
 
 
-def _report(grid: Grid, binding: Binding, prompt: str) -> None:
+def _report(grid: SpecGrid, binding: Binding, prompt: str) -> None:
     """Shows on the executing node what the user did not type, and what they may not have meant."""
     if any(grid.spec.concept(name).sentence for name in binding.tokens):
         tell(None, f"Encoded: {prompt}")

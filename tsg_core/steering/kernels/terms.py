@@ -1,7 +1,7 @@
 """The score's circuit multiplied out, so that one GPU kernel can differentiate it.
 
 The 11 templates and the plain-word lines become a product of a few sums of a few products of literals.
-A spec that would grow too large this way is left to `Grid.logit_gradient`.
+A spec that would grow too large this way is left to `SpecGrid.logit_gradient`.
 """
 
 import math
@@ -12,8 +12,8 @@ from itertools import accumulate, product
 import torch
 from torch import Tensor
 
+from ...language.spec import SpecGrid
 from ...logic.circuit import FIRST_LITERAL, Circuit
-from ...logic.grid import Grid
 from .keys import power_of_two
 
 _MOST_TERMS = 256
@@ -60,8 +60,8 @@ class TermTable:
     ends: Tensor  # [groups]: where each group's terms end
 
     @classmethod
-    def build(cls, grid: Grid, device: torch.device) -> "TermTable | None":
-        shape = (power_of_two(len(grid.spec.concepts)), power_of_two(grid.frames))
+    def build(cls, grid: SpecGrid, device: torch.device) -> "TermTable | None":
+        shape = (power_of_two(len(grid.concepts)), power_of_two(grid.frames))
         if math.prod(shape) > _MOST_CELLS:
             return None
         circuit, _, root = grid.compiled

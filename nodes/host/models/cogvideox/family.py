@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from torch import Tensor
 
-from .....tsg_core.logic.grid import Grid
+from .....tsg_core.language.spec import SpecGrid
 from .....tsg_core.models import COGVIDEOX
 from .....tsg_core.patching import Kernel
 from ..attention import route
@@ -38,11 +38,11 @@ class CogVideoX(Family):
     def size(network: Any) -> tuple[int, int]:
         return len(network.blocks), int(network.num_attention_heads)
 
-    def _timed(self) -> tuple[Grid, Frames]:
+    def _timed(self) -> tuple[SpecGrid, Frames]:
         """The 1.5 models make one token frame of two latent frames."""
         grid, _ = super()._timed()
         frames = math.ceil(grid.frames / (self.network.patch_size_t or 1))
-        return Grid(grid.spec, replace(grid.clock, frames=frames)), range(frames)
+        return SpecGrid(grid.spec, replace(grid.clock, frames=frames)), range(frames)
 
     def routes(self, steering: BaseSteering, options: Options, frames: Frames) -> Routes:
         def attend(layer: int, kernel: Kernel, q: Tensor, k: Tensor, v: Tensor, inputs: Options) -> Tensor:
