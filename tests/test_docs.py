@@ -49,7 +49,7 @@ def test_plain_words_mean_what_the_table_says():
         assert Spec.parse(example).requirements[0].plain
     for row in (row[::2] for row in rows):
         words, formula = (Spec.parse(cell.replace("\\|", "|")).on_grid(21, 5) for cell in row)
-        assert words.compiled[0].gates == formula.compiled[0].gates
+        assert words.without_order.compiled[0].gates == formula.compiled[0].gates
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())

@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.semantics import stored_formulas
 
 from tsg_core import Spec
 from tsg_core.cli import load_command
-from tsg_core.logic.notation import format_formula
 
 ROOT = Path(__file__).parents[1]
 FROZEN = ROOT / "tests/fixtures"
@@ -50,7 +50,7 @@ def schemas(comfy_server):
 def test_specs_keep_their_meaning(case):
     spec = Spec.parse(case["text"])
     grid = spec.on_grid(21, 5)
-    assert [format_formula(line.formula, grid.clock) for line in spec.requirements] == case["formulas"]
+    assert stored_formulas(grid) == case["formulas"]
     assert grid.holds({name: list(map(int, row)) for name, row in case["satisfied_by"].items()})
 
 

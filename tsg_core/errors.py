@@ -9,11 +9,20 @@ class TSGError(ValueError):
     """Bad input or a setup that cannot work. The command prints it and exits with 2."""
 
 
+class Change(NamedTuple):
+    """Puts `text` in place of what lies between two offsets, in code points."""
+
+    start: int
+    end: int
+    text: str
+
+
 class Fix(NamedTuple):
-    """A change to a spec's text that mends a fault. Each edit is a start, an end and what to put between."""
+    """An edit of a spec's text. If it gives a `prompt`, that takes the place of the spec's prompt."""
 
     label: str
-    edits: tuple[tuple[int, int, str], ...]
+    edits: tuple[Change, ...] = ()
+    prompt: str | None = None
 
     def apply(self, text: str) -> str:
         for start, end, replacement in sorted(self.edits, reverse=True):

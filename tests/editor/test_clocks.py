@@ -45,7 +45,7 @@ def test_an_unknown_model_is_named():
     [
         ("cat from 1s to 2s", "cat from 1s"),
         ("cat 1-2s", "cat from 1s"),
-        ("cat appears between 1s and 2s", "cat appears between 1s and the end"),
+        ("cat appears between 1s and 2s", "cat appears after 1s"),
         ("G[1s, 2s] cat", "G[1s, 1] cat"),
         ("1-2s: a cat sits", "1s to the end: a cat sits"),
     ],

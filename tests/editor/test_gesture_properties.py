@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import Counter
 
 import pytest
 from support.editor import bars, edit, view
@@ -41,9 +42,15 @@ def _gesture(rng, shown, bar):
     }[action]
 
 
-def _outside(shown, group):
-    drawn = zip(bars(shown), shown["bars"], strict=True)
-    return [summary for summary, bar in drawn if bar["group"] != group and not bar["locked"]]
+def _outside(shown, own):
+    """The bars of other windows. A phase's neighbours go on meeting it."""
+    return Counter(
+        summary
+        for summary, bar in zip(bars(shown), shown["bars"], strict=True)
+        if bar["group"] != own["group"]
+        and not bar["locked"]
+        and not (own["phase"] and bar["line"] == own["line"])
+    )
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -60,16 +67,18 @@ def test_gestures_change_only_their_own_clause(seed):
         try:
             new, reply = edit(text, action, length, fps, bar=bar["id"], **fields)
         except TSGError as error:
-            assert action != "move" and re.search("either/or|Until|one concept|other bars", str(error)), text
+            causes = "another phase no time" if action == "move" else "either/or|Until|one concept"
+            assert re.search(causes, str(error)), text
             continue
         after = reply["view"]
         assert after == view(new, length, fps)
         assert LOCKED in new
         assert sorted(re.findall("#.*", new)) == sorted(re.findall("#.*", text))
-        remaining = iter(bars(after))
-        assert all(other in remaining for other in _outside(shown, bar["group"])), (text, new)
+        assert _outside(shown, bar) <= Counter(bars(after)), (text, new)
         if reply["bar"] is not None:
             expected = {name: bar[name] for name in ("kind", "present") if action != "alternative"} | fields
             expected.pop("concept", None)
+            if action == "move" and bar["phase"]:
+                expected["kind"] = "throughout"
             assert after["bars"][reply["bar"]].items() >= expected.items(), (text, new)
         text, shown = new, after

@@ -41,6 +41,8 @@ DRAGGABLE = [
     "bus appears at 1s and leaves at 2s",
     "bus leaves between 0.5s and 1s and returns at 2s",
     "day until 2s then night",
+    "red then green then blue",
+    "cat and dog leave at 2s",
     "either bus or taxi during the last third",
     "day for 1s, then dusk for 1s, then night",
     "0-2s: a baker kneads dough",
@@ -55,7 +57,7 @@ CLIPS = [(81, 16, "wan"), (81, 29.97, "wan"), (121, 25, "ltx"), (124, 24, "minim
     [
         ("bus 2-4s", 0, 6, 14, "bus 1.5-3.5s"),
         ("The red sports car 2s–4s.  # c", 0, 8, 12, "The red sports car 2s–3s.  # c"),
-        ("bus from 3 to 5 seconds", 0, 4, 20, "bus from 1s to 5 seconds"),
+        ("bus from 3 to 5 seconds", 0, 4, 20, "bus from 1 to 5 seconds"),
         ("bus 0:01-0:03", 0, 6, 12, "bus 0:01.5-0:03"),
         ("猫 2~4秒", 0, 4, 16, "猫 1~4秒"),
         ("bus frames 17-49", 0, 5, 15, "bus frames 17-60"),
@@ -63,16 +65,16 @@ CLIPS = [(81, 16, "wan"), (81, 29.97, "wan"), (121, 25, "ltx"), (124, 24, "minim
         ("bus for the first 2 seconds", 0, 0, 12, "bus for the first 3 seconds"),
         ("bus for the last three seconds", 0, 14, 20, "bus for the last 1.5 seconds"),
         ("bus during the last third", 0, 4, 8, "bus from 1s to 2s"),
-        ("bus in the second half", 0, 4, 12, "bus in 1s-3s"),
+        ("bus in the second half", 0, 4, 12, "bus for 0.5s between 1s and 3s"),
         ("bus only 2-4s", 0, 4, 16, "bus only 1-4s"),
         ("bus only after 2s", 0, 8, 16, "bus only from 2s to 4s"),
         ("bus for 2s", 0, 4, 16, "bus for 2s between 1s and 4s"),
         ("bus by 2s", 0, 0, 12, "bus by 3s"),
         ("bus by 2s", 0, 4, 8, "bus sometime between 1s and 2s"),
-        ("never rain", 0, 0, 8, "never rain from 0s to 2s"),
+        ("never rain", 0, 0, 8, "no rain from 0s to 2s"),
         ("a dog walks in after 2s", 0, 12, 20, "a dog walks in after 3s"),
         ("At 2s, a dog enters", 0, 12, 12, "At 3s, a dog enters"),
-        ("The postman leaves at 4s.", 0, 8, 12, "The postman leaves between 2s and 3s."),
+        ("The postman leaves at 4s.", 0, 8, 12, "postman leaves between 2s and 3s"),
         ("bus appears at 1s and leaves at 3s", 1, 16, 16, "bus appears at 1s and leaves at 4s"),
         ("day until 3s then night", 0, 0, 7, "day until 2s then night"),
         ("day until 3s then night", 2, 16, 20, "day until 4s then night"),
@@ -94,11 +96,15 @@ def test_every_wording_follows_any_drag_on_any_clock(text):
             first, last = sorted(rng.choice([rng.choice(usable), usable[0], usable[-1]]) for _ in "ab")
             if first == last and (bar["block"] or bar["kind"] == "hold"):
                 continue
-            if bar["phase"] and (first == 0 or last == frames[-1]):
+            try:
+                new, reply = edit(text, "move", length, fps, model, bar=bar["id"], first=first, last=last)
+            except TSGError as error:
+                assert bar["phase"] and "another phase no time" in str(error)
                 continue
-            new, reply = edit(text, "move", length, fps, model, bar=bar["id"], first=first, last=last)
-            assert bars(reply["view"])[reply["bar"]] == (*bars(shown)[bar["id"]][:3], first, last), new
-            assert not re.search(r"/|\d{5}", new)
+            name, kind, present, *_ = bars(shown)[bar["id"]]
+            kind = "throughout" if bar["phase"] else kind  # a phase that is given times fills them
+            assert bars(reply["view"])[reply["bar"]] == (name, kind, present, first, last), new
+            assert not re.search(r"\d{5}|[&|!]|hold", new) and reply["view"]["lines"][0]["formula"]
 
 
 @pytest.mark.parametrize("text", [text for text in DRAGGABLE if not view(text)["bars"][0]["block"]])
@@ -109,12 +115,15 @@ def test_every_wording_can_be_switched_and_deleted(text):
         with pytest.raises(TSGError, match="two changes"):
             edit(text, "switch", bar=0, kind="sometime", present=True)
         return
-    styles = [(kind, present) for kind in ("throughout", "change") for present in (True, False)]
     if shown["bars"][0]["branch"] is not None:
-        styles = styles[:2]  # one side of an either/or cannot appear or leave
+        with pytest.raises(TSGError, match="either/or"):
+            edit(text, "switch", bar=0, kind="sometime", present=True)
+        return
+    styles = [(kind, present) for kind in ("throughout", "change") for present in (True, False)]
     for kind, present in [*styles, ("sometime", True), ("hold", True)]:
         new, reply = edit(text, "switch", bar=0, kind=kind, present=present)
         assert bars(reply["view"])[reply["bar"]][:3] == (bars(shown)[0][0], kind, present), new
+        assert not re.search(r"[&|!\[]", new)
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)

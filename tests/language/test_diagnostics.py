@@ -17,7 +17,7 @@ def grid(text, frames=21, seconds=5):
         ("F(0.5, 0.55) dog", r"nearest bounds that work are \[1/2, 0.55\]"),
         ("dog from 1s to 6s", "6s is past the end.*Write 5s or less"),
         ("dog appears at 9s", "9s is past the end"),
-        ("dog between 1 and 2s", "add `s`"),
+        ("G[1, 2s] dog", "add `s`"),
         ("hold[1s, 1.25s] dog", "takes 3 frames.*has 2.*for 0.25s"),
         ("X[1s, 2s] dog", "next frame is 0.25 s on"),
         ("F[4s, 5s] G[2s, 3s] dog", "starts past the end"),

@@ -9,6 +9,7 @@ import pytest
 from tsg_core import Spec
 from tsg_core.cli import main
 from tsg_core.language.diagnostics import Diagnostic
+from tsg_core.logic.grid import equivalent
 
 
 def diagnostics(text):
@@ -35,7 +36,7 @@ def fixed(text):
         ("horse until 2s", "always shows", ["horse only until 2s", "horse leaves at 2s"]),
         ("a red car in the second half", "always shows", ["a red car only in the second half"]),
         ("horse at 1", "share of the clip: 5.0 s", ["horse at 1s", "horse at 100%"]),
-        ("horse from 0.5 to 3s", "2.5 s", ["horse from 0.5s to 3s", "horse from 50% to 3s"]),
+        ("0-2s: no rain", "may draw", ["no rain 0-2s"]),
         ("horse appears at 0.5", "no unit", ["horse appears at 0.5s"]),
         ("G[0.5, 3s] horse", "no unit", ["G[0.5s, 3s] horse"]),
         ("0-2s: a dog | 2-4s: a cat", "one sentence", ["0-2s: a dog\n2-4s: a cat"]),
@@ -84,15 +85,16 @@ def test_a_sound_spec_gets_no_warning(text):
         ("cat leaves at 1s\ncat appears at 4s", "cat leaves at 1s and returns at 4s\n"),
         ("cat jumps at 2s", "from 2s: cat jumps"),
         ("the balloon pops 2-3s", "2-3s: the balloon pops"),
-        ("a dog shows up at 2s", "dog appears at 2s"),
-        ("the dog runs away after 3s", "dog leaves after 3s"),
+        ("cat at 2s for 1s", "cat appears at 2s for 1s"),
+        ("cat (0-2s): jumps", "(0-2s): cat jumps"),
+        ("bus 4s-2000ms", "bus 2000ms-4s"),
+        ("the dog runs away after 3s", "after 3s: the dog runs away"),
         ("cat apears at 2s", "cat appears at 2s"),
-        ("red car", '"red car" throughout'),
+        ("red car", "red car throughout"),
         ("G red car", 'G "red car"'),
         ("bus 2-4", "bus 2s-4s"),
         ("bus 2s", "bus at 2s"),
         ("bus 4-2s", "bus 2-4s"),
-        ("bus from 1 to 3 seconds", "bus from 1s to 3 seconds"),
         ("0-2: a baker", "0s-2s: a baker"),
         ("2s: a dog runs", "from 2s: a dog runs"),
         ("2-6s: a dog runs", "2-5s: a dog runs"),
@@ -110,6 +112,43 @@ def test_an_error_offers_a_line_that_works(text, first):
     assert fixed(text)[0] == first
     for mended in fixed(text):
         Spec.parse(mended).on_grid(21, 5).require_usable()
+
+
+@pytest.mark.parametrize(
+    ("text", "readings"),
+    [
+        ("never cat and dog", ["G !(cat | dog)", "G !(cat & dog)"]),
+        (
+            "no cat and dog before 2s",
+            [f"G[0, 2s) {x}" for x in ("!(cat | dog)", "!(cat & dog)", "(dog & !cat)")],
+        ),
+        ("don't show the cat and the dog", ["G !(cat | dog)", "G !(cat & dog)"]),
+        ("not cat or dog throughout", ["G !(cat | dog)", "G (dog | !cat)"]),
+    ],
+)
+def test_a_negation_of_unclear_reach_is_an_error_that_offers_each_reading(text, readings):
+    (error,) = diagnostics(text)
+    assert (error.severity, "neither" in error.message) == ("error", True)
+    for mended, reading in zip(fixed(text), readings, strict=True):
+        assert equivalent(*(Spec.parse(each).on_grid(21, 5) for each in (mended, reading)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "nobody before 2s",
+        "no one before 2s",
+        "no cat never appears",
+        "no cat twice",
+        "cat doesn't jump at 2s",
+        "no cat appears at 1s and leaves at 3s",
+        "cat and no dog appears at 2s",
+        "cat until dog appears",
+    ],
+)
+def test_a_line_with_no_sure_meaning_is_refused_without_a_guess(text):
+    (error,) = diagnostics(text)
+    assert (error.severity, error.fixes) == ("error", ())
 
 
 _WORDS = """dog a the red no never only then and or , | ; . : ( ) [ ] " appears leaves enters jumps twice

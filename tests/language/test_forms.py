@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from support.semantics import stored_formulas
 
 from tsg_core import Spec, SpecError
 from tsg_core.language.explain import explain
@@ -51,7 +52,16 @@ CLIPS = [
     ("bus leaves at 1s and returns at 3s", ["bb....bbbbb"], ["bb.........", "bbbbbbbbbbb"]),
     ("bus before taxi", ["..b.....t..", "bb+++++++++"], ["+++++++++++", "t.b.t......", "bbbbbbbbbbb"]),
     ("wipers only during snow", ["ss++sss...."], ["sssssssssss", "ss++w......"]),
-    ("egg, then chick, then hen", ["eeeeccchhhh"], ["eeeehhhcccc"]),
+    (
+        "egg, then chick, then hen",
+        ["eeeeccchhhh", ".ee.cc..hh."],
+        ["eeeehhhcccc", "eeeeccchhhe", "eehecc.hhhh"],
+    ),
+    ("no cat then dog", [".....dddddd"], ["ccccc++++++"]),
+    ("day then night", ["dddddnnnnnn", "ddd++.nnn.."], ["nnddd.nnndd", "ndddddnnnnn", "dddddnnnnn+"]),
+    ("cat and dog leave at 2s", ["++++......."], ["++++ddddddd", "cccc......."]),
+    ("cat and dog appear 1-3s", ["..cc+++++++"], ["dddd+++++++"]),
+    ("cat and dog only 2-4s", ["....+++++.."], ["d...+++++.."]),
     ("day until 3s then night", ["ddddddnnnnn"], ["dddddnnnnnn", "ddddd+nnnnn", "ddddddnnnn."]),
     (
         "ant followed by bee",
@@ -101,7 +111,7 @@ def test_the_formula_that_is_shown_means_the_same(text, length, fps, model):
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_each_row_of_the_table_reads_its_own_example(form):
     (line,) = Spec.parse(form.example).requirements
-    assert line.plain.form == form.name
+    assert line.plain.form is form
     assert read_back(line).endswith(".") and "{" not in read_back(line)
 
 
@@ -120,6 +130,7 @@ G[3/4, 1] bus; bus for the final quarter; bus during the 4th quarter; bus for th
 hold[1/2, 1] bus; bus in the 2nd half; bus in the latter half of the video; a bus is seen in the last half
 hold[4s, 1] bus; bus in the final second; bus within the last 1s
 G[4.5s, 1] bus; bus at the very end; the bus at the end; bus at the end of the clip; bus in the end
+    bus at the end; bus just before the end
 G[0, 0.5s] bus; bus in the beginning; a bus at the start; bus at first
 G bus; bus the whole time; bus all the time; bus for the entire clip; bus is always there; bus until the end
     bus throughout the video; bus from start to finish; bus at all times; the bus always; bus never leaves
@@ -138,6 +149,7 @@ hold for 1s bus; bus for a second; bus for one second; bus for at least 1 sec; b
 F[0, 2s] bus; bus within 2s; bus by the 2 second mark; bus by frame 32; bus no later than two seconds
 bus twice; bus 2 times; bus 2x; bus at least twice; bus appears two times or more
 bus appears at 2s; a bus enters at 2s; bus arrives at 0:02; bus comes in at about 2 seconds
+    bus only appears at 2s; bus appears only at 2s; a bus shows up at 2s; show the bus at 2s
     At 2s, a bus enters; bus enters in frame 32
     the bus suddenly appears 2 seconds in; bus walks into the frame at 2s; bus enters the scene at frame 32
 bus leaves at 4s; The bus leaves at 4s.; bus disappears at 4s; bus vanishes at four seconds
@@ -148,14 +160,33 @@ bus before taxi; taxi after bus; a bus appears before the taxi; the taxi comes a
 wipers only during snow; wipers only while snow; wipers only when there is snow; wipers never without snow
 egg then chick then hen; egg, chick, then hen; first an egg, then a chick, and finally a hen.
     egg and then chick and then hen
-hold[0, 1/3) (a & !b & !c) & hold[1/3, 2/3) (a & b & !c) & hold[2/3, 1] (a & b & c)
-    a then a and b then a and b and c
+G[0, 2s) !cat; no cat appears before 2s; don't show the cat before 2s; Don’t show a cat until 2s
+    the cat does not appear before 2s; hide the cat until 2s; before 2s no cat; before 2s, never any cat
+    without the cat before 2s; keep the cat out until 2s; the cat can't be seen before 2s; cat not before 2s
+    there is no cat before 2s; the cat stays away until 2s
+G[3s, 1] !rain; without rain after 3s; after 3s no rain; no more rain after 3s; after 3s the rain is gone
+    rain is no longer visible from 3s; remove the rain after 3s
+G[2s, 4s] !rain; from 2s to 4s no rain; 2-4s no rain
+G dog; no dog leaves; the dog won't leave; dog doesn't ever leave
+G !(cat | dog); neither cat nor dog; cat and dog never appear; never cat or dog; no cat or dog at any time
+G !(cat & dog); never cat and dog together; cat and dog never together; not (cat and dog) throughout
+G (man & !hat); a man without a hat throughout; man with no hat always; man but not hat throughout
+G (cat & dog); always cat and dog; always the cat and the dog; no cat or dog leaves
+G[1s, 3s] bus; bus from 1 to 3 seconds; the bus from 1 to 3 seconds
+G[0.5s, 3s] bus; bus from 0.5 to 3s; bus between 0.5 and 3 seconds
+G[1/2, 4s] bus; bus from 1/2 to 4s; bus from 0.5 to 80%
+G[1.5s, 2s) bus; bus just before 2s; bus right before frame 32
+bee leaves between 30% and 2/3; the bee leaves between 30% and 2/3; bee leaves between 1.5s and 2/3
+rain appears at 1s and leaves at 4s; rain starts at 1s and stops at 4s; rain appears at 1s for 3s
+    rain appears for 3s at 1s; rain appears at 1s until 4s; rain begins at 1s and lasts for 3 seconds
+cat leaves at 2s and returns at 3s; cat leaves at 2s for 1s; cat stops at 2s and starts again at 3s
 day until 3s then night; day until 3s, then night; day then night at 3s; day for 3s and then night
     day 0-3s then night 3-5s; day then night for the last 2 seconds
 0-2s: a dog runs; [0-2s] a dog runs; (0-2s) a dog runs; [0s–2s]: a dog runs; （0～2秒）：a dog runs
     0-2s a dog runs; 0:00-0:02 a dog runs; from 0 to 2 seconds: a dog runs; frames 0-32: a dog runs
     the first 2 seconds: a dog runs; - 0-2s - a dog runs; **0-2s:** a dog runs; (0-2s: a dog runs)
-    1. 0-2s: a dog runs; 【0-2秒】a dog runs
+    1. 0-2s: a dog runs; 【0-2秒】a dog runs; Shot 1 (0-2s): a dog runs; **Scene 2:** 0-2s: a dog runs
+    Intro [0-2s]: a dog runs
 """
 GROUPS = [group.split("; ") for group in WORDINGS.strip().replace("\n    ", "; ").splitlines()]
 
@@ -190,7 +221,6 @@ def test_an_end_is_a_hold_that_touches_it(frames, seconds):
     "text",
     [
         "cat jumps at 2s",
-        "a dog zorbles 2-4s",
         "bus teleports after 2s",
         "birds fly away at 2s",
         "the candle goes out at 3s",
@@ -202,14 +232,23 @@ def test_an_end_is_a_hold_that_touches_it(frames, seconds):
         "cat climbs onto the table in the last second",
     ],
 )
-def test_a_verb_that_is_not_listed_is_not_guessed_at(text):
+def test_a_listed_verb_is_never_part_of_a_name(text):
     with pytest.raises(SpecError, match=r"looks like a verb.* Try `"):
         Spec.parse(text)
 
 
 @pytest.mark.parametrize(
     "name",
-    ["two dogs", "street lights", "red sports cars", "hot air balloons", "running water", "ocean waves"],
+    [
+        "two dogs",
+        "street lights",
+        "red sports cars",
+        "hot air balloons",
+        "running water",
+        "ocean waves",
+        "sea turtles",
+        "sports drink",
+    ],
 )
 def test_a_plural_is_not_taken_for_a_verb(name):
     assert Spec.parse(f"{name} at 2s").concepts == (name,)
@@ -228,6 +267,4 @@ def test_stored_specs_keep_their_formulas():
     stored = Path(__file__).parents[1] / "fixtures" / "v2" / "specs.json"
     for case in json.loads(stored.read_text(encoding="utf-8")):
         grid = Spec.parse(case["text"]).on_grid(21, 5)
-        assert [format_formula(line.formula, grid.clock) for line in grid.spec.requirements] == case[
-            "formulas"
-        ]
+        assert stored_formulas(grid) == case["formulas"]

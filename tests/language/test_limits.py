@@ -10,7 +10,9 @@ from tsg_core import Spec, SpecError
 from tsg_core.cli import main
 from tsg_core.language.limits import MAX_NESTING
 from tsg_core.language.read_back import read_back
+from tsg_core.logic.planner import Planner
 from tsg_core.models import TimedSpec
+from tsg_core.models.families import MINIMAX_H3
 
 
 @pytest.mark.parametrize(("text", "says"), OVERSIZED.values(), ids=OVERSIZED)
@@ -47,6 +49,22 @@ def test_the_deepest_spec_works_throughout():
 def test_twenty_lines_on_257_frames_are_well_inside():
     lines = [f"c{i} appears between 2s and 9s\nhold[1/2, 1] (c{i} & !d{i})" for i in range(10)]
     assert Spec.parse("\n".join(lines)).on_grid(257, 16).diagnostics() == []
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        (" followed by ".join(f"thing{n}" for n in range(8)), 60),
+        (" then ".join(f"thing{n}" for n in range(8)), 60),
+        ("\n".join(f"{2.8 * n:.1f}-{2.8 * (n + 1):.1f}s: thing {n} moves" for n in range(64)), 180),
+    ],
+    ids=["followed by", "then", "sentences"],
+)
+def test_long_videos_are_inside_the_limits_and_get_even_plans(text, seconds):
+    grid = TimedSpec(Spec.parse(text), 24 * seconds + 1, 24, MINIMAX_H3).grid()
+    grid.require_usable()
+    shown = [row.count(True) for row in Planner(grid).options[0].rows.values()]
+    assert min(shown) > 0.75 * max(shown)
 
 
 def _calls(text):

@@ -4,6 +4,7 @@ import pytest
 
 from tsg_core import Spec, SpecError, TSGError
 from tsg_core.language.concepts import Phrase
+from tsg_core.logic.grid import equivalent
 from tsg_core.logic.notation import format_name, quote
 from tsg_core.logic.templates import TEMPLATES, from_mask
 
@@ -38,8 +39,6 @@ PLAIN_WORDS = [
     ("dog leaves between 2s and 3s", "dog & (dog U[2s, 3s] G !dog)"),
     ("leaves leaves after 4s", "leaves & (leaves U[4s, 1] G !leaves)"),
     ("no leaves before 1s", "G[0, 1s) !leaves"),
-    ("a then b then c", "hold[0, 1/3) (a&!b&!c) & hold[1/3, 2/3) (b&!a&!c) & hold[2/3, 1] (c&!a&!b)"),
-    ("a then no a then a", "hold[0, 1/3) a & hold[1/3, 2/3) !a & hold[2/3, 1] a"),
 ]
 AS_TYPED = [
     ("\ufeffG a\r\nF b\rX c\u2028", "G a\nF b\nX c"),
@@ -70,6 +69,19 @@ def test_means_the_same(text, same):
 
 
 @pytest.mark.parametrize(
+    ("text", "template"),
+    [
+        ("a then b then c", "hold[0, 1/3) (a&!b&!c) & hold[1/3, 2/3) (b&!a&!c) & hold[2/3, 1] (c&!a&!b)"),
+        ("a then no a then a", "hold[0, 1/3) a & hold[1/3, 2/3) !a & hold[2/3, 1] a"),
+        ("a then a and b", "hold[0, 1/2) (a & !b) & hold[1/2, 1] (a & b)"),
+    ],
+)
+def test_then_is_the_papers_template_in_order(text, template):
+    both = f"{template}\n{text.replace('then', 'followed by')}"
+    assert equivalent(Spec.parse(text).on_grid(21, 5), Spec.parse(both).on_grid(21, 5))
+
+
+@pytest.mark.parametrize(
     ("text", "line", "column", "says"),
     [
         ("", 1, 1, "no requirement"),
@@ -91,7 +103,7 @@ def test_means_the_same(text, same):
         ("\ufeffG a &", 1, 6, "line ends"),
         ("G a\n& F b", 2, 1, "end of that line"),
         ("G red car", 1, 7, "in quotes"),
-        ("a throughout; b sometime", 1, 13, "line of its own"),
+        ("a throughout; b sometime", 1, 3, "`a throughout` and `b sometime`"),
         ("a between 1s", 1, 13, "both times"),
         ("G a $ b", 1, 5, r"`\$`"),
         ("G a\x00", 1, 4, "U.0000"),

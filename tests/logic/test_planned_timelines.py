@@ -91,3 +91,17 @@ def test_a_long_spec_with_many_choices_is_planned():
     text = "\n".join(f"G[{i}/12, {i + 1}/12) (a{i} & !b{i}) | G[{i}/12, {i + 1}/12) b{i}" for i in range(12))
     grid = Spec.parse(text).on_grid(61, 15)
     assert grid.verdict(Planner(grid).options[0].rows, "conservative")
+
+
+@pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        ("cat only twice", "###___###"),
+        ("cat appears then leaves", "___###___"),
+        ("cat leaves and returns", "###___###"),
+    ],
+)
+def test_visits_with_no_time_are_even(text, row):
+    assert Planner(Spec.parse(text).on_grid(9, 4)).options[0].rows["cat"] == tuple(
+        mark == "#" for mark in row
+    )

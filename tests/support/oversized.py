@@ -22,7 +22,6 @@ OVERSIZED = {
     "size": (("G(" + "U ".join(["a "] * 40) + ")\n") * 100, "too large"),
     "phase products": (("then ".join(f"(a{i}|b|c|d|e)" for i in range(32)) + "\n") * 30, "too long"),
     "sentences": ("0-1s: a dog runs\n" * 1000, "timed sentences"),
-    "words": ("a 1-2s\n" * 2800, "5,000 words"),
     "visits": ("dog 4000 times", "limit"),
     "visit products": ("dog and cat and owl 16 times\n" * 600, "too long"),
     "effort": (_pigeons(14), "effort limit"),

@@ -7,6 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from tsg_core.logic import formula as f
+from tsg_core.logic.notation import format_formula
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 NAMES = ("cat", "dog")
@@ -91,3 +92,9 @@ def formulas(negations=True):
         return grow(leaves | deep(depth - 1)) if depth else leaves
 
     return deep(3)
+
+
+def stored_formulas(grid):
+    """Each line's formula, less the order that `then` has kept since the samples were stored."""
+    lines = grid.spec.requirements
+    return [format_formula(line.without_order().formula, grid.clock) for line in lines]

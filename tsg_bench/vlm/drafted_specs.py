@@ -79,7 +79,9 @@ def compare(case: Case, spec: Spec, replies: tuple[str, ...] = ()) -> Outcome:
     pairings = []
     for names in permutations(spec.concepts) if len(spec.concepts) == len(roles) else ():
         words = all(map(_same_words, map(spec.concept, names), roles))
-        timing = equivalent(spec.on_grid(*_GRID), Spec.parse(template.text(names)).on_grid(*_GRID))
+        timing = equivalent(
+            spec.on_grid(*_GRID).without_order, Spec.parse(template.text(names)).on_grid(*_GRID).without_order
+        )
         pairings.append((words, timing))
     concepts, timing = (any(pairing[i] for pairing in pairings) for i in (0, 1))
     return Outcome(

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..language.lines import Requirement
+from ..language.plain import Requirement
 from ..logic.circuit import Circuit
 from ..logic.clock import Clock
 from ..logic.compiler import Compiler
@@ -66,7 +66,7 @@ class Division:
     def __init__(self, line: Requirement, plan: Plan, clock: Clock, links: Sequence[Link]) -> None:
         self._plan, self._clock, self._links = plan, clock, links
         # A phase of `then` is meant to fill its share of the video, so every clip in that share shows it.
-        self._has_phases = line.plain is not None and line.plain.form == "then"
+        self._has_phases = line.shape == "phases"
         self._known: dict[Formula, set[int]] = {}
         self._states: dict[Formula, set[int]] = defaultdict(set)  # where each must hold
         self._searches: dict[Link, list[Formula]] = defaultdict(list)
@@ -159,7 +159,7 @@ class Division:
                 if isinstance(formula, Until):
                     self._require(formula.left, set(range(frame, link.adds.start)))
                 given = True
-                if not self._has_phases:
+                if not (self._has_phases and isinstance(formula, Hold)):
                     break
         return given
 

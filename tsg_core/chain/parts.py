@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from ..language.lines import Requirement
-from ..language.prompt import find_phrase, lacking_sentences
+from ..language.plain import Requirement
+from ..language.prompt import is_in_prompt, lacking_sentences
 from ..language.source import shorten
 from ..language.spec import Spec
 from ..logic.formula import Always, And, Formula, names_in, without
@@ -19,7 +19,9 @@ def spec_of(whole: Spec, lines: Iterable[Duties]) -> Spec:
     for line, duties in lines:
         if duties:
             source = " & ".join(map(format_formula, duties))
-            requirements.append(replace(line, formula=And(tuple(duties)), plain=None, source=source))
+            requirements.append(
+                replace(line, formula=And(tuple(duties)), plain=None, source=source, spread=())
+            )
     used = {name for line in requirements for name in names_in(line.formula)}
     vocabulary = {name: concept for name, concept in whole.vocabulary.items() if name in used}
     return Spec(
@@ -59,7 +61,7 @@ class Part(TimedSpec):
     def _lacking(self, prompt: str) -> list[str]:
         concepts = map(self.spec.concept, self.spec.concepts)
         named = [concept for concept in concepts if not concept.sentence]
-        unfound = [c.name for c in named if not any(find_phrase(prompt, p.words) for p in c.phrases)]
+        unfound = [c.name for c in named if not is_in_prompt(c, prompt)]
         return unfound + lacking_sentences(self.spec, prompt)
 
     def _kept(self, line: Requirement, absent: set[str], late: set[str]) -> list[Formula]:

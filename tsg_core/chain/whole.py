@@ -136,7 +136,7 @@ def _sentences_change_after_joins(spec: Spec, clock: Clock, joins: set[int]) -> 
             return span
         return replace(span, interval=between(clock, first + (first in joins), last + (last + 1 in joins)))
 
-    sentences = [line for line in spec.requirements if line.plain and line.plain.form == "sentence"]
+    sentences = [line for line in spec.requirements if line.shape == "sentence"]
     windows = [clock.offsets(span.interval) for line in sentences for span in spans(line.formula)]
     joins = joins - {first for first, last in windows if first == last}
     lines = [

@@ -7,10 +7,12 @@ from itertools import pairwise, zip_longest
 
 from ..errors import SpecError
 from ..language.cursor import Cursor
+from ..language.forms import APPEARS, HOLD, LEAVES, SENTENCE, THROUGHOUT, VISITS
+from ..language.inflection import ends_in_s
 from ..language.lexer import tokenize
-from ..language.meanings import Plain
+from ..language.line_words import Word, words_of
 from ..language.names import find_verb
-from ..language.plain import Word, words_of
+from ..language.plain import Plain
 from ..language.sentences import split_prompt
 from ..language.source import Source
 from ..language.spec import Spec
@@ -51,11 +53,11 @@ def _is_name(words: str) -> bool:
 def _form(line: str) -> Plain | None:
     """The line's form, if it is one that prose can be trusted to mean."""
     parsed = Spec.read(line)
-    if parsed.errors or not (plain := parsed.requirements[0].plain) or plain.form == "sentence":
+    if parsed.errors or not (plain := parsed.requirements[0].plain) or plain.form is SENTENCE:
         return None
     # In a prompt, `rain from 1s to 3s` also means that it stops, as a timed sentence does.
-    is_loose = plain.form in ("throughout", "hold") and plain.interval != WHOLE and not plain.only
-    if (is_loose and not isinstance(plain.subject, Not)) or (plain.form == "visits" and plain.count == 1):
+    is_loose = plain.form in (THROUGHOUT, HOLD) and plain.interval != WHOLE and not plain.only
+    if (is_loose and not isinstance(plain.subject, Not)) or (plain.form is VISITS and plain.count == 1):
         return None
     return plain if all(map(_is_name, parsed.vocabulary)) else None
 
@@ -94,9 +96,9 @@ class _Reader:
 
     def _add(self, line: str, plain: Plain) -> None:
         """`cat appears at 1s` and `cat leaves at 4s` would clash as two lines, so they are joined."""
-        if plain.form in ("appears", "leaves") and isinstance(plain.subject, Atom):
+        if plain.form in (APPEARS, LEAVES) and isinstance(plain.subject, Atom):
             name, span = plain.subject.name, plain.interval.span
-            change = f"{plain.form} {line[span.start : span.end] if span else ''}".strip().lower()
+            change = f"{plain.form.name} {line[span.start : span.end] if span else ''}".strip().lower()
             if (earlier := self._changes.get(name.lower())) is not None:
                 joined = f"{self.lines[earlier]} and {change}"
                 self.lines[earlier] = joined if _form(joined) else self.lines[earlier]
@@ -104,7 +106,7 @@ class _Reader:
                 return
             self._changes[name.lower()] = len(self.lines)
             line = f"{format_name(name)} {change}"
-        elif plain.form == "throughout" and plain.interval == WHOLE and isinstance(plain.subject, Atom):
+        elif plain.form is THROUGHOUT and plain.interval == WHOLE and isinstance(plain.subject, Atom):
             line = f"{format_name(plain.subject.name)} throughout"
         self.lines.append(line)
 
@@ -122,7 +124,8 @@ class _Reader:
             if words[0].text in PRONOUNS and len(self._changes) == 1:  # it leaves
                 yield f"{format_name(*self._changes)} {self._text(words[1:stop])}"
         if ands := [index for index, word in enumerate(words) if word.text == "and"]:
-            subject = self._subject(words[: ands[0]])  # a cat [sits and] leaves
+            has_verb = ands[0] > 1 and ends_in_s(words[ands[0] - 1].text)  # a crow [caws and] leaves
+            subject = self._subject(words[: ands[0] - has_verb])
             yield f"{subject} {self._text(words[ands[-1] + 1 :])}"
 
     def _timed(self, before: Sequence[Word], time: Word, after: Sequence[Word]) -> bool:
@@ -133,7 +136,7 @@ class _Reader:
             return False
         when, text = self._text([time]), self._text(words)
         for line in (f"{change} {when}" for change in self._changes_in(words)):
-            if (plain := _form(line)) and plain.form in ("appears", "leaves"):
+            if (plain := _form(line)) and plain.form in (APPEARS, LEAVES):
                 self._add(line, plain)
                 return True
         if time.when.kind in ("whole", "count"):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from ..checker.transformers_vlm import TransformersVLM
 from ..checker.vlm import VLM
 from ..errors import SpecError, TSGError
+from ..language.forms import THEN
 from ..language.spec import Spec
 from ..language.time_cues import gives_seconds, has_timing
 from ..logic.notation import format_formula
@@ -93,7 +94,7 @@ class SpecWriter:
             plain = line.plain
             if (
                 plain
-                and plain.form == "then"
+                and plain.form is THEN
                 and len(plain.subjects) * (clock.run(plain.duration) + 1) > clock.frames
             ):
                 in_order = " followed by ".join(map(format_formula, plain.subjects))

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 
-from ..errors import TSGError
+from ..errors import Change, TSGError
 from ..logic.formula import Bound, Interval
-from .changes import Change, insertion, written
+from .changes import insertion, new_lines, written
 from .digits import decimal, for_seconds
 from .document import Bar, Document
-from .edits import Edit, appended, check_frames, checked, editable_bar, first_that
-from .wording import THE_END, Side, edges, nearest_frame, time_text
+from .edits import Edited, appended, check_frames, checked, editable_bar, if_it_fits
+from .frames import Side, edges, nearest_frame, short_bound
 
 _SIDES: tuple[Side, Side] = ("low", "high")
 _MAX_NEIGHBOURS = 8
@@ -32,20 +31,19 @@ def _edge(document: Document, side: int, frame: int) -> Fraction:
         if bar.edges and (bar.last, bar.first)[side] == frame and _is_short(bar.edges[1 - side]):
             return bar.edges[1 - side]
     # Rounded down, so that the frame goes to the sentence that starts here.
-    return Fraction(time_text(clock, Interval(), "low", frame).removesuffix("s"))
+    return short_bound(clock, Interval(), "low", frame).value
 
 
 def _range(document: Document, start: Fraction, end: Fraction) -> str:
     low, high = (time if _is_short(time) else Fraction(int(time * 100), 100) for time in (start, end))
     if high < end == document.clock.seconds:
-        return f"{decimal(low)}s to {THE_END}"
+        return f"{decimal(low)}s to the end"
     return f"{decimal(low)}-{decimal(high)}s"
 
 
-def _retimed(document: Document, index: int, times: tuple[Fraction, Fraction]) -> Edit:
-    bar, clock = document.bars[index], document.clock
-    assert bar.place is not None and bar.edges is not None
-    interval = bar.place[0].interval
+def _retimed(document: Document, index: int, times: tuple[Fraction, Fraction]) -> Document:
+    (bar, clause), clock = editable_bar(document, index), document.clock
+    interval = clause.interval
 
     def is_at(time: Fraction, wanted: Fraction) -> bool:
         if wanted == clock.seconds:
@@ -58,18 +56,15 @@ def _retimed(document: Document, index: int, times: tuple[Fraction, Fraction]) -
 
         return for_seconds(document, interval, side, wanted, fits)
 
-    def rewrites() -> Iterator[list[Change]]:
-        sides = zip(_SIDES, edges(clock, interval), times, strict=True)
-        numbers = [new_number(side, new) for side, old, new in sides if old != new]
-        if all(numbers):
-            yield [change for change in numbers if change]
-        yield [Change(written(interval), _range(document, *times))]
-
     def reads_right(after: Document) -> bool:
         new = after.bars[index]
         return new.concept == bar.concept and new.edges is not None and all(map(is_at, new.edges, times))
 
-    return first_that(document, bar.requirement, rewrites(), reads_right)
+    sides = zip(_SIDES, edges(clock, interval), times, strict=True)
+    numbers = [new_number(side, new) for side, old, new in sides if old != new]
+    return if_it_fits(document, bar.requirement, numbers, reads_right) or checked(
+        document, [Change(*written(interval), _range(document, *times))]
+    )
 
 
 def _neighbours(
@@ -91,16 +86,16 @@ def _check_span(first: int, last: int) -> None:
         raise TSGError("A sentence needs a span of time. Drag across it.")
 
 
-def move(document: Document, index: int, first: int, last: int, joined: bool) -> Edit:
+def move(document: Document, index: int, first: int, last: int, joined: bool) -> Edited:
     bar = document.bars[index]
     assert bar.edges is not None
     _check_span(first, last)
     start = bar.edges[0] if first == bar.first else _edge(document, 0, first)
     end = bar.edges[1] if last == bar.last else _edge(document, 1, last)
-    edit = _retimed(document, index, (start, end))
+    after = _retimed(document, index, (start, end))
     for other, times in islice(_neighbours(document, bar, (start, end)), _MAX_NEIGHBOURS if joined else 0):
-        edit = edit.then(document, _retimed(edit.document, other, times))
-    return replace(edit, bar=index)
+        after = _retimed(after, other, times)
+    return Edited(after, index)
 
 
 def _words(words: str) -> str:
@@ -109,15 +104,15 @@ def _words(words: str) -> str:
     return " ".join(words.split())
 
 
-def _selecting(edit: Edit, offset: int) -> Edit:
-    """The edit, with the sentence at that place in the text selected."""
-    for index, bar in enumerate(edit.document.bars):
+def _selecting(document: Document, offset: int) -> Edited:
+    """With the sentence at that place in the text selected."""
+    for index, bar in enumerate(document.bars):
         if bar.edges and bar.requirement.span.start <= offset <= bar.requirement.span.end:
-            return replace(edit, bar=index)
+            return Edited(document, index)
     raise TSGError("That cannot be read as a sentence. Start it with a word.")
 
 
-def add(document: Document, words: str, first: int, last: int) -> Edit:
+def add(document: Document, words: str, first: int, last: int) -> Edited:
     """The new line goes before the first sentence that starts later."""
     check_frames(document, first, last)
     _check_span(first, last)
@@ -127,14 +122,13 @@ def add(document: Document, words: str, first: int, last: int) -> Edit:
     if later:
         place = later.requirement.span.start
         return _selecting(checked(document, [insertion(place, f"{line}\n")]), place)
-    edit = appended(document, line)
-    return _selecting(edit, edit.changes[0].span.start + 1)
+    return _selecting(appended(document, line), new_lines(document, line).start + 1)
 
 
-def reword(document: Document, bar: int, words: str) -> Edit:
+def reword(document: Document, bar: int, words: str) -> Edited:
     """Changes one block alone, even if its sentence is repeated."""
-    old = editable_bar(document, bar)
-    if not (old.edges and old.place):
+    old, _ = editable_bar(document, bar)
+    if not (old.edges and old.atom):
         raise TSGError("Only a timed sentence has words of its own. Rename the concept instead.")
-    change = Change(written(old.place[1].atom), _words(words))
+    change = Change(*written(old.atom), _words(words))
     return _selecting(checked(document, [change]), old.requirement.span.start)

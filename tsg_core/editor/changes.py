@@ -3,61 +3,22 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from ..language.lexer import Token
-from ..language.lines import Requirement
-from ..language.words import BEFORE_A_NAME
+from ..errors import Change
+from ..language.plain import Requirement
 from ..logic.formula import Bound, Formula, Interval, Span
 from .document import Document
 
 
-class Change(NamedTuple):
-    span: Span
-    insert: str
-
-
 def insertion(offset: int, text: str) -> Change:
-    return Change(Span(offset, offset), text)
+    return Change(offset, offset, text)
 
 
 def written(node: Formula | Interval | Bound) -> Span:
     """The span of a node that is known to stand in the text."""
     assert node.span is not None
     return node.span
-
-
-def token_index(document: Document, offset: int) -> int:
-    """The first of the document's code tokens that starts at or after the offset."""
-    return bisect_left(document.code, offset, key=lambda token: token.span.start)
-
-
-def token_at(document: Document, offset: int) -> Token:
-    return document.code[token_index(document, offset)]
-
-
-def with_brackets(document: Document, node: Formula) -> Span:
-    """A formula's span, widened over the brackets around it."""
-    span, code = written(node), document.code
-    before, after = token_index(document, span.start) - 1, token_index(document, span.end)
-    while before >= 0 and after < len(code) and (code[before].kind, code[after].kind) == ("(", ")"):
-        span = Span(code[before].span.start, code[after].span.end)
-        before, after = before - 1, after + 1
-    return span
-
-
-def with_article(document: Document, requirement: Requirement, node: Formula) -> Span:
-    """A subject's span, widened over its brackets and an article before it."""
-    span = with_brackets(document, node)
-    before = document.code[max(token_index(document, span.start) - 1, 0)]
-    is_article = before.kind == "word" and before.text.lower() in BEFORE_A_NAME
-    return (
-        Span(before.span.start, span.end)
-        if is_article and before.span.start >= requirement.span.start
-        else span
-    )
 
 
 def _line_start(text: str, offset: int) -> int:
@@ -75,19 +36,19 @@ def without_line(text: str, statement: Span) -> Change:
     start, end = statement
     end += len(text[end:]) - len(text[end:].lstrip(" \t"))
     if text[end : end + 1] not in ("", "\n") or text[_line_start(text, start) : start].strip():
-        return Change(Span(start, end), "")
+        return Change(start, end, "")
     start = _line_start(text, start)
-    return Change(Span(start, end + 1) if end < len(text) else Span(max(start - 1, 0), end), "")
+    return Change(start, end + 1, "") if end < len(text) else Change(max(start - 1, 0), end, "")
 
 
 def commented_out(document: Document, requirement: Requirement) -> Change:
     """Takes a requirement out of force, and keeps its words."""
-    return Change(requirement.span, "# " + requirement.source.replace("\n", "\n# "))
+    return Change(*requirement.span, "# " + requirement.source.replace("\n", "\n# "))
 
 
 def spaced(text: str, change: Change) -> Change:
     """Keeps words apart, as when `G!cat` loses its `!`."""
-    (start, end), insert = change
+    start, end, insert = change
     if insert[-1:].isdigit() and text[start:end][-1:].isdigit():  # a number stays against its unit
         return change
 
@@ -95,7 +56,7 @@ def spaced(text: str, change: Change) -> Change:
         return bool(re.fullmatch(r"\w\w", left[-1:] + right[:1]))
 
     lead = " " if joins(text[:start], insert or text[end:]) else ""
-    return Change(change.span, lead + insert + (" " if joins(insert, text[end:]) else ""))
+    return Change(start, end, lead + insert + (" " if joins(insert, text[end:]) else ""))
 
 
 def tidied(document: Document, requirement: Requirement, changes: Iterable[Change]) -> list[Change]:
@@ -104,13 +65,13 @@ def tidied(document: Document, requirement: Requirement, changes: Iterable[Chang
     comments = [
         document.spec.source[token.span]
         for token in document.spec.tokens
-        if token.kind == "comment" and any(span.start <= token.span.start < span.end for span, _ in changes)
+        if token.kind == "comment" and any(start <= token.span.start < end for start, end, _ in changes)
     ]
     if not comments:
         return changes
     start = _line_start(document.text, requirement.span.start)
-    if changes[0].span.start < start:  # the last line goes, with the line break before it
-        return [Change(changes[0].span, "".join(f"\n{comment}" for comment in comments)), *changes[1:]]
+    if changes[0].start < start:  # the last line goes, with the line break before it
+        return [Change(*changes[0][:2], "".join(f"\n{comment}" for comment in comments)), *changes[1:]]
     return [insertion(start, "".join(f"{comment}\n" for comment in comments)), *changes]
 
 
@@ -122,10 +83,4 @@ def difference(old: str, new: str) -> Change:
 
     head = shared(old, new)
     tail = shared(old[head:][::-1], new[head:][::-1])
-    return Change(Span(head, len(old) - tail), new[head : len(new) - tail])
-
-
-def apply(text: str, changes: list[Change]) -> str:
-    for (start, end), insert in reversed(changes):
-        text = text[:start] + insert + text[end:]
-    return text
+    return Change(head, len(old) - tail, new[head : len(new) - tail])

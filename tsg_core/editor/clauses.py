@@ -1,18 +1,14 @@
 """Finds the parts of a line that a timeline can edit: one window of time, and the concepts wanted in it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ..language.lines import Requirement
-from ..language.meanings import Plain
+from ..language.plain import Plain, Requirement
 from ..language.read_back import change
 from ..logic.formula import (
     Always,
     And,
-    Atom,
     Constant,
     Eventually,
     Formula,
@@ -26,88 +22,61 @@ from ..logic.formula import (
     children,
     walk,
 )
-from ..logic.negation import literal
+from ..logic.negation import Mention, literal, mentions
 
 Kind = Literal["throughout", "sometime", "hold", "change"]
-_KINDS: dict[type, Kind] = {Always: "throughout", Eventually: "sometime", Hold: "hold", Until: "sometime"}
-# The plain-word forms that have a time to drag. Any other is read-only on the timeline.
-ONE_WINDOW = ("throughout", "never", "sometime", "hold", "sentence")
-TWO_CHANGES = ("visit", "absence")
-PHASES = ("then", "spans")
-SEVERAL_WINDOWS = (*PHASES, "choice")
-
-
-@dataclass(frozen=True)
-class Leaf:
-    """One mention of a concept."""
-
-    atom: Atom
-    present: bool
-    branch: int | None  # which side of an either/or, from 0
-    parents: tuple[Formula, ...]  # from the line's formula down to the atom's parent
+Search = Always | Eventually | Hold | Until
+KINDS: dict[type, Kind] = {Always: "throughout", Eventually: "sometime", Hold: "hold", Until: "sometime"}
 
 
 @dataclass(frozen=True)
 class Clause:
-    node: Formula
     kind: Kind
     interval: Interval
-    leaves: tuple[Leaf, ...]
-    meanwhile: tuple[Leaf, ...] = ()  # the left side of an Until, which holds up to the window
+    wanted: tuple[Mention, ...]  # for a change, as it is afterwards
+    node: Search | None = None  # the operator that has the interval; a change in plain words has none
+    meanwhile: tuple[Mention, ...] = ()  # the left side of an Until, which holds up to the window
 
 
 class _NotDraggable(Exception):
     pass
 
 
-def _leaves(node: Formula, parents: tuple[Formula, ...], present: bool, branch: int | None) -> Iterator[Leaf]:
-    if isinstance(node, Temporal | Implies | Constant):
-        raise _NotDraggable
-    if isinstance(node, Atom):
-        yield Leaf(node, present, branch, parents)
-    is_choice = isinstance(node, Or if present else And)
-    for index, child in enumerate(children(node)):
-        wanted = present != isinstance(node, Not)
-        yield from _leaves(child, (*parents, node), wanted, index if is_choice else branch)
-
-
-def _clauses(node: Formula, parents: tuple[Formula, ...], branch: int | None) -> Iterator[Clause]:
-    inside = (*parents, node)
+def _clauses(node: Formula, branch: int | None) -> Iterator[Clause]:
     if isinstance(node, And | Or):
         for index, operand in enumerate(node.operands):
-            yield from _clauses(operand, inside, index if isinstance(node, Or) else branch)
-    elif isinstance(node, Always | Eventually | Hold | Until):
-        *left, right = (tuple(_leaves(child, inside, True, branch)) for child in children(node))
-        yield Clause(node, _KINDS[type(node)], node.interval, right, *left)
-    else:
+            yield from _clauses(operand, index if isinstance(node, Or) else branch)
+        return
+    inner = [each for child in children(node) for each in walk(child)]
+    if not isinstance(node, Search) or any(isinstance(each, Temporal | Implies | Constant) for each in inner):
         raise _NotDraggable
+    *left, right = (tuple(mentions(child, branch)) for child in children(node))
+    yield Clause(KINDS[type(node)], node.interval, right, node, *left)
 
 
-def _change(formula: Formula, appears: bool, interval: Interval) -> Clause:
-    atom = next(node for node in walk(formula) if isinstance(node, Atom))
-    return Clause(formula, "change", interval, (Leaf(atom, appears, None, ()),))
-
-
-def _two_changes(formula: Formula, plain: Plain) -> list[Clause]:
-    if not (found := literal(plain.subject)):
+def _changes(plain: Plain) -> list[Clause]:
+    if not all(map(literal, plain.things)):
         return []
-    appears = found.present == (plain.form == "visit")
-    there, back = plain.intervals
-    return [_change(formula, appears, there), _change(formula, not appears, back)]
+    return [
+        Clause(
+            "change",
+            interval,
+            tuple(mentions(plain.subject if there else And(tuple(map(Not, plain.things))))),
+        )
+        for there, interval in zip(plain.form.changes, plain.intervals, strict=True)
+    ]
 
 
-def clauses(requirement: Requirement) -> list[Clause]:
+def clauses(line: Requirement) -> list[Clause]:
     """Empty for a line that is read-only on the timeline. A line is editable as a whole or not at all."""
-    formula, plain = requirement.formula, requirement.plain
-    if found := change(formula):
-        return [_change(formula, *found[1:])]
-    if plain and plain.form in TWO_CHANGES:
-        return _two_changes(formula, plain)
-    if plain and plain.form not in ONE_WINDOW + SEVERAL_WINDOWS:
+    if line.plain and line.plain.form.changes:
+        return _changes(line.plain)
+    if line.shape == "untimed":
         return []
-    if plain and plain.form in ONE_WINDOW and isinstance(formula, And):
-        formula = formula.operands[0]  # the rest are the absences that `only` or a sentence implies
+    if change(line.formula):
+        until = next(node for node in walk(line.formula) if isinstance(node, Until))
+        return [Clause("change", until.interval, tuple(mentions(until.right)), until)]
     try:
-        return list(_clauses(formula, (), None))
+        return list(_clauses(line.stated, None))
     except _NotDraggable:
         return []

@@ -7,19 +7,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
+from ..errors import Change
 from ..logic.clock import Clock
 from ..logic.formula import Bound, Interval
 from ..logic.notation import format_bound
-from .changes import Change
 from .document import Document
-from .wording import Side, exact_bound, roundings, selects
+from .frames import Side, exact_time, roundings, selects
 
 
 def _typed(document: Document, bound: Bound) -> str:
     return unicodedata.normalize("NFKC", document.spec.source[bound.digits]) if bound.digits else ""
 
 
-def has_no_unit(document: Document, bound: Bound) -> bool:
+def _has_no_unit(document: Document, bound: Bound) -> bool:
     """Whether this is an end of the clip, written in no unit."""
     is_share = not (bound.in_seconds or bound.in_frames)
     return is_share and bound.value in (0, 1) and (bound.digits is None or bound.digits == bound.span)
@@ -60,13 +60,13 @@ def for_seconds(
 ) -> Change | None:
     """Gives one side the shortest number near `seconds` that `fits`, if it has a number and there is one."""
     bound: Bound = getattr(interval, side)
-    if bound.digits is None or has_no_unit(document, bound):
+    if bound.digits is None or _has_no_unit(document, bound):
         return None
     unit = _unit(document, interval, bound)
     scales = (100, 1000, 10_000) if unit >= 1 else (1, 10, 100)
     for number in roundings(_measured_as(document.clock, bound, seconds) / unit, scales):
         if number >= 0 and fits(replace(bound, value=number * unit, snap=None, yields_to=())):
-            return Change(bound.digits, _written_like(_typed(document, bound), number))
+            return Change(*bound.digits, _written_like(_typed(document, bound), number))
     return None
 
 
@@ -77,4 +77,4 @@ def for_frame(document: Document, interval: Interval, side: Side, frame: int) ->
     def fits(bound: Bound) -> bool:
         return selects(clock, replace(interval, low=bound, high=bound), side, frame)
 
-    return for_seconds(document, interval, side, exact_bound(clock, interval, side, frame).value, fits)
+    return for_seconds(document, interval, side, exact_time(clock, interval, side, frame), fits)

@@ -8,13 +8,14 @@ from fractions import Fraction
 from functools import cached_property
 
 from ..errors import SpecError
-from ..language.lines import Requirement
+from ..language.plain import Plain, Requirement
 from ..language.spec import Spec, SpecGrid
 from ..language.statements import statements
 from ..logic.clock import Clock
-from ..logic.formula import Hold
-from .clauses import Clause, Kind, Leaf, clauses
-from .wording import edges, nearest_frame, untimed_labels
+from ..logic.formula import Atom, Hold
+from ..logic.notation import format_formula
+from .clauses import Clause, Kind, clauses
+from .frames import edges, nearest_frame
 
 MAX_BARS = 400
 
@@ -29,19 +30,29 @@ class Bar:
     branch: int | None
     requirement: Requirement
     run: int = 1  # frames that a hold lasts
-    place: tuple[Clause, Leaf] | None = None  # None for a read-only bar
+    clause: Clause | None = None  # None for a read-only bar
+    atom: Atom | None = None  # its mention in that clause
     edges: tuple[Fraction, Fraction] | None = None  # a timed sentence's seconds, as they were written
     label: str | None = None  # what a line with no time asks of the concept
-
-    @property
-    def form(self) -> str | None:
-        return self.requirement.plain.form if self.requirement.plain else None
 
     @property
     def only(self) -> bool:
         """Whether the opposite is wanted outside the bar."""
         plain = self.requirement.plain
-        return bool(self.place and plain and plain.only and plain.form != "never")
+        return bool(self.clause and plain and plain.only)
+
+
+def _labels(plain: Plain) -> Iterator[tuple[str, str]]:
+    """For a line that orders or counts, each concept that it wants seen, and how."""
+    facts = {
+        "names": list(map(format_formula, plain.subjects)),
+        "places": len(plain.subjects),
+        "count": plain.count,
+    }
+    for place, subject in enumerate(plain.subjects, 1):
+        if plain.form.labels and isinstance(subject, Atom):
+            label = plain.form.labels[:place][-1]
+            yield subject.name, label.format(place=place, or_more="" if plain.only else " or more", **facts)
 
 
 class Document:
@@ -49,7 +60,6 @@ class Document:
         self.text = text
         self.clock = clock
         self.spec = Spec.read(text)
-        self.code = [token for token in self.spec.tokens if token.kind not in ("newline", "comment")]
         self.clauses = {requirement.span: clauses(requirement) for requirement in self.spec.requirements}
 
     @property
@@ -83,31 +93,31 @@ class Document:
                 bars += self._clause_bars(requirement, clause)
         return bars
 
+    def frames_of(self, clause: Clause) -> tuple[int, int]:
+        """A window with no frame in it still gets one, so that dragging can repair it."""
+        first, last = self.clock.offsets(clause.interval)
+        first = min(max(first, int(clause.kind == "change")), self.clock.last)
+        return first, max(first, last)
+
     def _clause_bars(self, requirement: Requirement, clause: Clause) -> Iterator[Bar]:
-        if requirement.plain and requirement.plain.form == "sentence":
+        if requirement.shape == "sentence":
             yield self._block(requirement, clause)
             return
-        first, last = self.clock.offsets(clause.interval)
-        # A window with no frame in it still gets a bar, so that dragging can repair it.
-        first = min(max(first, int(clause.kind == "change")), self.clock.last)
-        last = max(first, last)
+        first, last = self.frames_of(clause)
         run = self.clock.run(clause.node.duration) + 1 if isinstance(clause.node, Hold) else 1
-        for leaf in clause.meanwhile if first else ():
-            yield Bar(leaf.atom.name, "throughout", leaf.present, 0, first - 1, leaf.branch, requirement)
-        for leaf in clause.leaves:
-            name, place = leaf.atom.name, (clause, leaf)
-            yield Bar(name, clause.kind, leaf.present, first, last, leaf.branch, requirement, run, place)
+        for atom, present, branch in clause.meanwhile if first else ():
+            yield Bar(atom.name, "throughout", present, 0, first - 1, branch, requirement)
+        for atom, present, branch in clause.wanted:
+            yield Bar(atom.name, clause.kind, present, first, last, branch, requirement, run, clause, atom)
 
     def _block(self, requirement: Requirement, clause: Clause) -> Bar:
         """A sentence's ends are the frames nearest to its times, so two that meet have an end in common."""
-        (leaf,), times = clause.leaves, edges(self.clock, clause.interval)
+        atom, times = clause.wanted[0].atom, edges(self.clock, clause.interval)
         first, last = (nearest_frame(self.clock, time) for time in times)
-        return Bar(
-            leaf.atom.name, clause.kind, True, first, last, None, requirement, 1, (clause, leaf), times
-        )
+        return Bar(atom.name, clause.kind, True, first, last, None, requirement, 1, clause, atom, times)
 
     def _locked_bars(self, requirement: Requirement) -> list[Bar]:
-        if requirement.plain and (labels := list(untimed_labels(requirement.plain))):
+        if requirement.plain and (labels := list(_labels(requirement.plain))):
             whole = 0, self.clock.last
             return [
                 Bar(name, "sometime", True, *whole, None, requirement, label=text) for name, text in labels

@@ -1,56 +1,60 @@
-"""What a gesture did to a document, checked by reading the new text."""
+"""Makes changes to a document, and checks them by reading the new text."""
 
-from __future__ import annotations
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-
-from ..errors import TSGError
-from ..language.lines import Requirement
-from .changes import Change, apply, difference, new_lines, tidied
+from ..errors import Change, Fix, TSGError
+from ..language.plain import Requirement
+from .changes import new_lines, tidied, without_line
+from .clauses import Clause
 from .document import Bar, Document
-
-ENTANGLED = "That would change other bars too. Edit this line as text."
 
 
 @dataclass(frozen=True)
-class Edit:
-    changes: list[Change]  # in order, against the text before the gesture
-    document: Document  # after it
-    bar: int | None = None  # the bar to select
-    notice: str | None = None  # what it did besides what was asked
+class Edited:
+    """The document after a gesture."""
 
-    def then(self, start: Document, later: Edit) -> Edit:
-        """Both edits as one. `start` is the document before this one."""
-        if not self.changes:
-            return later
-        return replace(later, changes=[difference(start.text, later.document.text)])
+    document: Document
+    bar: int | None = None  # the one to select
+    notice: str | None = None  # what the gesture did besides what was asked
 
 
-def checked(document: Document, changes: list[Change], bar: int | None = None) -> Edit:
-    after = Document(apply(document.text, changes), document.clock)
+def changed(document: Document, changes: Iterable[Change]) -> Document:
+    return Document(Fix("", tuple(changes)).apply(document.text), document.clock)
+
+
+def checked(document: Document, changes: Iterable[Change]) -> Document:
+    after = changed(document, changes)
     if len(after.errors) > len(document.errors):
         known = {error.message for error in document.errors}
         error = next((error for error in after.errors if error.message not in known), after.errors[0])
         raise TSGError(f"That would break the spec. {error.message}")
-    return Edit(changes, after, bar)
+    return after
 
 
-def first_that(
-    document: Document, line: Requirement, rewrites: Iterable[list[Change]], fits: Callable[[Document], bool]
-) -> Edit:
-    """The first rewrite of a line that reads as it should. The grammar itself is the judge."""
-    for changes in rewrites:
-        changes = tidied(document, line, changes)
-        after = Document(apply(document.text, changes), document.clock)
-        same_lines = len(after.spec.requirements) == len(document.spec.requirements)
-        if same_lines and len(after.errors) == len(document.errors) and fits(after):
-            return Edit(changes, after)
-    raise TSGError("These words cannot say that. Edit this line as text.")
+def rewritten(document: Document, line: Requirement, text: str) -> Document:
+    """With this text in place of the line. No text removes it."""
+    change = Change(*line.span, text) if text else without_line(document.text, line.span)
+    return checked(document, tidied(document, line, [change]))
 
 
-def place_of(document: Document, line: Requirement) -> int:
-    return next(index for index, each in enumerate(document.spec.requirements) if each is line)
+def if_it_fits(
+    document: Document, line: Requirement, changes: Sequence[Change | None], fits: Callable[[Document], bool]
+) -> Document | None:
+    """The document with these changes to a line, if each could be made and they read as meant."""
+    if None in changes:
+        return None
+    after = changed(document, tidied(document, line, filter(None, changes)))
+    same_lines = len(after.spec.requirements) == len(document.spec.requirements)
+    return after if same_lines and len(after.errors) == len(document.errors) and fits(after) else None
+
+
+def appended(document: Document, lines: str) -> Document:
+    after = checked(document, [new_lines(document, lines)])
+    added = len(after.spec.requirements) - len(document.spec.requirements)
+    if added != lines.count("\n") + 1 or len(after.errors) < len(document.errors):
+        raise TSGError("The last line is unfinished, and a new one would join it. Finish or remove it first.")
+    return after
 
 
 def check_frames(document: Document, first: int, last: int) -> None:
@@ -58,24 +62,16 @@ def check_frames(document: Document, first: int, last: int) -> None:
         raise TSGError(f"A bar lies within latent frames 0 to {document.clock.last}, not {first} to {last}.")
 
 
-def editable_bar(document: Document, index: int) -> Bar:
+def editable_bar(document: Document, index: int) -> tuple[Bar, Clause]:
     if not 0 <= index < len(document.bars):
         raise TSGError("That bar is no longer in the spec. Try again.")
     bar = document.bars[index]
-    if bar.place is None:
+    if bar.clause is None:
         raise TSGError(f"This bar of line {bar.requirement.line} is read-only. Edit the line as text.")
-    return bar
+    return bar, bar.clause
 
 
 def tidy_name(name: str) -> str:
     if not name.strip():
         raise TSGError("A concept needs a name. Type a word of the prompt.")
     return " ".join(name.split())
-
-
-def appended(document: Document, lines: str) -> Edit:
-    edit = checked(document, [new_lines(document, lines)])
-    added = len(edit.document.spec.requirements) - len(document.spec.requirements)
-    if added != lines.count("\n") + 1 or len(edit.document.errors) < len(document.errors):
-        raise TSGError("The last line is unfinished, and a new one would join it. Finish or remove it first.")
-    return edit

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..errors import SpecError
+from ..errors import Fix, SpecError
 from ..language.diagnostics import Diagnostic
 from ..language.spec import SpecGrid
-from ..logic.formula import Span
-from .changes import Change, tidied, without_line
+from .changes import tidied, without_line
 from .document import Document
-from .prompts import Prompts, Remedy
+from .prompts import Prompts
 
 _MAX_DIAGNOSTICS = 100
 
@@ -45,17 +44,14 @@ def examine(document: Document) -> Findings:
 
 def with_remedies(
     document: Document, findings: Findings, prompts: Prompts
-) -> list[tuple[Diagnostic, list[Remedy]]]:
+) -> list[tuple[Diagnostic, list[Fix]]]:
     """The language's diagnostics and the prompt's, in the order of the text."""
     clashing = {line.span: line for line in document.spec.requirements if line.line in findings.clash}
     found = []
     for diagnostic in findings.diagnostics[:_MAX_DIAGNOSTICS]:
-        remedies = list(prompts.for_prose(diagnostic)) or [
-            Remedy(fix.label, [Change(Span(start, end), text) for start, end, text in sorted(fix.edits)])
-            for fix in diagnostic.fixes
-        ]
+        remedies = list(prompts.for_prose(diagnostic)) or list(diagnostic.fixes)
         if line := clashing.get(diagnostic.span):
             removal = tidied(document, line, [without_line(document.text, line.span)])
-            remedies.append(Remedy("Delete this line", removal))
+            remedies.append(Fix("Delete this line", tuple(removal)))
         found.append((diagnostic, remedies))
     return sorted([*found, *prompts.warnings()], key=lambda each: each[0].span)[:_MAX_DIAGNOSTICS]

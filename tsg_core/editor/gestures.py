@@ -1,165 +1,208 @@
-"""Turns a gesture on a bar into changes to the text, and refuses one that would change more."""
+"""Gestures on a bar. A drag replaces a number in place if it can; all else prints the line again."""
 
-from __future__ import annotations
-
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 from ..errors import TSGError
 from ..language.folding import fold
-from ..logic.formula import And
-from ..logic.negation import literal
-from ..logic.notation import format_formula, format_name
-from . import blocks, bounds, phases, restyle, retiming
-from .changes import Change, tidied, without_line, written
-from .clauses import PHASES, SEVERAL_WINDOWS, TWO_CHANGES, Kind
+from ..language.plain import Requirement
+from ..logic.clock import Clock
+from ..logic.formula import Always, Atom, Eventually, Formula, Hold, Not, Or, Until, all_of, children, walk
+from ..logic.negation import inward
+from . import blocks
+from .clauses import Clause, Kind
+from .digits import for_frame
 from .document import Bar, Document
-from .edits import ENTANGLED, Edit, appended, check_frames, checked, editable_bar, tidy_name
-from .wording import line
+from .edits import Edited, appended, check_frames, editable_bar, if_it_fits, rewritten, tidy_name
+from .frames import Side, fit_hold, moment, selects, window
+from .reprint import Frames, one_window, replaced, with_clause, with_frames, without_subject
+
+_OPERATORS: dict[Kind, type[Always | Eventually | Hold]] = {
+    "throughout": Always,
+    "sometime": Eventually,
+    "hold": Hold,
+}
 
 
-def _edit_bar(document: Document, index: int, changes: list[Change], added: int = 0) -> Edit:
-    """Checks that every other concept is still wanted as it was."""
-    edit = checked(document, tidied(document, document.bars[index].requirement, changes), index)
+def _selecting(document: Document, like: Bar) -> Edited:
+    """With the bar selected that is most like this one, from its line on."""
 
-    def wishes(bars: list[Bar]) -> Counter[tuple[str, bool]]:
-        return Counter((fold(bar.concept), bar.present) for bar in bars if bar.place)
+    def difference(index: int) -> tuple[bool, ...]:
+        bar = document.bars[index]
+        return (
+            fold(bar.concept) != fold(like.concept) or not bar.clause,
+            bar.requirement.span.start < like.requirement.span.start,
+            (bar.kind, bar.present) != (like.kind, like.present),
+            (bar.first, bar.last) != (like.first, like.last),
+        )
 
-    others = wishes(document.bars[:index] + document.bars[index + 1 :])
-    now = wishes(edit.document.bars)
-    if others - now or now.total() != others.total() + 1 + added:
-        raise TSGError(ENTANGLED)
-    return edit
-
-
-def _rewritten(document: Document, bar: Bar, text: str) -> Edit:
-    return checked(document, tidied(document, bar.requirement, [Change(bar.requirement.span, text)]))
+    return Edited(document, min(range(len(document.bars)), key=difference))
 
 
-def _unfolded(document: Document, bar: Bar) -> Edit:
-    """A line of phases or options has no words for one bar alone, so it first becomes its formulas."""
-    formula = bar.requirement.formula
-    parts = formula.operands if isinstance(formula, And) else (formula,)
-    return _rewritten(document, bar, "\n".join(map(format_formula, parts)))
+def _literal(name: str, present: bool) -> Formula:
+    return Atom(name) if present else Not(Atom(name))
 
 
-def _restyled(document: Document, index: int, restyling: Callable[[Document], Edit]) -> Edit:
-    """Restyles a bar in the user's own wording or, where that cannot say it, in the standard one."""
-    bar = editable_bar(document, index)
-    plain = bar.requirement.plain
-    if plain is None:
-        return restyling(document)
-    if plain.form in SEVERAL_WINDOWS:
-        start = _unfolded(document, bar)
-        return start.then(document, restyling(start.document))
-    time = plain.interval.span
-    if plain.form != "never" and not (time and time.start < written(plain.subject).start):
-        try:
-            return restyling(document)
-        except TSGError:
-            if not literal(plain.subject):
-                raise
-    start = _rewritten(document, bar, retiming.standard_line(document, bar, bar.first, bar.last, bar.only))
-    return start.then(document, restyling(start.document))
-
-
-def _require_single(bar: Bar) -> None:
-    if bar.edges:
-        raise TSGError("A timed sentence is present in its span and absent outside it. It has no other kind.")
-    if bar.form in TWO_CHANGES:
-        raise TSGError("This line has two changes. Delete one of them first, or edit the line as text.")
+def _own_line(clock: Clock, name: str, kind: Kind, present: bool, frames: Frames, only: bool = False) -> str:
+    first, last = (max(frame, int(kind == "change")) for frame in frames)
+    interval = window(clock, *fit_hold(clock, first, last)) if kind == "hold" else moment(clock, first, last)
+    return one_window(_literal(name, present), kind, interval, only)
 
 
 def create(
     document: Document, concept: str, kind: Kind, present: bool, first: int, last: int, only: bool = False
-) -> Edit:
+) -> Edited:
     check_frames(document, first, last)
-    name = format_name(tidy_name(concept))
-    edit = appended(document, line(document.clock, name, kind, present, first, last, only))
-    return replace(edit, bar=len(document.bars))
+    line = _own_line(document.clock, tidy_name(concept), kind, present, (first, last), only)
+    return Edited(appended(document, line), len(document.bars))
 
 
-def move(document: Document, bar: int, first: int, last: int, joined: bool = False) -> Edit:
+def _frames_after(
+    document: Document, line: Requirement, moved: Clause, first: int, last: int
+) -> list[Frames]:
+    """The frames of each of the line's clauses. Options share a window, and phases go on meeting."""
+    clauses = document.clauses[line.span]
+    frames, at = list(map(document.frames_of, clauses)), [each is moved for each in clauses].index(True)
+    if line.shape == "choice":
+        return [(first, last)] * len(frames)
+    if line.shape == "phases":
+        if at and frames[at - 1][1] + 1 >= min(first, frames[at][0]):
+            frames[at - 1] = frames[at - 1][0], first - 1
+        if frames[at + 1 :] and frames[at + 1][0] - 1 <= max(last, frames[at][1]):
+            frames[at + 1] = last + 1, frames[at + 1][1]
+        if any(start > end for start, end in frames):
+            raise TSGError("That leaves another phase no time. Delete that phase first.")
+    return [*frames[:at], (first, last), *frames[at + 1 :]]
+
+
+def move(document: Document, bar: int, first: int, last: int, joined: bool = False) -> Edited:
     check_frames(document, first, last)
-    moved = editable_bar(document, bar)
-    if moved.edges:
+    old, clause = editable_bar(document, bar)
+    if old.edges:
         return blocks.move(document, bar, first, last, joined)
-    if moved.form not in (None, "then"):
-        return replace(retiming.move(document, bar, first, last), bar=bar)
-    start = _unfolded(document, moved) if moved.form else Edit([], document)
-    place = start.document.bars[bar].place
-    assert place is not None
-    edit = _edit_bar(start.document, bar, bounds.move(start.document, place[0], first, last))
-    # The left side of an Until has a bar only while its window starts after frame 0.
-    shift = len(edit.document.bars) - len(start.document.bars)
-    return start.then(document, replace(edit, bar=bar + shift))
+    line, clock, interval = old.requirement, document.clock, clause.interval
+    frames, place = _frames_after(document, line, clause, first, last), document.spec.requirements.index(line)
+
+    def fits(after: Document) -> bool:
+        new = after.spec.requirements[place]
+        offsets = [clock.offsets(each.interval) for each in after.clauses[new.span]]
+        return offsets == frames and (new.plain and new.plain.form) == (line.plain and line.plain.form)
+
+    sides: dict[Side, int] = {"low": first} if interval.nearest else {"low": first, "high": last}
+    numbers = [
+        for_frame(document, interval, side, at)
+        for side, at in sides.items()
+        if not selects(clock, interval, side, at)
+    ]
+    becomes_a_moment = line.plain and first == last and not interval.nearest
+    if becomes_a_moment or not (after := if_it_fits(document, line, numbers, fits)):
+        if line.plain and line.shape != "window":
+            text = with_frames(clock, line.plain, frames)
+        else:
+            assert clause.node is not None
+            text = with_clause(
+                document, line, clause, replace(clause.node, interval=window(clock, first, last, interval))
+            )
+        after = rewritten(document, line, text)
+    return _selecting(after, replace(old, first=first, last=last))
 
 
-def _switch(document: Document, bar: int, kind: Kind, present: bool) -> Edit:
-    edit, old = Edit([], document), document.bars[bar]
-    if kind != old.kind:
-        restyle.require_own_kind(old)
-    if "change" in (kind, old.kind) and (kind, present) != (old.kind, old.present):
-        changes = restyle.rewrite(document, old, kind, present)
-        edit = _edit_bar(document, bar, changes)
-        return replace(edit, bar=len(edit.document.bars) - 1 if changes[1:] else bar)
-    if kind != old.kind:
-        edit = _edit_bar(document, bar, restyle.switch_kind(document, old, kind))
-    if present != old.present:
-        changes = restyle.negate(edit.document, edit.document.bars[bar])
-        edit = edit.then(document, _edit_bar(edit.document, bar, changes))
-    # Without its second `no`, `no a or no b` still denies b. With a `no`, `a in the first half` is no hold.
-    new = edit.document.bars[bar]
-    if (fold(new.concept), new.kind, new.present) != (fold(old.concept), kind, present):
-        raise TSGError(ENTANGLED)
-    return replace(edit, bar=bar)
-
-
-def switch(document: Document, bar: int, kind: Kind, present: bool) -> Edit:
-    old = editable_bar(document, bar)
-    if (old.kind, old.present) == (kind, present):
-        return Edit([], document, bar)
-    _require_single(old)
-    if old.only and old.present and not present:  # with `only`, it would be wanted at all other times
-        start = _rewritten(document, old, retiming.standard_line(document, old, old.first, old.last, False))
-        return start.then(document, switch(start.document, bar, kind, present))
-    return _restyled(document, bar, lambda start: _switch(start, bar, kind, present))
-
-
-def alternative(document: Document, bar: int, concept: str) -> Edit:
-    _require_single(editable_bar(document, bar))
-
-    def add(start: Document) -> Edit:
-        return _edit_bar(start, bar, restyle.add_alternative(start, start.bars[bar], tidy_name(concept)), 1)
-
-    return _restyled(document, bar, add)
-
-
-def delete(document: Document, bar: int) -> Edit:
-    old = editable_bar(document, bar)
-    if old.form in TWO_CHANGES:
-        return _rewritten(document, old, retiming.other_change(document, old))
-
-    def remove(start: Document) -> Edit:
-        return _edit_bar(start, bar, restyle.remove(start, start.bars[bar]), added=-1)
-
-    return replace(remove(document) if old.edges else _restyled(document, bar, remove), bar=None)
-
-
-def delete_phase(document: Document, bar: int) -> Edit:
-    """Deletes every bar that shares this one's window. In a line of phases, the others close the gap."""
-    old = editable_bar(document, bar)
-    assert old.place is not None
-    if old.form in PHASES:
-        clauses = document.clauses[old.requirement.span]
-        return phases.drop(
-            document, old.requirement, next(i for i, c in enumerate(clauses) if c is old.place[0])
-        )
-    if old.form in TWO_CHANGES:
-        return delete(document, bar)
-    if old.form == "choice":
-        return checked(document, [without_line(document.text, old.requirement.span)])
-    return checked(
-        document, tidied(document, old.requirement, restyle.remove(document, old, whole_clause=True))
+def _with_mention(bar: Bar, clause: Clause, new: Callable[[Formula], Formula | None]) -> Formula | None:
+    """The clause's operator, with `new` made of the bar's concept and the negation before it."""
+    assert clause.node is not None
+    node, wanted = inward(clause.node), _literal(bar.concept, bar.present)
+    found = (
+        each for each in walk(children(node)[-1]) if each == wanted and any(n is bar.atom for n in walk(each))
     )
+    own = next(found)
+    return replaced(node, own, new(own))
+
+
+def _without(document: Document, bar: Bar, clause: Clause) -> str:
+    """What is left of a line without one of its bars."""
+    line, plain = bar.requirement, bar.requirement.plain
+    if clause.kind != "change":
+        return with_clause(document, line, clause, _with_mention(bar, clause, lambda _: None))
+    clauses = document.clauses[line.span]
+    if plain and plain.things[1:]:
+        rest = replace(plain, subjects=(all_of(*(each for each in plain.things if each is not bar.atom)),))
+        return with_frames(document.clock, rest, list(map(document.frames_of, clauses)))
+    others = [(each.wanted[0].present, document.frames_of(each)) for each in clauses if each is not clause]
+    return "".join(_own_line(document.clock, bar.concept, "change", *other) for other in others)
+
+
+def _frames_as(bar: Bar, kind: Kind, present: bool, end: int) -> Frames:
+    """A bar that runs to an end of the clip and a change at its other end show the same thing."""
+    first, last = bar.first, bar.last
+    if bar.kind == "change" and kind != "change" and first == last:
+        return (first, end) if present == bar.present else (0, first - 1)
+    if bar.kind == "throughout" and kind == "change":
+        if first > 0 and last == end and present == bar.present:
+            return first, first
+        if first == 0 and last < end and present != bar.present:
+            return last + 1, last + 1
+    return first, last
+
+
+def _restylable(document: Document, index: int) -> tuple[Bar, Clause]:
+    bar, clause = editable_bar(document, index)
+    if bar.edges:
+        raise TSGError("A timed sentence is present in its span and absent outside it. It has no other kind.")
+    if clause.kind == "change" and document.clauses[bar.requirement.span][1:]:
+        raise TSGError("This line has two changes. Delete one of them first, or edit the line as text.")
+    return bar, clause
+
+
+def switch(document: Document, bar: int, kind: Kind, present: bool) -> Edited:
+    old, clause = editable_bar(document, bar)
+    if (old.kind, old.present) == (kind, present):
+        return Edited(document, bar)
+    _restylable(document, bar)
+    line, clock = old.requirement, document.clock
+    frames = _frames_as(old, kind, present, clock.last)
+    if old.kind not in (kind, "change") and isinstance(clause.node, Until):
+        raise TSGError("This bar is the goal of an Until, so it has no other kind. Edit this line as text.")
+    if "change" in (kind, old.kind):  # a change is a line of its own
+        if old.branch is not None:
+            raise TSGError("One side of an either/or cannot appear or leave. Edit this line as text.")
+        own = _own_line(clock, old.concept, kind, present, frames)
+        text = f"{_without(document, old, clause)}\n{own}".strip()
+    else:
+        node = _with_mention(old, clause, lambda _: _literal(old.concept, present))
+        if kind != old.kind and node:
+            fitted = fit_hold(clock, *frames) if kind == "hold" else frames
+            interval = clause.interval if fitted == frames else window(clock, *fitted)
+            node = _OPERATORS[kind](interval, children(node)[0])
+        text = with_clause(document, line, clause, node)
+    like = replace(old, kind=kind, present=present, first=frames[0], last=frames[1])
+    return _selecting(rewritten(document, line, text), like)
+
+
+def alternative(document: Document, bar: int, concept: str) -> Edited:
+    old, clause = _restylable(document, bar)
+    if clause.kind == "change":
+        raise TSGError("An appearance or a departure has one concept. Switch the bar to another kind first.")
+    node = _with_mention(old, clause, lambda own: Or((own, _literal(tidy_name(concept), old.present))))
+    return _selecting(
+        rewritten(document, old.requirement, with_clause(document, old.requirement, clause, node)), old
+    )
+
+
+def delete(document: Document, bar: int) -> Edited:
+    old, clause = editable_bar(document, bar)
+    return Edited(rewritten(document, old.requirement, _without(document, old, clause)))
+
+
+def delete_phase(document: Document, bar: int) -> Edited:
+    """Deletes every bar that shares this one's window. In a line of phases, the others close the gap."""
+    old, clause = editable_bar(document, bar)
+    line, clauses = old.requirement, document.clauses[old.requirement.span]
+    if line.plain and line.shape == "phases":
+        text = without_subject(document, line, line.plain, [each is clause for each in clauses].index(True))
+    elif clause.kind == "change" and clauses[1:]:
+        text = _without(document, old, clause)
+    elif clause.kind == "change" or line.shape == "choice":
+        text = ""
+    else:
+        text = with_clause(document, line, clause, None)
+    return Edited(rewritten(document, line, text))

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from ..errors import TSGError
+from ..errors import Change, Fix, TSGError
 from ..language.folding import fold
-from ..language.lines import Requirement
+from ..language.forms import BEFORE
+from ..language.plain import Requirement
 from ..language.statements import statements
 from ..logic.formula import Atom, Span, names_in, walk
 from ..logic.notation import format_name, quote
-from . import gestures, phases
-from .changes import Change, apply, commented_out, difference, spaced, token_at, without_line, written
+from . import gestures
+from .changes import commented_out, difference, spaced, without_line, written
 from .document import Document
-from .edits import Edit, checked, tidy_name
+from .edits import Edited, changed, checked, rewritten, tidy_name
+from .reprint import without_subject
 
 _MAX_STEPS = 40  # each reads the whole text again
 
@@ -36,13 +37,13 @@ def _mentions(document: Document, concept: str) -> list[Span]:
 
 def _renamings(document: Document, spans: list[Span], name: str) -> Iterator[list[Change]]:
     """A name that stood bare as several words stays bare if it can, and one that is misread gets quotes."""
-    usual = format_name(name)
+    usual, tokens = format_name(name), {token.span.start: token for token in document.spec.tokens}
     for long, short in dict.fromkeys([(name, usual), (usual, usual), (quote(name), quote(name))]):
         changes = []
         for span in spans:
-            token = token_at(document, span.start)
+            token = tokens[span.start]
             text = name if token.kind == "sentence" else short if token.span == span else long
-            changes.append(spaced(document.text, Change(span, text)))
+            changes.append(spaced(document.text, Change(*span, text)))
         yield changes
 
 
@@ -56,22 +57,22 @@ def _outline(document: Document) -> list[object]:
     ]
 
 
-def rename(document: Document, concept: str, name: str) -> Edit:
+def rename(document: Document, concept: str, name: str) -> Edited:
     _require_lane(document, concept)
     if document.errors:
         raise TSGError(f"Renaming could miss line {document.errors[0].line}. Fix its error first.")
     name, changes = tidy_name(name), []
     for changes in _renamings(document, _mentions(document, concept), name):
-        after = Document(apply(document.text, changes), document.clock)
+        after = changed(document, changes)
         if not after.errors and name in after.lanes and _outline(after) == _outline(document):
-            return Edit(changes, after)
-    edit = checked(document, changes)
-    if len(edit.document.lanes) != len(document.lanes):
+            return Edited(after)
+    after = checked(document, changes)
+    if len(after.lanes) != len(document.lanes):
         raise TSGError("Another concept has that name. Choose a different one.")
-    return edit
+    return Edited(after)
 
 
-def _without_own_lines(document: Document, concept: str) -> Edit:
+def _without_own_lines(document: Document, concept: str) -> Document:
     """Removes the concept's `let`, and every line that is about nothing else."""
     spans = [line.span for line in document.spec.requirements if names_in(line.formula) == [concept]]
     for tokens in statements(document.spec.tokens):
@@ -83,35 +84,36 @@ def _without_own_lines(document: Document, concept: str) -> Edit:
             spans.append(Span(tokens[0].span.start, tokens[-1].span.end))
     text = document.text
     for span in sorted(spans, reverse=True):
-        text = apply(text, [without_line(text, span)])
+        text = Fix("", (without_line(text, span),)).apply(text)
     return checked(document, [difference(document.text, text)])
 
 
-def _out_of_line(document: Document, line: Requirement, concept: str) -> Edit:
+def _out_of_line(document: Document, line: Requirement, concept: str) -> Edited:
     """Takes one mention out of a line. A line that cannot do without it becomes a comment."""
-    subjects = line.plain.subjects if line.plain and line.plain.form in phases.LISTS else ()
-    phase = next((i for i, subject in enumerate(subjects) if names_in(subject) == [concept]), None)
+    plain = line.plain
     bars = (i for i, bar in enumerate(document.bars) if bar.requirement is line and bar.concept == concept)
+    own = [i for i, subject in enumerate(plain.subjects) if names_in(subject) == [concept]] if plain else []
     try:
-        return (
-            gestures.delete(document, next(bars, -1)) if phase is None else phases.drop(document, line, phase)
-        )
+        if plain and own and (plain.form.joiner or plain.form is BEFORE):
+            return Edited(rewritten(document, line, without_subject(document, line, plain, own[0])))
+        return gestures.delete(document, next(bars, -1))
     except TSGError:
         notice = "A line that needs the concept is now a comment"
-        return replace(checked(document, [commented_out(document, line)]), notice=notice)
+        return Edited(checked(document, [commented_out(document, line)]), notice=notice)
 
 
-def delete(document: Document, concept: str) -> Edit:
+def delete(document: Document, concept: str) -> Edited:
     _require_lane(document, concept)
-    edit, notice = _without_own_lines(document, concept), None
+    now, notice = _without_own_lines(document, concept), None
     for _ in range(_MAX_STEPS):
-        now = edit.document
         # Without its first mention, the concept goes by the spelling of the next.
         name = next((name for name in now.lanes if fold(name) == fold(concept)), None)
         if name is None:
-            return replace(edit, bar=None, notice=notice)
+            return Edited(now, notice=notice)
         line = next(line for line in now.spec.requirements if name in names_in(line.formula))
-        alone = names_in(line.formula) == [name]
-        edit = edit.then(document, _without_own_lines(now, name) if alone else _out_of_line(now, line, name))
-        notice = notice or edit.notice
+        if names_in(line.formula) == [name]:
+            now = _without_own_lines(now, name)
+        else:
+            step = _out_of_line(now, line, name)
+            now, notice = step.document, notice or step.notice
     raise TSGError(f"The concept shares more than {_MAX_STEPS} places with others. Delete it in the text.")

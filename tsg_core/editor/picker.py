@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace as replaced
-
-from ..errors import SpecError, TSGError
-from ..language.lines import Requirement
+from ..errors import Change, SpecError, TSGError
+from ..language.plain import Requirement
 from ..language.read_back import listed
 from ..language.spec import Spec, SpecGrid
-from ..logic.formula import Span
 from ..logic.templates import TEMPLATES
-from .changes import Change, commented_out
+from .changes import commented_out
 from .document import Document
-from .edits import Edit, appended, checked, tidy_name
+from .edits import Edited, appended, checked, tidy_name
 
 _MAX_SET_ASIDE = 30
 
@@ -28,21 +25,21 @@ def _in_the_way(document: Document, added: int) -> Requirement | None:
     return older[-1] if 0 < len(older) < len(clash) else None
 
 
-def _added(document: Document, lines: str) -> Edit:
+def _added(document: Document, lines: str) -> Edited:
     """The template is the user's newest wish, so older lines that rule it out become comments."""
-    edit, aside = appended(document, lines), list[int]()
-    while len(aside) < _MAX_SET_ASIDE and (line := _in_the_way(edit.document, lines.count("\n") + 1)):
-        edit = edit.then(document, checked(edit.document, [commented_out(edit.document, line)]))
+    after, aside = appended(document, lines), list[int]()
+    while len(aside) < _MAX_SET_ASIDE and (line := _in_the_way(after, lines.count("\n") + 1)):
+        after = checked(after, [commented_out(after, line)])
         aside.append(line.line)
     if not aside:
-        return edit
+        return Edited(after)
     numbers = listed([str(number) for number in sorted(aside)])
     if len(aside) == 1:
-        return replaced(edit, notice=f"Line {numbers} clashed with the template, and is now a comment")
-    return replaced(edit, notice=f"Lines {numbers} clashed with the template, and are now comments")
+        return Edited(after, notice=f"Line {numbers} clashed with the template, and is now a comment")
+    return Edited(after, notice=f"Lines {numbers} clashed with the template, and are now comments")
 
 
-def template(document: Document, template: str, names: list[str], replace: bool) -> Edit:
+def template(document: Document, template: str, names: list[str], replace: bool) -> Edited:
     chosen = next((each for each in TEMPLATES if each.id == template), None)
     if chosen is None:
         raise TSGError(f"The templates are {', '.join(each.id for each in TEMPLATES)}. Choose one of them.")
@@ -50,5 +47,5 @@ def template(document: Document, template: str, names: list[str], replace: bool)
     if len(Spec.read(lines).vocabulary) < len(names):
         raise TSGError("Each role needs a concept of its own. Give them different names.")
     if replace:
-        return checked(document, [Change(Span(0, len(document.text)), lines)])
+        return Edited(checked(document, [Change(0, len(document.text), lines)]))
     return _added(document, lines)

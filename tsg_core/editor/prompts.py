@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 
-from ..errors import TSGError
+from ..errors import Fix, TSGError
 from ..language.concepts import Concept
 from ..language.diagnostics import Diagnostic
-from ..language.prompt import find_phrase, prompt_with_sentences
+from ..language.prompt import is_in_prompt, prompt_with_sentences, unprompted
 from ..language.read_back import listed
 from ..language.search import PromptText
 from ..language.sentences import split_prompt
@@ -19,7 +18,7 @@ from ..language.source import shorten
 from ..language.spec import Spec
 from ..logic.formula import Span, names_in
 from . import lanes
-from .changes import Change, commented_out, insertion, new_lines, without_line
+from .changes import commented_out, difference, insertion, new_lines, without_line
 from .document import Document
 
 _MAX_HELPED = 3  # concepts for which near words are sought and tried, which takes time
@@ -27,22 +26,9 @@ _MAX_HELPED = 3  # concepts for which near words are sought and tried, which tak
 _PROSE = re.compile(r"(?=.*(?:\w+\W+\w+\W+\w|[\u3040-\u9fff]{4}))[^\d&|#=\[]*")
 
 
-@dataclass(frozen=True)
-class Remedy:
-    """One click's changes to the spec and, if it is given, the prompt that it leaves."""
-
-    title: str
-    changes: Sequence[Change] = ()
-    prompt: str | None = None
-
-
 def _joined(prompt: str, words: str) -> str:
     prompt = prompt.rstrip()
     return f"{prompt}{', ' if prompt[-1:].isalnum() else ' '}{words}".lstrip()
-
-
-def _is_in(concept: Concept, prompt: str) -> bool:
-    return concept.sentence or any(find_phrase(prompt, each.words) for each in concept.phrases)
 
 
 class Prompts:
@@ -55,19 +41,21 @@ class Prompts:
 
     @cached_property
     def missing(self) -> list[str]:
-        spec = self._document.spec
-        encoded = prompt_with_sentences(spec, "\n".join(self._prompts))
-        return [name for name in spec.concepts if self._prompts and not _is_in(spec.concept(name), encoded)]
+        spec, prompt = self._document.spec, "\n".join(self._prompts)
+        encoded, spared = prompt_with_sentences(spec, prompt), unprompted(spec, prompt)
+        concepts = [spec.concept(name) for name in spec.concepts if self._prompts and name not in spared]
+        return [each.name for each in concepts if not (each.sentence or is_in_prompt(each, encoded))]
 
-    def _for_missing(self, concept: Concept) -> Iterator[Remedy]:
+    def _for_missing(self, concept: Concept) -> Iterator[Fix]:
         words = concept.phrases[0].words
         for near in () if concept.chosen else PromptText("\n".join(self._prompts)).near(words)[:2]:
             with suppress(TSGError):
-                yield Remedy(f"Use “{near}”", lanes.rename(self._document, concept.name, near).changes)
+                renamed = lanes.rename(self._document, concept.name, near).document
+                yield Fix(f"Use “{near}”", (difference(self._document.text, renamed.text),))
         if self._only is not None:
-            yield Remedy("Add it to the prompt", prompt=_joined(self._only, words))
+            yield Fix("Add it to the prompt", prompt=_joined(self._only, words))
 
-    def warnings(self) -> Iterator[tuple[Diagnostic, list[Remedy]]]:
+    def warnings(self) -> Iterator[tuple[Diagnostic, list[Fix]]]:
         for index, name in enumerate(self.missing):
             concept = self._document.spec.concept(name)
             words = listed([f"“{shorten(each.words)}”" for each in concept.phrases], "or")
@@ -75,7 +63,7 @@ class Prompts:
             warning = Diagnostic.at(self._document.spec.source, concept.span, message, "warning")
             yield warning, list(self._for_missing(concept)) if index < _MAX_HELPED else []
 
-    def for_prose(self, diagnostic: Diagnostic) -> Iterator[Remedy]:
+    def for_prose(self, diagnostic: Diagnostic) -> Iterator[Fix]:
         """A prompt that is pasted into the spec also brings lines that are true of the whole clip."""
         text, spec = self._document.text, self._document.spec
         start = text.rfind("\n", 0, diagnostic.span.start) + 1
@@ -85,12 +73,10 @@ class Prompts:
             return
         if self._only is not None:
             prompt = self._only if line.strip() in self._only else _joined(self._only, line.strip())
-            yield Remedy(
-                "Move it to the prompt", [without_line(text, Span(start, start + len(line)))], prompt
-            )
-        yield Remedy("Make it a sentence for the whole clip", [insertion(start, "throughout: ")])
+            yield Fix("Move it to the prompt", (without_line(text, Span(start, start + len(line))),), prompt)
+        yield Fix("Make it a sentence for the whole clip", (insertion(start, "throughout: "),))
 
-    def offer(self) -> tuple[str, Remedy] | None:
+    def offer(self) -> tuple[str, Fix] | None:
         """Takes the prompt's timed lines into the spec. Lines written for another prompt become comments."""
         document = self._document
         timed, rest = split_prompt(self._only or "")
@@ -99,8 +85,8 @@ class Prompts:
         if all(line.source in known for line in lines):
             return None
         concepts = map(document.spec.concept, document.spec.concepts)
-        stale = {each.name for each in concepts if each.sentence or not _is_in(each, self._only or "")}
+        stale = {each.name for each in concepts if each.sentence or not is_in_prompt(each, self._only or "")}
         old = [line for line in document.spec.requirements if stale.intersection(names_in(line.formula))]
         changes = [*(commented_out(document, line) for line in old), new_lines(document, timed)]
         count = f"{len(lines)} timed lines" if lines[1:] else "a timed line"
-        return f"The prompt has {count}.", Remedy("Use as the spec", changes, rest)
+        return f"The prompt has {count}.", Fix("Use as the spec", tuple(changes), rest)

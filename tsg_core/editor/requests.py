@@ -13,14 +13,15 @@ from ..logic.clock import Clock, exact
 from ..logic.templates import TEMPLATES, Template
 from ..models import DEFAULT_MODEL, TimedSpec, model_named
 from . import blocks, gestures, lanes, picker, vocabulary
+from .changes import difference
 from .clauses import Kind
 from .document import Document
-from .edits import Edit
+from .edits import Edited
 from .view import BrowserOffsets, Json, view
 
 _FRAMES = {"first": int, "last": int}
 _STYLE = {"kind": str, "present": bool}
-_GESTURES: dict[str, tuple[Callable[..., Edit], Mapping[str, type]]] = {
+_GESTURES: dict[str, tuple[Callable[..., Edited], Mapping[str, type]]] = {
     "create": (gestures.create, {"concept": str, **_STYLE, **_FRAMES}),
     "move": (gestures.move, {"bar": int, **_FRAMES}),
     "switch": (gestures.switch, {"bar": int, **_STYLE}),
@@ -99,8 +100,9 @@ def answer_edit(body: object) -> Json:
     if flag := _OPTIONAL.get(action):
         arguments[flag] = _optional(gesture, flag, False)
     edit = perform(document, **arguments)
+    change = difference(text, edit.document.text)
     return {
-        "changes": BrowserOffsets(document.text).changes(edit.changes),
+        "changes": BrowserOffsets(document.text).changes([change] if edit.document.text != text else []),
         "bar": edit.bar,
         "notice": edit.notice,
         "view": view(edit.document, video.length, _prompts(body), video.joins),

@@ -6,24 +6,23 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..errors import Change, Fix
 from ..language.expressions import PLAIN_WORDS
 from ..language.forms import KEYWORDS
-from ..language.lines import Requirement
+from ..language.plain import Requirement
 from ..language.read_back import listed, read_back
 from ..language.times import UNITS
 from ..logic.clock import Clock
 from ..logic.formula import Atom, Span, walk
 from ..logic.notation import format_formula, format_name
 from ..logic.runs import runs_of
-from .changes import Change, written
-from .clauses import PHASES, TWO_CHANGES
-from .document import MAX_BARS, Document
+from .changes import written
+from .document import MAX_BARS, Bar, Document
 from .findings import Findings, examine, with_remedies
-from .prompts import Prompts, Remedy
+from .prompts import Prompts
 
 Json = dict[str, Any]
 
-_ORDERS = {"then": "then: equal shares", "order": "followed by: order only"}
 _MAX_FORMULA = 300
 _MAX_SHOWN_NAME = 12
 _KEYWORDS = (
@@ -49,7 +48,7 @@ class BrowserOffsets:
         return {"start": start, "end": end}
 
     def changes(self, changes: Sequence[Change]) -> list[Json]:
-        return [{"span": self(span), "insert": insert} for span, insert in changes]
+        return [{"span": self(Span(start, end)), "insert": text} for start, end, text in changes]
 
 
 def _status(document: Document, findings: Findings) -> Json:
@@ -102,7 +101,7 @@ def _tokens(document: Document) -> Iterator[tuple[Span, str, str | None]]:
 
 def _english(document: Document, line: Requirement) -> str:
     english = read_back(line, document.clock)
-    if line.plain and line.plain.form == "sentence":  # it stands just above
+    if line.shape == "sentence":  # it stands just above
         return english.rpartition("” is ")[2]
     return english
 
@@ -111,7 +110,7 @@ def _formula(document: Document, line: Requirement) -> str | None:
     if not line.plain:
         return None
     formula = format_formula(line.formula, document.clock)
-    if line.plain.form == "sentence":  # it stands just above, and would stand here three times more
+    if line.shape == "sentence":  # it stands just above, and would stand here three times more
         name = format_formula(line.plain.subject)
         formula = formula.replace(name, '"…"') if len(name) > _MAX_SHOWN_NAME else formula
     return formula if len(formula) <= _MAX_FORMULA else f"{formula[:_MAX_FORMULA]}…"
@@ -124,42 +123,43 @@ def _lines(document: Document, findings: Findings, offsets: BrowserOffsets) -> I
             "span": offsets(requirement.span),
             "english": _english(document, requirement),
             "formula": _formula(document, requirement),
-            "order": _ORDERS.get(requirement.plain.form) if requirement.plain else None,
+            "order": requirement.plain and requirement.plain.form.hint,
             "locked": document.is_locked(requirement),
             "clash": requirement.line in findings.clash,
         }
 
 
-def _reach(document: Document, index: int) -> Json | None:
+def _reach(document: Document, bar: Bar) -> Json | None:
     """In a line of two changes, each speaks of the clip only as far as the other."""
-    bars, bar = document.bars, document.bars[index]
-    if bar.form not in TWO_CHANGES or not bar.place:
+    clauses = document.clauses[bar.requirement.span]
+    if bar.kind != "change" or not clauses[1:]:
         return None
-    if index and bars[index - 1].requirement is bar.requirement:
-        return {"first": bars[index - 1].first, "last": document.clock.last}
-    return {"first": 0, "last": max(bars[index + 1].first, bar.last)}
+    there, back = map(document.frames_of, clauses)
+    if bar.clause is clauses[1]:
+        return {"first": there[0], "last": document.clock.last}
+    return {"first": 0, "last": max(back[0], bar.last)}
 
 
 def _bars(document: Document, findings: Findings, offsets: BrowserOffsets) -> Iterator[Json]:
     groups: dict[int, int] = {}
     for index, bar in enumerate(document.bars[:MAX_BARS]):
-        span = (bar.place and bar.place[0].node.span) or bar.requirement.span
-        window = bar.requirement if bar.form == "choice" else bar.place and bar.place[0]
+        span = (bar.clause and bar.clause.node and bar.clause.node.span) or bar.requirement.span
+        window = bar.requirement if bar.requirement.shape == "choice" else bar.clause
         yield {
             "id": index,
-            "group": groups.setdefault(id(window), index) if bar.place else index,
+            "group": groups.setdefault(id(window), index) if bar.clause else index,
             "lane": document.lanes.index(bar.concept),
             **{
                 name: getattr(bar, name)
                 for name in ("kind", "present", "first", "last", "run", "branch", "only")
             },
-            "phase": bar.form in PHASES,
+            "phase": bar.requirement.shape == "phases",
             "label": bar.label,
-            "reach": _reach(document, index),
+            "reach": _reach(document, bar),
             "block": bar.edges and {"start": float(bar.edges[0]), "end": float(bar.edges[1])},
             "line": bar.requirement.line,
             "span": offsets(span),
-            "locked": bar.place is None,
+            "locked": bar.clause is None,
             "clash": bar.requirement.line in findings.clash,
         }
 
@@ -173,9 +173,9 @@ def _clip(clock: Clock, length: int) -> Json:
     return {"length": length, "seconds": float(clock.seconds), "frames": clock.frames, **times}
 
 
-def _fix(remedy: Remedy, offsets: BrowserOffsets) -> Json:
-    prompt = {} if remedy.prompt is None else {"prompt": remedy.prompt}
-    return {"title": remedy.title, "changes": offsets.changes(remedy.changes), **prompt}
+def _fix(fix: Fix, offsets: BrowserOffsets) -> Json:
+    prompt = {} if fix.prompt is None else {"prompt": fix.prompt}
+    return {"title": fix.label, "changes": offsets.changes(sorted(fix.edits)), **prompt}
 
 
 def view(document: Document, length: int, prompts: Sequence[str] = (), joins: Sequence[float] = ()) -> Json:

@@ -49,7 +49,7 @@ def keywords() -> list[dict[str, str]]:
 
 def forms() -> list[dict[str, str]]:
     # The table is in the parser's order. A reader wants sentences first, and then the simplest.
-    lines = sorted(FORMS.values(), key=lambda form: (form.name != "sentence", len(form.example)))
+    lines = sorted(FORMS.values(), key=lambda form: (form.shape != "sentence", len(form.example)))
     topics = {"Lines": {form.example: form.means for form in lines}, **_MORE_HELP}
     return [
         {"topic": topic, "example": example, "meaning": meaning.replace("`", "")}

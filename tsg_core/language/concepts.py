@@ -94,14 +94,6 @@ class Vocabulary:
         self._concepts[fold(concept.name)] = replace(concept, sentence=True)
         return concept.name
 
-    def __len__(self) -> int:
-        return len(self._concepts)
-
-    def keep(self, count: int) -> None:
-        """Forgets all but the first concepts, after a reading of a line that came to nothing."""
-        while len(self._concepts) > count:
-            self._concepts.popitem()
-
     def declare(self, cursor: Cursor) -> None:
         cursor.take()
         if not (token := cursor.accept("word", "string")):

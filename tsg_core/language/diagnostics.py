@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
-from ..errors import Fix, SpecError
+from ..errors import Change, Fix, SpecError
 from ..logic.clock import Clock
 from ..logic.compiler import demands
 from ..logic.formula import Bound, Hold, Interval, Next, Span, Temporal, names_in
 from ..logic.notation import format_bound, format_interval
 from .concepts import Concept
 from .limits import MAX_ERRORS
-from .lines import Requirement
+from .plain import Requirement
 from .read_back import in_seconds, listed
 from .repairs import label_for, parses, try_these
 from .source import Source, shorten
@@ -138,7 +138,7 @@ def _lines_after(source: Source, lines: Sequence[Requirement], fix: Fix) -> str:
     """The lines that a fix touches, as they are once it is made."""
     edited = []
     for start, end in (line.span for line in lines):
-        edits = tuple((a - start, b - start, text) for a, b, text in fix.edits if start <= a <= end)
+        edits = tuple(Change(a - start, b - start, text) for a, b, text in fix.edits if start <= a <= end)
         edited += [Fix("", edits).apply(source.text[start:end])] if edits else []
     return "\n".join(edited).strip()
 

@@ -7,12 +7,10 @@ from ..logic.formula import Always, And, Atom, Eventually, Formula, Hold, Interv
 from ..logic.grid import Labels
 from ..logic.negation import literal
 from ..logic.runs import stretches
-from .lines import Requirement
-from .meanings import Plain
+from .plain import Plain, Requirement
 from .read_back import amount, change, describe, in_seconds, listed, presence, read_back, when
 from .spec import SpecGrid
 
-_ABOUT_ORDER = ("visit", "absence", "visits", "before", "order")
 _MAX_SIGHTINGS = 4
 _Fault = tuple[str, Sequence[int]]  # in words, and the frames to blame
 
@@ -154,8 +152,13 @@ def explain(grid: SpecGrid, labels: Labels) -> list[LineVerdict]:
             words = read_back(requirement, grid.clock).removesuffix(".")
             verdicts.append(LineVerdict(requirement, True, f"{words}, as required", ()))
         else:
-            words, frames = _joined(_faults(clip, requirement.formula))
-            if requirement.plain and requirement.plain.form in _ABOUT_ORDER:
-                words = _out_of_order(clip, requirement, requirement.plain)
+            plain, stated = requirement.plain, requirement.stated
+            only_the_order_fails = requirement.shape == "phases" and clip.holds(stated)
+            at_fault = (
+                stated if requirement.shape == "phases" and not only_the_order_fails else requirement.formula
+            )
+            words, frames = _joined(_faults(clip, at_fault))
+            if plain and (only_the_order_fails or plain.form.shape == "untimed" or plain.form.changes[1:]):
+                words = _out_of_order(clip, requirement, plain)
             verdicts.append(LineVerdict(requirement, False, words, tuple(frames)))
     return verdicts

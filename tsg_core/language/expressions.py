@@ -20,10 +20,10 @@ from ..logic.formula import (
 from .concepts import Vocabulary
 from .cursor import Cursor
 from .limits import MAX_NESTING
-from .names import long_name
+from .names import take_name
 from .times import parse_interval, parse_time, starts_interval
 
-# These follow a formula in a plain-word line. Anywhere else they are ordinary names.
+# These end the subject of a plain-word line.
 PLAIN_WORDS = {
     *("throughout", "from", "between", "before", "after", "at", "then"),
     *("sometime", "sometimes", "appears", "appear", "leaves", "leave"),
@@ -66,22 +66,19 @@ class FormulaParser:
         cursor = self._cursor
         first = cursor.peek()
         left = self._unary()
-        # `dog until 3s` is a plain-word line.
-        if cursor.peek(1).kind == "number" or not (cursor.accept("U") or cursor.accept_word("u")):
+        if not (cursor.accept("U") or cursor.accept_word("u")):
             return left
         return Until(parse_interval(cursor), left, self._nested(self._until), span=cursor.since(first))
 
     def _operand_follows(self, ahead: int) -> bool:
-        """Tells the operator in `g dog` and `no cat` from the name in `g throughout` and `g u dog`."""
+        """Tells the operator in `g dog` and `no cat` from the name in `g & dog` and `g u dog`."""
         cursor = self._cursor
         word, after = cursor.word(ahead), cursor.peek(ahead + 1).kind
         if word == "u":
             return after not in _OPERAND_STARTS and after != "["
-        if word in ("leaves", "leave"):  # also a noun
-            return cursor.word(ahead + 1) != "at"
         if self._long_names and cursor.peek(ahead).kind == "number":  # no 3d printer
             return True
-        return word not in PLAIN_WORDS and cursor.peek(ahead).kind in _OPERAND_STARTS
+        return cursor.peek(ahead).kind in _OPERAND_STARTS
 
     def _operator(self) -> str:
         word = self._cursor.word()
@@ -116,12 +113,10 @@ class FormulaParser:
 
     def _primary(self) -> Formula:
         cursor = self._cursor
-        if self._long_names and (token := long_name(cursor)):
+        if token := take_name(cursor, self._long_names):
             return Atom(self._vocabulary.use(cursor, token), span=token.span)
         if token := cursor.accept("true", "false"):
             return Constant(token.kind == "true", span=token.span)
-        if token := cursor.accept("word", "string"):
-            return Atom(self._vocabulary.use(cursor, token), span=token.span)
         if not (opening := cursor.accept("(")):
             raise cursor.expected("a concept", self._missing_operand())
         formula = self._nested(self.formula)

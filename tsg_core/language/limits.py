@@ -6,8 +6,5 @@ MAX_CONCEPTS = 128
 MAX_PHASES = 32  # in one `then` line
 MAX_VISITS = 16  # in `bus 16 times`
 MAX_SENTENCES = 64
-# Lines that are not formulas with one-word names take longer to read. Words here count numbers and signs too.
-MAX_WORDS = 5000
-MAX_LINE_WORDS = 400
 MAX_ERRORS = 100  # lines after that many bad ones are not read
 MAX_DIGITS = 30

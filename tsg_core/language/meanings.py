@@ -1,12 +1,11 @@
 """The formula that each plain-word form stands for."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise, permutations
 
 from ..logic.formula import (
     END,
-    HALF_SECOND,
     START,
     WHOLE,
     Always,
@@ -25,30 +24,7 @@ from ..logic.formula import (
     operands_of,
 )
 from ..logic.negation import opposite
-
-
-@dataclass(frozen=True)
-class Plain:
-    """A plain-word line as it was written. An interval's span covers its words, such as `from 1s to 3s`."""
-
-    form: str  # a name in `forms.FORMS`
-    subjects: tuple[Formula, ...]
-    intervals: tuple[Interval, ...] = (WHOLE,)  # one for each event or phase
-    only: bool = False
-    duration: Bound = HALF_SECOND
-    count: int = 1
-    gaps: tuple[Interval, ...] = ()  # where a timed sentence is absent
-
-    @property
-    def subject(self) -> Formula:
-        return self.subjects[0]
-
-    @property
-    def interval(self) -> Interval:
-        return self.intervals[0]
-
-
-Meaning = Callable[[Plain], Formula]
+from .plain import Plain
 
 
 def _frame(interval: Interval) -> Bound:
@@ -73,15 +49,11 @@ def _absent(subject: Formula, gaps: Sequence[Interval]) -> list[Formula]:
 
 def _kept_to_its_time(plain: Plain, formula: Formula) -> Formula:
     gaps = gap(None, plain.interval) + gap(plain.interval, None) if plain.only else ()
-    return all_of(formula, *_absent(plain.subject, gaps))
+    return all_of(formula, *(part for thing in plain.things for part in _absent(thing, gaps)))
 
 
 def throughout(plain: Plain) -> Formula:
     return _kept_to_its_time(plain, Always(plain.interval, plain.subject))
-
-
-def never(plain: Plain) -> Formula:
-    return Always(plain.interval, Not(plain.subject))
 
 
 def sometime(plain: Plain) -> Formula:
@@ -163,17 +135,17 @@ class _Phase:
         )
 
     def denies(self, other: "_Phase") -> bool:
-        # In `dog then no dog`, each phase already denies the other.
-        is_opposite = other.formula == Not(self.formula) or Not(other.formula) == self.formula
-        return not (is_opposite or self.needs(other))
+        # In `dog then no dog`, the second phase already denies the first.
+        return not (Not(other.formula) == self.formula or self.needs(other))
 
 
 def _rivals(subjects: Sequence[Formula]) -> list[list[Formula]]:
     """What each phase denies: the other phases or, if one phase holds another, the parts that it lacks."""
-    others = [_Phase(subject) for subject in dict.fromkeys(subjects)]
-    if any(a.needs(b) for a, b in permutations(others, 2)):
+    parts: Iterable[Formula] = dict.fromkeys(subjects)
+    if any(a.needs(b) for a, b in permutations(map(_Phase, parts), 2)):
         parts = dict.fromkeys(part for subject in subjects for part in operands_of(subject, And))
-        others = [_Phase(part) for part in parts if not isinstance(part, Not)]
+    # To deny `no cat` would be to ask for a cat.
+    others = [_Phase(part) for part in parts if not isinstance(part, Not)]
     return [[other.formula for other in others if phase.denies(other)] for phase in map(_Phase, subjects)]
 
 
@@ -182,8 +154,10 @@ def _alone(subjects: Sequence[Formula]) -> list[Formula]:
 
 
 def then(plain: Plain) -> Formula:
+    """The paper's template, which gives each phase its share, and the order, which forbids going back."""
     phases = _alone(plain.subjects)
-    return And(tuple(Hold(equal_part(index, len(phases)), phase) for index, phase in enumerate(phases)))
+    holds = (Hold(equal_part(index, len(phases)), phase) for index, phase in enumerate(phases))
+    return And((*holds, replace(order(plain), interval=Interval(implied=True))))
 
 
 def spans(plain: Plain) -> Formula:
@@ -194,11 +168,13 @@ def choice(plain: Plain) -> Formula:
     return Or(tuple(Always(plain.interval, option) for option in _alone(plain.subjects)))
 
 
-def order(plain: Plain) -> Formula:
+def order(plain: Plain) -> Until:
     """Each phase alone in turn. Between two there may be a pause or an overlap, and nothing else."""
     subjects, rivals, alone = plain.subjects, _rivals(plain.subjects), _alone(plain.subjects)
-    formula: Formula = And((alone[-1], Always(WHOLE, all_of(*map(Not, rivals[-1] or [Not(subjects[-1])])))))
+    formula: Formula = And(
+        (alone[-1], Always(WHOLE, all_of(*map(opposite, rivals[-1] or [Not(subjects[-1])]))))
+    )
     for index in reversed(range(len(subjects) - 1)):
         others = [Not(rival) for rival in rivals[index] if rival in rivals[index + 1]]
-        formula = And((alone[index], Until(WHOLE, all_of(Not(alone[index + 1]), *others), formula)))
-    return Until(WHOLE, all_of(*map(Not, rivals[0] or [alone[1]])), formula)
+        formula = And((alone[index], Until(WHOLE, all_of(opposite(alone[index + 1]), *others), formula)))
+    return Until(WHOLE, all_of(*map(opposite, rivals[0] or [alone[1]])), formula)

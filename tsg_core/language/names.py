@@ -1,25 +1,42 @@
-"""Reads a name of several words, and refuses one that holds a verb or a word about time."""
+"""Reads a name of several words. The words before the time are the name, unless one of them is listed."""
 
+import difflib
 from collections.abc import Sequence
 
 from ..logic.formula import Span
 from .cursor import Cursor
-from .inflection import stems
+from .inflection import ends_in_s, is_form_of, stems
 from .lexer import Token
 from .source import shorten
-from .words import BEFORE_A_NAME, DESCRIBING, NEVER_IN_NAMES, NEVER_LAST, PLURAL_NOUNS, PREPOSITIONS, VERBS
+from .words import (
+    ARTICLES,
+    BEFORE_A_NAME,
+    DESCRIBING,
+    NEGATIONS,
+    NEVER_IN_NAMES,
+    NEVER_LAST,
+    NOBODY,
+    PEOPLE,
+    PLURAL_NOUNS,
+    PREPOSITIONS,
+    VERB_PARTICLES,
+    VERBS,
+)
 
 _INSIDE = ("word", "number", "X", "hold", "true", "false")  # `next` and `hold` are words there
+_CHANGES = ("appears", "arrives", "disappears", "leaves", "vanishes")
+_NEAR_MISS = 0.85
 
 
-def _is_plural(word: str) -> bool:
-    return word.endswith("s") and not word.endswith(("ss", "us", "is", "'s")) and len(word) > 3
+def is_negation(word: str) -> bool:
+    return word in NEGATIONS or word in NOBODY or word.endswith("n't")
 
 
-def _is_verb(words: Sequence[str], index: int, singular: bool, at_a_moment: bool) -> bool:
-    """Whether the word is a verb, judged from the lists, its ending and its neighbours."""
-    word, previous, following = words[index], words[index - 1], "".join(words[index + 1 : index + 2])
-    is_participle = previous.endswith("ing") and not VERBS.isdisjoint(stems(previous))
+def _is_verb(previous: str, word: str, following: str) -> bool:
+    """Whether this is a listed verb, in a place where it cannot be a noun."""
+    if not previous:  # `stop the rain`, but `stop sign`
+        return word in VERBS and following in ARTICLES
+    is_participle = previous.endswith("ing") and is_form_of(previous, VERBS)
     if (
         previous in DESCRIBING | PREPOSITIONS
         or is_participle
@@ -27,64 +44,68 @@ def _is_verb(words: Sequence[str], index: int, singular: bool, at_a_moment: bool
         or previous.isdigit()
     ):
         return False
-    ends_a_clause = not following or following in PREPOSITIONS or following in BEFORE_A_NAME
-    if word.endswith("ed"):
-        return not following and not VERBS.isdisjoint(stems(word))
-    if not _is_plural(word) and word not in ("goes", "does", "has"):
-        is_plural_subject = _is_plural(previous) or previous in ("people", "men", "women", "children", "they")
-        return word in VERBS and is_plural_subject and ends_a_clause and previous != "sports"
-    if word.endswith(("izes", "ifies", "tens", "dens")) and word not in PLURAL_NOUNS:
-        return True
-    if word in PLURAL_NOUNS:
-        return (singular and ends_a_clause) or following in (
-            "up",
-            "off",
-            "down",
-            "out",
-            "away",
-            *BEFORE_A_NAME,
-        )
-    return not VERBS.isdisjoint(stems(word)) or (
-        ends_a_clause and (singular or at_a_moment or bool(following))
-    )
+    if word in VERBS:  # `birds fly away`
+        return following in VERB_PARTICLES and (ends_in_s(previous) or previous in PEOPLE)
+    if word.endswith("s"):
+        return word not in PLURAL_NOUNS and is_form_of(word, VERBS)
+    return word.endswith("ed") and not following and not VERBS.isdisjoint(stems(word))
 
 
-def find_verb(words: Sequence[str], at_a_moment: bool = False) -> int | None:
-    """Where the first verb is among lower-case words, if they seem to hold one."""
-    singular = words[0] in ("a", "an", "one", "he", "she", "it")
-    start = 2 if words[0] in BEFORE_A_NAME else 1
-    found = (
-        i for i in range(start, len(words)) if _is_verb(words, i, singular and "of" not in words, at_a_moment)
-    )
-    return next(found, None)
+def find_verb(words: Sequence[str]) -> int | None:
+    """Where the first listed verb is among lower-case words."""
+    start = int(words[0] in BEFORE_A_NAME)
+    neighbours = zip(["", *words[start:]], words[start:], [*words[start + 1 :], ""], strict=False)
+    return next((place for place, near in enumerate(neighbours, start) if _is_verb(*near)), None)
 
 
 def _check(cursor: Cursor, tokens: Sequence[Token]) -> None:
     words = [token.text.lower() for token in tokens]
     for token, word in zip(tokens, words, strict=True):
+        if is_negation(word):
+            raise cursor.error(
+                token.span,
+                f"`{token.text}` denies something, and cannot be part of a name. To keep a thing out, "
+                "name it as in `no person before 2s` or `never rain`.",
+            )
         if word in NEVER_IN_NAMES or (token is tokens[-1] and word in NEVER_LAST):
             raise cursor.error(
                 token.span, f"`{token.text}` cannot be read here. If it is part of a name, quote it."
             )
-    end = tokens[-1].span.end
-    at_a_moment = cursor.source.text[end : end + 7].lower().startswith((" at ", " by ", " after "))
-    if (index := find_verb(words, at_a_moment)) is not None:
-        message = f"`{shorten(tokens[index].text)}` looks like a verb, and its timing is not guessed at."
-        raise cursor.error(tokens[index].span, f"{message} If it is part of a name, quote the name.")
+    verb = find_verb(words)
+    is_misspelt = words[-1] not in (*_CHANGES, "leave") and difflib.get_close_matches(
+        words[-1], _CHANGES, 1, _NEAR_MISS
+    )
+    if verb is not None or is_misspelt:
+        token = tokens[-1 if verb is None else verb]
+        raise cursor.error(
+            token.span,
+            f"`{shorten(token.text)}` looks like a verb, and only `appears` and `leaves` say when. Write "
+            "one of those or a timed sentence, or quote the name.",
+        )
 
 
-def long_name(cursor: Cursor) -> Token | None:
-    """Takes a run of two or more words as one token, without its article."""
+def take_name(cursor: Cursor, several_words: bool) -> Token | None:
+    """Takes the name that stands here, without its article, as one token."""
     if cursor.word() in BEFORE_A_NAME and cursor.peek(1).kind == "string":
         cursor.take()
         return cursor.take()
     count = 0
-    while cursor.peek(count).kind in _INSIDE:
+    while cursor.peek(count).kind in _INSIDE and not (count and _is_until(cursor, count)):
         count += 1
-    if count < 2:
-        return None
+    has_article = count > 1 and cursor.word() in BEFORE_A_NAME
+    if count < 2 or not (several_words or (has_article and count == 2)):
+        if several_words and cursor.word() in NOBODY:
+            _check(cursor, [cursor.peek()])
+        return cursor.accept("word", "string")
     tokens = [cursor.take() for _ in range(count)]
     _check(cursor, tokens)
-    first = tokens[1 if tokens[0].text.lower() in BEFORE_A_NAME else 0]
-    span = Span(first.span.start, tokens[-1].span.end)
+    span = Span(tokens[has_article].span.start, tokens[-1].span.end)
     return Token("word", cursor.source[span], span)
+
+
+def _is_until(cursor: Cursor, ahead: int) -> bool:
+    """`u` is the operator between two names, and a name's own word elsewhere, as in `a u turn sign`."""
+    is_between = ahead == 1 and cursor.peek(2).kind != "end" and cursor.peek(3).kind not in _INSIDE
+    return cursor.word(ahead) == "u" and (
+        is_between or cursor.peek(ahead + 1).kind in ("[", "(", "!", "string")
+    )

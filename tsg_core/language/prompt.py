@@ -2,12 +2,15 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
-from ..logic.formula import Span
+from ..logic.formula import WHOLE, Always, And, Span, is_state, names_in, operands_of, without
+from ..logic.negation import mentions
 from .concepts import Concept
 from .folding import fold
 from .search import STOPS, PromptText
+from .source import shorten
 from .spec import Spec
 
 
@@ -73,3 +76,41 @@ def find_phrase(prompt: str, words: str) -> str | None:
 def contains(text: str, words: str) -> bool:
     """Whether these very words stand whole in the text."""
     return any(map(str.isalnum, words)) and bool(_searchable(text).find(words))
+
+
+def is_in_prompt(concept: Concept, prompt: str) -> bool:
+    return any(find_phrase(prompt, phrase.words) for phrase in concept.phrases)
+
+
+def unprompted(spec: Spec, prompt: str) -> list[str]:
+    """The concepts that must never show and that the prompt does not name, so that none can be steered."""
+    wanted = {each.atom.name for line in spec.requirements for each in mentions(line.formula) if each.present}
+    parts = (part for line in spec.requirements for part in operands_of(line.formula, And))
+    states = (part.operand for part in parts if isinstance(part, Always) and part.interval == WHOLE)
+    banned = {
+        each.atom.name
+        for state in states
+        if is_state(state)
+        for each in mentions(state)
+        if each.branch is None
+    }
+    text = prompt_with_sentences(spec, prompt)
+    return [
+        name
+        for name in spec.concepts
+        if name in banned - wanted and not is_in_prompt(spec.concept(name), text)
+    ]
+
+
+def steerable(spec: Spec, prompt: str) -> tuple[Spec, list[str]]:
+    """The spec without its `unprompted` concepts, and a note on each. The checker still looks for them."""
+    if not (names := unprompted(spec, prompt)):
+        return spec, []
+    lines = [replace(line, formula=without(line.formula, names)) for line in spec.requirements]
+    vocabulary = {name: concept for name, concept in spec.vocabulary.items() if name not in names}
+    rest = replace(
+        spec, requirements=tuple(line for line in lines if names_in(line.formula)), vocabulary=vocabulary
+    )
+    return rest, [
+        f"The prompt does not name {shorten(name)}, so only the checker can keep it out." for name in names
+    ]

@@ -22,12 +22,12 @@ from ..logic.formula import (
     Or,
     Until,
     is_state,
+    names_in,
 )
 from ..logic.negation import Mention, literal
 from ..logic.notation import format_bound
-from .forms import FORMS
-from .lines import Requirement
-from .meanings import Plain
+from .forms import APPEARS, LEAVES
+from .plain import Plain, Requirement
 
 _PARTS = {
     (Fraction(0), Fraction(1, 2)): "the first half",
@@ -154,25 +154,23 @@ def change(formula: Formula) -> tuple[str, bool, Interval] | None:
 
 def read_back(requirement: Requirement, clock: Clock | None = None) -> str:
     """One sentence. With a clock, shares of the clip are given in seconds."""
-    if found := change(requirement.formula):
+    plain = requirement.plain
+    if not plain and (found := change(requirement.formula)):
         name, appears, interval = found
-        start, verb, end = ("absent", "appears", "stays") if appears else ("present", "leaves", "stays away")
-        return f"{name} is {start} at first, {verb} {when(interval, clock, sometime=True)}, and {end}."
-    if requirement.plain and requirement.plain.form not in ("appears", "leaves"):
-        return _plain(requirement.plain, requirement.formula, clock)
-    return f"{describe(requirement.formula, clock)}."
+        plain = Plain(APPEARS if appears else LEAVES, (Atom(name),), (interval,))
+    return _plain(plain, requirement.stated, clock) if plain else f"{describe(requirement.formula, clock)}."
 
 
-def _plain(plain: Plain, formula: Formula, clock: Clock | None) -> str:
+def _plain(plain: Plain, stated: Formula, clock: Clock | None) -> str:
     """Fills in the form's own sentence."""
     names = [
         s.name if isinstance(s, Atom) else f"({describe(s, clock, nested=True)})" for s in plain.subjects
     ]
     spans = [when(interval, clock) for interval in plain.intervals]
-    written = formula.operands[0] if plain.only and isinstance(formula, And) else formula
-    form = FORMS[plain.form]
-    text = form.reads.format(
-        formula=describe(written, clock) if "{formula}" in form.reads else "",
+    if plain.listed and plain.form.changes:
+        names = [f"each of {listed(names_in(plain.subject))}"]
+    text = plain.form.reads.format(
+        formula=describe(stated, clock) if "{formula}" in plain.form.reads else "",
         names=names,
         sequence=", then ".join(names),
         schedule=", then ".join(f"{name} {span}" for name, span in zip(names, spans, strict=False)),

@@ -3,14 +3,21 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
-from ..logic.formula import END, Atom, Bound, Interval
+from ..errors import SpecError
+from ..logic.formula import END, Atom, Bound, Interval, Span
 from .concepts import Vocabulary
-from .cursor import Cursor
-from .lexer import tokenize
-from .meanings import Plain, gap
+from .cursor import Cursor, spelling
+from .forms import SENTENCE
+from .grammar import denies_a_name, trimmed
+from .lexer import Token, tokenize
+from .meanings import gap
+from .plain import Plain
 from .source import Source
-from .statements import as_sentence, lines, sentence_time
+from .statements import continues, is_bullet, is_temporal, lines
+from .whens import When, parse_when
+from .words import LABELS
 
 _TIME = r"\d[\d.:]{0,8} ?(?:s|secs?|seconds?|秒)?"
 _RANGE = rf"(?=[^\n]{{0,24}}?(?:\d ?(?:s|秒)|:\d\d)){_TIME} ?[-–—~～] ?{_TIME}"
@@ -21,10 +28,92 @@ _FURTHER_RANGE = re.compile(
 )
 
 
+_AFTER_A_RANGE = {":", "-", ",", "->", "=", "|"}
+
+
+def _take_label(cursor: Cursor) -> None:
+    """Takes `Shot 1` or `Intro:`, if a range that opens a sentence follows it."""
+    start = cursor.index
+    while spelling(cursor.peek()) == "*":
+        cursor.take()
+    if cursor.accept_word(*LABELS):
+        is_numbered = cursor.peek(1).kind != "-" and bool(cursor.accept("number"))
+        while cursor.peek().kind in (":", ",") or spelling(cursor.peek()) == "*":
+            cursor.take()
+        after = cursor.index
+        if parse_when(cursor) and (is_numbered or cursor.peek().kind == ":") and cursor.peek().kind != "end":
+            start = after
+    cursor.index = start
+
+
+def sentence_time(cursor: Cursor) -> When | None:
+    """Takes the range that opens a timed sentence, with the marks around it."""
+    while is_bullet(cursor.peek()):
+        cursor.take()
+    _take_label(cursor)
+    start = cursor.index
+    found = parse_when(cursor)
+    if found and cursor.tokens[start].kind in ("(", "["):  # the brackets stay when the range is dragged
+        inside = Span(cursor.tokens[start + 1].span.start, cursor.peek(-2).span.end)
+        found = When(found.kind, replace(found.interval, span=inside))
+    elif not found and cursor.accept("(", "["):  # (0-2s: a baker kneads dough)
+        found = parse_when(cursor)
+    written = cursor.tokens[start : cursor.index]
+    marks: list[str] = []
+    while spelling(cursor.peek()) == "*" or (":" not in marks and cursor.peek().kind in _AFTER_A_RANGE):
+        marks.append(cursor.take().kind)
+    if not found or found.kind not in ("span", "stay", "all", "in", "edge", "whole"):
+        return None
+    # Without a colon, `start -> end` and `always dog` are formulas.
+    no_formula = any(t.kind == "number" for t in written) or any(
+        a.kind == b.kind == "word" for a, b in pairwise(written)
+    )
+    return found if ":" in marks or (no_formula and found.kind != "whole") else None
+
+
+def as_sentence(source: Source, line: Sequence[Token]) -> list[Token] | None:
+    """The line with its free text as one token, if it starts with a time range.
+
+    Without a colon or brackets, `after 1s no rain` is the line `no rain after 1s`.
+    """
+    cursor = Cursor(source, line)
+    try:
+        if not sentence_time(cursor) or cursor.peek().kind == "end":
+            return None
+        is_marked = any(token.kind in ("(", "[") for token in line[: cursor.index]) or cursor.peek(
+            -1
+        ).text in (":", "*")
+        if not is_marked and denies_a_name(Cursor(source, trimmed([t for t in line if t.kind != "comment"]))):
+            return None
+    except SpecError:  # reported when the line is parsed
+        return None
+    head, start = line[: cursor.index], cursor.peek().span.start
+    text = source.text[start : line[-1].span.end].rstrip()
+    unclosed = sum((token.kind in ("(", "[")) - (token.kind in (")", "]")) for token in head)
+    if unclosed:
+        if text[-1] not in ")]）】":
+            return None
+        text = text[:-1].rstrip()
+    return [*head, Token("sentence", text, Span(start, start + len(text)))]
+
+
+def with_sentences(source: Source, tokens: Sequence[Token]) -> list[Token]:
+    marked: list[Token] = []
+    above: list[Token] = []
+    for line, line_break in lines(tokens):
+        # After `G` or `G[`, a range at the start of a line is that operator's interval.
+        opened = above and (above[-1].kind == "(" or any(token.kind == "[" for token in above[-2:]))
+        awaited = opened or (above and is_temporal(above[-1]) and continues(above))
+        sentence = as_sentence(source, line) if line and not awaited else None
+        marked += (sentence or line) + line_break
+        above = [token for token in sentence or line if token.kind != "comment"] or above
+    return marked
+
+
 def parse_sentence(cursor: Cursor, vocabulary: Vocabulary) -> Plain:
     when, text = sentence_time(cursor), cursor.tokens[-1]
     assert when is not None
-    return Plain("sentence", (Atom(vocabulary.use_sentence(cursor, text), span=text.span),), (when.interval,))
+    return Plain(SENTENCE, (Atom(vocabulary.use_sentence(cursor, text), span=text.span),), (when.interval,))
 
 
 def _yielding(interval: Interval, starts: Sequence[Bound]) -> Interval:

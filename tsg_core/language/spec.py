@@ -15,10 +15,12 @@ from .concepts import Concept
 from .diagnostics import Diagnostic, diagnose
 from .lexer import Token, tokenize
 from .limits import MAX_CHARACTERS, MAX_ERRORS
-from .lines import Reader, Requirement, in_reading_order
+from .lines import Reader, in_reading_order
+from .plain import Requirement
 from .repairs import with_fixes
+from .sentences import with_sentences
 from .source import Source
-from .statements import statements, with_sentences
+from .statements import statements
 
 _ERRORS_WITH_FIXES = 10  # each fix is tried out, which takes time
 

@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from ..errors import Fix
+from ..errors import Change, Fix
 from ..logic.formula import END, WHOLE, Bound, Interval, Span
 from ..logic.limits import MAX_SECONDS
 from .cursor import Cursor, Phrases, spelling
@@ -103,6 +103,7 @@ class Amount:
     span: Span
     digits: Span | None = None  # None for `the end`
     from_end: bool = False
+    is_fraction: bool = False  # as in 2/3
 
     def bound(self, cursor: Cursor) -> Bound:
         unit = self.unit or END
@@ -160,7 +161,8 @@ def parse_amount(cursor: Cursor, decimal_comma: bool = True) -> Amount:
     elif cursor.word() and cursor.word() not in ("到", "至") and cursor.peek().span.start == digits.end:
         raise cursor.expected("a unit of time", f"{_HOW} For a video frame, write frame 12.")
     from_end = bool(unit and cursor.accept_phrase(_BEFORE_THE_END))
-    return Amount(number, unit, cursor.since(first), digits, from_end)
+    is_fraction = any(c in "/⁄" or "FRACTION" in unicodedata.name(c, "") for c in cursor.source[digits])
+    return Amount(number, unit, cursor.since(first), digits, from_end, is_fraction)
 
 
 def parse_time(cursor: Cursor) -> Bound:
@@ -178,8 +180,10 @@ def ordered(cursor: Cursor, interval: Interval) -> Interval:
         and not low.from_end
     ):
         fixes = []
-        if (a := low.digits) and (b := high.digits):
-            fixes = [Fix("Swap the two times", ((*a, cursor.source[b]), (*b, cursor.source[a])))]
+        own_units = low.span != low.digits and high.span != high.digits
+        a, b = (low.span, high.span) if own_units else (low.digits, high.digits)
+        if a and b:
+            fixes = [Fix("Swap the two times", (Change(*a, cursor.source[b]), Change(*b, cursor.source[a])))]
         message = "This window ends before it starts. Put the earlier time first."
         raise cursor.error(interval.span, message, *fixes)
     return interval

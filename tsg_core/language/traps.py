@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ..errors import Fix
+from ..errors import Change, Fix
 from ..logic.clock import Clock
 from ..logic.formula import (
     END,
@@ -32,12 +32,14 @@ from ..logic.negation import mentions
 from ..logic.notation import format_bound, format_formula, format_name
 from ..logic.runs import runs_of
 from ..logic.windows import windows
-from .lines import Requirement
-from .meanings import Plain
+from .folding import fold
+from .forms import APPEARS, HOLD, LEAVES, THROUGHOUT
+from .plain import Plain, Requirement
 from .read_back import amount, in_seconds
 from .sentences import one_to_a_line
 from .source import Source, shorten
 from .times import with_unit
+from .words import NEGATIONS
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Trap:
 
 
 def _write(span: Span, text: str) -> Fix:
-    return Fix("", ((*span, text),))
+    return Fix("", (Change(*span, text),))
 
 
 def _rounded(time: Fraction, way: Callable[[Fraction], int]) -> str:
@@ -66,7 +68,7 @@ def _is_bare(source: Source, bound: Bound) -> bool:
 
 def _in_seconds(source: Source, bounds: Sequence[Bound]) -> Fix:
     return Fix(
-        "", tuple((*span, with_unit(source[span])) for span in {bound.span for bound in bounds} if span)
+        "", tuple(Change(*span, with_unit(source[span])) for span in {bound.span for bound in bounds} if span)
     )
 
 
@@ -113,7 +115,7 @@ def _bare_numbers(source: Source, clock: Clock, line: Requirement) -> Iterator[T
             message = (
                 f"{source[first.span]} has no unit, so it is a share of the clip: {amount(first, clock)}."
             )
-            shares = {(*b.span, f"{float(b.value) * 100:g}%") for b in bare if b.span}
+            shares = {Change(*b.span, f"{float(b.value) * 100:g}%") for b in bare if b.span}
             fixes = (_in_seconds(source, bare), Fix("", tuple(sorted(shares))))
             yield Trap(first.span, message, fixes)
 
@@ -121,7 +123,7 @@ def _bare_numbers(source: Source, clock: Clock, line: Requirement) -> Iterator[T
 def _is_timed_presence(plain: Plain, clock: Clock) -> bool:
     is_part = clock.offsets(plain.interval) != (0, clock.last)
     is_presence = all(isinstance(node, Atom | And | Or) for node in walk(plain.subject))
-    return plain.form in ("throughout", "hold") and is_part and is_presence
+    return plain.form in (THROUGHOUT, HOLD) and is_part and is_presence
 
 
 def _keeping_out(source: Source, line: Requirement, plain: Plain) -> Iterator[Fix]:
@@ -129,7 +131,7 @@ def _keeping_out(source: Source, line: Requirement, plain: Plain) -> Iterator[Fi
     if not (span := plain.interval.span):
         return
     name, time = format_formula(plain.subject), source[span]
-    if plain.form == "hold" or not isinstance(plain.subject, Atom):
+    if plain.form is HOLD or not isinstance(plain.subject, Atom):
         yield _write(Span(span.start, span.start), "only ")
         return
     low, high = plain.interval.low, plain.interval.high
@@ -180,7 +182,7 @@ def _never_forbidden(source: Source, lines: Sequence[Requirement], clock: Clock)
             fixes = [
                 Fix(
                     "Keep it out at all other times",
-                    ((line.span.start, line.span.start, "\n".join([*absences, ""])),),
+                    (Change(line.span.start, line.span.start, "\n".join([*absences, ""])),),
                 )
             ]
         message = (
@@ -190,15 +192,26 @@ def _never_forbidden(source: Source, lines: Sequence[Requirement], clock: Clock)
 
 
 def _run_together(line: Requirement) -> Iterator[Trap]:
-    if line.plain and line.plain.form == "sentence" and (apart := one_to_a_line(line.source)) != line.source:
+    if line.shape == "sentence" and (apart := one_to_a_line(line.source)) != line.source:
         message = "The rest of the line is one sentence, so the later times in it are only text."
-        yield Trap(line.span, message, (Fix("Give each sentence its own line", ((*line.span, apart),)),))
+        yield Trap(
+            line.span, message, (Fix("Give each sentence its own line", (Change(*line.span, apart),)),)
+        )
+
+
+def _denying_sentence(source: Source, line: Requirement) -> Iterator[Trap]:
+    if line.plain and line.shape == "sentence" and (words := line.plain.subject.span):
+        text = source[words].rstrip(".")
+        if fold(text).partition(" ")[0] in NEGATIONS and (time := line.plain.interval.span):
+            message = "This is added to the prompt as a sentence, and a model may draw what it denies."
+            yield Trap(line.span, message, (_write(line.span, f"{text} {source[time]}"),))
 
 
 def traps(source: Source, lines: Sequence[Requirement], clock: Clock) -> Iterator[Trap]:
     for line in lines:
         yield from _untimed(line)
         yield from _run_together(line)
+        yield from _denying_sentence(source, line)
         yield from _bare_numbers(source, clock, line)
     yield from _never_forbidden(source, lines, clock)
 
@@ -211,9 +224,9 @@ def window_fixes(source: Source, clock: Clock, node: Temporal) -> Iterator[Fix]:
             end = format_bound(clock.bound(clock.last))
             if interval.high.in_frames:
                 span, end = interval.high.digits or span, str(round(clock.seconds * clock.fps))
-            edits = [(*span, end)]
+            edits = [Change(*span, end)]
             if "/" in end and (low := interval.low).span:  # as a word, the end lends the start no unit
-                edits = [(*low.span, format_bound(low)), (*span, "end")]
+                edits = [Change(*low.span, format_bound(low)), Change(*span, "end")]
             yield Fix(f"End it with the clip, at {in_seconds(clock.seconds)}", tuple(edits))
     elif bare := [bound for bound in (interval.low, interval.high) if _is_bare(source, bound)]:
         yield _in_seconds(source, bare)
@@ -228,20 +241,22 @@ def _change(source: Source, line: Requirement, verb: str) -> str:
 
 def clash_fixes(source: Source, lines: Sequence[Requirement]) -> Iterator[Fix]:
     """`cat appears at 1s` and `cat leaves at 4s` each speak of the whole clip, and have to be one line."""
-    plains = [line.plain for line in lines if line.plain and line.plain.form in ("appears", "leaves")]
+    plains = [line.plain for line in lines if line.plain and len(line.plain.form.changes) == 1]
     if len(plains) != len(lines) or len({plain.subject for plain in plains}) != 1:
         return
     name = format_formula(plains[0].subject)
-    if len(lines) == 1 and plains[0].form == "appears":  # at the very start, before which it cannot be absent
+    if len(lines) == 1 and plains[0].form is APPEARS:  # at the very start, before which it cannot be absent
         yield _write(lines[0].span, f"{name} throughout")
     if len(lines) != 2 or plains[0].form == plains[1].form:
         return
     top, bottom = sorted(lines, key=lambda line: line.span)
-    appears, leaves = lines if plains[0].form == "appears" else reversed(lines)
-    a, b = (plain.interval.low for plain in sorted(plains, key=lambda plain: plain.form))
+    appears, leaves = lines if plains[0].form is APPEARS else reversed(lines)
+    a, b = (plain.interval.low for plain in sorted(plains, key=lambda plain: plain.form is LEAVES))
     events = _change(source, appears, "appears"), _change(source, leaves, "leaves")
     if a.compares_with(b) and a.value > b.value:
         events = _change(source, leaves, "leaves"), _change(source, appears, "returns")
     line_break = re.match(r"[ \t]*(\r\n?|\n)?", source.text[bottom.span.end :])
     end = bottom.span.end + (line_break.end() if line_break else 0)
-    yield Fix("", ((*top.span, f"{name} {events[0]} and {events[1]}"), (bottom.span.start, end, "")))
+    yield Fix(
+        "", (Change(*top.span, f"{name} {events[0]} and {events[1]}"), Change(bottom.span.start, end, ""))
+    )

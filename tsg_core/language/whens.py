@@ -10,9 +10,10 @@ from .cursor import Cursor, Phrases, spelling
 from .limits import MAX_VISITS
 from .times import NUMBERS, TIME_OPENERS, UNITS, Amount, ordered, parse_amount, starts_time
 
-# at: one frame. span: a stretch. all: a stretch that is to be filled, as after `for`. in: somewhere inside.
-# by: up to then. edge: one end of the clip. whole: all of it. long: a duration. count: a number of visits.
-Kind = Literal["at", "span", "all", "in", "by", "edge", "whole", "long", "count"]
+# at: one frame. span: a stretch. stay: one written as `at 2s until 4s`. all: one that is to be filled, as
+# after `for`. in: somewhere inside. by: up to then. edge: one end of the clip. whole: all of it.
+# long: a duration. count: a number of visits.
+Kind = Literal["at", "span", "stay", "all", "in", "by", "edge", "whole", "long", "count"]
 
 _CLIPS = ("clip", "video", "shot", "scene", "film", "animation", "time", "duration", "length", "way")
 _ALL_OF_IT = [
@@ -42,6 +43,8 @@ _LEADS = {
     "during": "during | over | through",
     "for": "for | throughout | for all of | all through | lasting",
     "near": "near | towards | toward",
+    "just before": "just before | right before | shortly before | immediately before",
+    "just after": "just after | right after | shortly after | immediately after",
 }
 _ROLES = {phrase.strip(): role for role, phrases in _LEADS.items() for phrase in phrases.split("|")}
 _LEAD = Phrases(" | ".join(_ROLES))
@@ -63,7 +66,7 @@ _COUNTS = {"once": 1, "twice": 2, "thrice": 3}
 _AT_LEAST, _OR_MORE = Phrases("at least"), Phrases("or more")
 _TIMES = Phrases("times | time | separate times | or more times")
 # Most words open no time, and are passed over at once.
-_OPENERS = {
+TIME_WORDS = {
     *(word for phrases in (_WHOLE, _LEAD, _AT_FIRST, _SIDE) for word in phrases.by_first_word),
     *_COUNTS,
     *TIME_OPENERS,
@@ -169,17 +172,16 @@ def _count(cursor: Cursor) -> When | None:
     return When("count", count=count)
 
 
-def _one_unit(low: Amount, high: Amount) -> tuple[Amount, Amount]:
-    """A unit covers both ends of a range."""
-    if not low.unit and high.digits and not high.from_end:
-        return replace(low, unit=high.unit), high
-    is_the_end = high.number == 1 and high.number < low.number
-    if not high.unit and low.digits and not low.from_end and not is_the_end:
-        return low, replace(high, unit=low.unit)
-    return low, high
+def _borrowing(bare: Amount, other: Amount, turns_around: bool) -> Amount:
+    """A unit covers both ends of a range. A number up to 1 stays a share where it can only be one."""
+    if bare.unit or not other.unit or not other.digits or other.from_end:
+        return bare
+    is_percent = not (other.unit.in_seconds or other.unit.in_frames)
+    is_share = bare.is_fraction or turns_around or (is_percent and 0 < bare.number < 1)
+    return bare if is_share and bare.number <= 1 else replace(bare, unit=other.unit)
 
 
-def _range(cursor: Cursor, role: str, low: Amount, shares: bool) -> Interval | None:
+def _range(cursor: Cursor, role: str, low: Amount) -> Interval | None:
     start = cursor.index
     joined = bool(
         cursor.accept_phrase(_TO)
@@ -188,8 +190,7 @@ def _range(cursor: Cursor, role: str, low: Amount, shares: bool) -> Interval | N
     )
     if joined and starts_time(cursor):
         high = parse_amount(cursor, decimal_comma=role != "[")
-        if not (shares and role in ("from", "between") and all(a.unit or a.number <= 1 for a in (low, high))):
-            low, high = _one_unit(low, high)
+        low, high = _borrowing(low, high, False), _borrowing(high, low, high.number < low.number)
         # In `picture frame 2-4s`, frame is part of the name.
         if role or low.digits is None or low.digits.start == low.span.start or low.unit == high.unit:
             return Interval(low.bound(cursor), high.bound(cursor))
@@ -199,10 +200,12 @@ def _range(cursor: Cursor, role: str, low: Amount, shares: bool) -> Interval | N
     return None
 
 
-def _stretch(role: str, interval: Interval, named: bool, shares: bool) -> When | None:
+def _stretch(role: str, interval: Interval, named: bool) -> When | None:
     low, high = interval.low, interval.high
+    if role.startswith("just "):
+        return _moment(role, low if role == "just before" else high)
     if interval.nearest:
-        return _moment(role if role not in ("", "in", "for", "during") else "at", low, shares)
+        return _moment(role if role not in ("", "in", "for", "during") else "at", low)
     if named and role in ("after", "from", "before", "until", "by"):
         after = Interval(high, END, low_open=not interval.high_open)
         ahead = {"after": after, "from": Interval(low, END), "by": replace(interval, low=START)}
@@ -211,20 +214,32 @@ def _stretch(role: str, interval: Interval, named: bool, shares: bool) -> When |
     return None if role in ("before", "until", "by") else When(kinds.get(role, "span"), interval)
 
 
-def _moment(role: str, time: Bound, shares: bool) -> When | None:
+def _beside(time: Bound, before: bool) -> When:
+    """A short stretch on one side of a time: half a second, 8 frames or a tenth of the clip, by its unit."""
+    if time == (END if before else START):
+        return When("span", _held_at(start=not before).interval)
+    step = HALF_SECOND.value if time.in_seconds else Fraction(8) if time.in_frames else Fraction(1, 10)
+    value = max(time.value + (-step if before != time.from_end else step), Fraction(0))
+    other = replace(time, value=value, span=None, digits=None)
+    return When("span", Interval(other, time, high_open=True) if before else Interval(time, other))
+
+
+def _moment(role: str, time: Bound) -> When | None:
+    if role.startswith("just "):
+        return _beside(time, before=role == "just before")
     if role in ("at", "near"):
         return When("at", Interval(time, time, nearest=True))
     if role in ("after", "from"):
         return When("span", Interval(time, END))
     if role in ("before", "until"):
-        to_the_end = role == "until" and time == END and not shares
+        to_the_end = role == "until" and time == END
         return When("span", Interval(START, time, high_open=not to_the_end))
     if role in ("by", "within"):
         return When("by", Interval(START, time))
     return When("long", duration=time) if role == "for" and time.digits and not time.from_end else None
 
 
-def _numbered(cursor: Cursor, role: str, shares: bool) -> When | None:
+def _numbered(cursor: Cursor, role: str) -> When | None:
     """One time or a range of two."""
     if role and cursor.word() == "the" and (cursor.peek(1).kind == "number" or cursor.word(1) in NUMBERS):
         cursor.take()  # at the 2 second mark
@@ -238,8 +253,9 @@ def _numbered(cursor: Cursor, role: str, shares: bool) -> When | None:
         if role in ("", "[", "in", "during"):  # a name such as `3d printer`
             return None
         raise
-    if interval := _range(cursor, role, amount, shares):
-        return _stretch(role, interval, False, shares)
+    is_stay = role in ("at", "from") and spelling(cursor.peek()) in ("until", "till", "til")
+    if interval := _range(cursor, role, amount):
+        return When("stay", interval) if is_stay else _stretch(role, interval, False)
     cursor.accept_word("mark", "point")
     if cursor.accept_phrase(_ONWARD):
         role = "from"
@@ -254,21 +270,21 @@ def _numbered(cursor: Cursor, role: str, shares: bool) -> When | None:
         return None
     if role == "from":
         cursor.accept_word("on")
-    return _moment(role, amount.bound(cursor), shares)
+    return _moment(role, amount.bound(cursor))
 
 
 def _bracketed(cursor: Cursor) -> When | None:
     cursor.take()
     start = cursor.index
     first = cursor.peek()
-    found = _numbered(cursor, "[", False)
+    found = _numbered(cursor, "[")
     if not found and first.kind in ("word", "U"):
         cursor.index = start
         found = parse_when(cursor)
     return found if found and cursor.accept("]", ")") else None
 
 
-def _when(cursor: Cursor, shares: bool) -> When | None:
+def _when(cursor: Cursor) -> When | None:
     if cursor.peek().kind in ("[", "("):
         return _bracketed(cursor)
     start = cursor.index
@@ -282,23 +298,19 @@ def _when(cursor: Cursor, shares: bool) -> When | None:
         return count
     if role := _ROLES.get(cursor.accept_phrase(_LEAD), ""):
         cursor.accept_phrase(_ROUGHLY)
-    if role in ("at", "in", "during", "near") and not shares and (edge := _edge(cursor, role)):
+    if role in ("at", "in", "during", "near") and (edge := _edge(cursor, role)):
         return edge
     if interval := _named(cursor):
-        return _stretch(role, interval, True, shares)
-    return _numbered(cursor, role, shares)
+        return _stretch(role, interval, True)
+    return _numbered(cursor, role)
 
 
-def parse_when(cursor: Cursor, shares: bool = False) -> When | None:
-    """Takes the words about time that stand here, if any do.
-
-    With `shares`, words that the first release knew keep its meaning: a bare number up to 1 is a share of
-    the clip even beside seconds, and `at the end` is one frame.
-    """
+def parse_when(cursor: Cursor) -> When | None:
+    """Takes the words about time that stand here, if any do."""
     start, first = cursor.index, cursor.peek()
-    if first.kind == "word" and cursor.word() not in _OPENERS:
+    if first.kind == "word" and cursor.word() not in TIME_WORDS:
         return None
-    found = _when(cursor, shares)
+    found = _when(cursor)
     while found and cursor.accept_phrase(_OF_THE_CLIP):
         pass
     if found and cursor.word(-1) in ("halfway", "midway"):

@@ -22,16 +22,22 @@ LINKS = PRONOUNS | _words("""
     them
 """)
 FILLERS = ARTICLES | _words("is are who that which of in on at to with and its")
+# These deny a thing, so no name may hold one. So does any word that ends in n't.
+NEGATIONS = _words(
+    "avoid cannot cant doesnt dont exclude hide neither never no nor not omit remove without wont"
+)
+NOBODY = _words("nobody none noone nothing")
 # A name that held one of these would swallow part of the timing.
 NEVER_IN_NAMES = _words("""
     after again always appear appears are arrives before briefly can did disappear disappears during enters
-    eventually ever except followed if is isn't just later meanwhile must never no only onward onwards rarely
+    eventually ever except followed if is just later meanwhile must only onward onwards rarely
     seconds secs should since sometime sometimes soon suddenly then thrice throughout till times twice unless
     vanishes was were when whenever while
 """)
 NEVER_LAST = _words("""
     a about absent almost an around at between but by each early every exactly first for from gone halfway
-    hidden last late mostly near nearly of often once outside s sec second than the to visible within without
+    hidden invisible last late missing mostly near nearly of often once outside s sec second than the to
+    visible within
 """)
 PREPOSITIONS = _words("""
     about above across along apart around at away back behind below beside by down for from in inside into
@@ -45,12 +51,9 @@ DESCRIBING = _words("""
     small soft some spring summer tall ten the their three tiny two wet white wild winter wooden yellow young
 """)
 # These are verbs too, but in a prompt they are more often things.
-PLURAL_NOUNS = _words("""
-    balloons bars beams bears birds blocks boats books boots bubbles buildings candles cars cats clouds dogs
-    doors drops ducks eyes fireworks flames flowers gardens glasses hands horses houses kittens lamps lanterns
-    lights lines marks mittens mountains petals plants prizes rays rings rocks shadows shoes signs sparks
-    stairs stars steps stones tracks trails trains trees waves wheels windows wings wipers
-""")
+PLURAL_NOUNS = _words("drops waves")
+# What may stand before the range of a timed sentence, as in `Shot 1 (0-2s): a boy runs`.
+LABELS = _words("act beat clip cut ending intro opening outro panel part phase scene segment shot stage step")
 # Verbs that one frame cannot show. Those of the first list are seldom nouns or adjectives too.
 PURE_MOVEMENTS = _words("blink climb collapse dance explode jump leap rotate run swim walk")
 MOVEMENTS = PURE_MOVEMENTS | _words("""

@@ -51,6 +51,8 @@ def demands(clock: Clock, formula: Formula, frames: range = FIRST_FRAME) -> Iter
 
 def cost(formula: Formula, frames: range) -> int:
     """About how many gates one subformula takes, so that a spec too large is refused before it is built."""
+    if isinstance(formula, Not):  # it only chooses the other literal, or the dual
+        return 1
     return max(len(frames), 1) * (_NESTED_UNTIL_WEIGHT if isinstance(formula, Until) else 1)
 
 

@@ -59,7 +59,7 @@ class Interval(_Written):
     low_open: bool = False
     high_open: bool = False
     nearest: bool = False  # `at`: the one frame closest to `low`
-    implied: bool = field(default=False, compare=False)  # not written by the user, so it may hold no frame
+    implied: bool = field(default=False, compare=False)  # not written by the user, and may hold no frame
 
 
 WHOLE = Interval()
@@ -201,7 +201,14 @@ class Constraint:
 
     formula: Formula
     line: int  # of the spec, from 1
-    spread: bool = field(default=False, kw_only=True)  # it fixes no time, so a plan spaces its changes evenly
+    # Groups of concepts whose changes it gives an order and no time, so that a plan spaces them evenly.
+    spread: tuple[tuple[str, ...], ...] = field(default=(), kw_only=True)
+
+    def without_order(self) -> Constraint:
+        """Without the Until that keeps the phases of `then` from going back. The paper's template is left."""
+        parts = operands_of(self.formula, And)
+        timed = [part for part in parts if not (isinstance(part, Until) and part.interval.implied)]
+        return self if len(timed) == len(parts) else replace(self, formula=all_of(*timed))
 
 
 def without(formula: Formula, names: Collection[str]) -> Formula:

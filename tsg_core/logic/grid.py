@@ -58,6 +58,11 @@ class Grid:
         lines = [compiler.build(formula)[0] for formula in self.formula.operands]
         return circuit, lines, circuit.product(*lines)
 
+    @cached_property
+    def without_order(self) -> Grid:
+        lines = [line.without_order() for line in self.lines]
+        return self if lines == list(self.lines) else Grid(lines, self.clock)
+
     def _check_rows(self, lengths: Mapping[str, int], what: str) -> None:
         for name in self.concepts:
             if lengths.get(name) != self.frames:
@@ -107,7 +112,7 @@ class Grid:
         if device not in self._scorers:
             from .score import Scorer  # parsing and verdicts need no torch
 
-            circuit, _, root = self.compiled
+            circuit, _, root = self.without_order.compiled  # the score is the paper's
             self._scorers[device] = Scorer(circuit, root, device)
         return self._scorers[device]
 

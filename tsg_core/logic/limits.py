@@ -3,7 +3,7 @@
 MAX_SECONDS = 1_000_000
 MAX_FRAMES = 20_000
 # Size is the number of (subformula, frame) pairs to evaluate; see `compiler.cost`.
-MAX_SIZE = 300_000
-MAX_SOLVER_SIZE = 100_000
+MAX_SIZE = 1_000_000
+MAX_SOLVER_SIZE = 600_000
 MAX_CONFLICTS = 10_000
 MAX_PROPAGATIONS = 1_500_000

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .formula import Always, And, Atom, Eventually, Formula, Implies, Not, Or, children
+from .formula import Always, And, Atom, Eventually, Formula, Implies, Not, Or, children, substituted
 
 
 class Mention(NamedTuple):
@@ -53,3 +53,12 @@ def literal(formula: Formula) -> Mention | None:
     """Its one mention, if the formula is a concept or the negation of one."""
     atom = formula.operand if isinstance(formula, Not) else formula
     return Mention(atom, atom is formula, None) if isinstance(atom, Atom) else None
+
+
+def inward(formula: Formula) -> Formula:
+    """With each negation as far in as `opened` can take it."""
+
+    def swap(node: Formula) -> Formula | None:
+        return inward(moved) if (moved := opened(node)) is not node else None
+
+    return substituted(formula, swap)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ..errors import TSGError
 from .runs import runs_of
@@ -48,6 +49,18 @@ class Plan:
         return Plan(
             {n: row[:low] + (row[source],) * (high - low) + row[high:] for n, row in self.rows.items()}
         )
+
+    @property
+    def unevenness(self) -> int:
+        """Least when all the stretches between changes are equally long."""
+        return sum((stop - start) ** 2 for start, stop in pairwise([0, *self.cuts, self.frames]))
+
+    def evenly(self) -> "Plan":
+        """The same states in the same order, each for an equal share. One that is partly free gets none."""
+        states = [state for state, _ in runs_of(zip(*self.rows.values(), strict=True))]
+        states = [state for state in states if None not in state] or states
+        columns = [states[frame * len(states) // self.frames] for frame in range(self.frames)]
+        return Plan(dict(zip(self.rows, zip(*columns, strict=True), strict=True)))
 
     def agreement(self, lean: Lean) -> float:
         cells = (pair for name, row in self.rows.items() for pair in zip(row, lean[name], strict=True))

@@ -1,7 +1,7 @@
 """Makes plans from a spec, and chooses among them where the spec leaves a choice."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -76,9 +76,29 @@ class _Option:
             True if present else False if absent else None
             for present, absent in zip(used[: circuit.cells], used[circuit.cells :], strict=True)
         ]
-        return self._evened(
+        plan = self._evened(
             Plan({n: tuple(cells[i * frames : (i + 1) * frames]) for i, n in enumerate(names)})
         )
+        for line in self._grid.lines:
+            for concepts in line.spread:
+                plan = self._spread(plan, concepts)
+        return plan
+
+    def _spread(self, plan: Plan, names: Sequence[str]) -> Plan:
+        """Gives the states of these concepts equal lengths, or as near to that as the formula allows."""
+        own, budget = (
+            Plan({name: plan.rows[name] for name in names if name in plan.rows}),
+            _EFFORT // self._grid.size,
+        )
+        near = [own.evenly()] if own.rows else []
+        while budget > 0:
+            near += [own.moved(cut, to) for cut in own.cuts for to in (cut - 1, cut + 1)]
+            better = (each for each in near if each.unevenness < own.unevenness)
+            allowed = (each for each in better if self._ways(Plan({**plan.rows, **each.rows})) > -math.inf)
+            if not (found := next(allowed, None)):
+                break
+            own, budget, near = found, budget - len(near), []
+        return Plan({**plan.rows, **own.rows})
 
     def _evened(self, plan: Plan) -> Plan:
         """Moves changes a frame at a time while that adds ways, which evens out the runs."""
@@ -145,26 +165,34 @@ def _without_other_sides(plan: Plan, wanted: set[str]) -> Plan:
     return Plan({name: (False,) * len(row) if name in rejected else row for name, row in plan.rows.items()})
 
 
+def _search(grid: Grid) -> list[tuple[_Option, Plan]]:
+    """A plan for each side of an either/or, of those that hide the fewest concepts."""
+    found: list[tuple[_Option, Plan]] = []
+    options = _options(grid.formula)
+    if len(options) > 1:
+        with suppress(EffortSpent):
+            for formula in options[: _EFFORT // (_MOST_ROUNDS * grid.size)]:
+                found += _planned(_Option(grid, formula))
+    # Some specs must change sides during the clip, to hold at all or to show every concept.
+    if all(plan.hidden for _, plan in found):
+        found += _planned(_Option(grid, grid.formula))
+    fewest = min((len(plan.hidden) for _, plan in found), default=0)
+    found = [(option, plan) for option, plan in found if len(plan.hidden) == fewest]
+    wanted = {name for _, plan in found for name, row in plan.rows.items() if True in row}
+    return [(option, _without_other_sides(plan, wanted)) for option, plan in found]
+
+
 class Planner:
     """Every plan meets the spec, whatever the video does in its free cells."""
 
     def __init__(self, grid: Grid) -> None:
-        self._grid = grid
-        found: list[tuple[_Option, Plan]] = []
-        options = _options(grid.formula)
-        if len(options) > 1:
-            with suppress(EffortSpent):
-                for formula in options[: _EFFORT // (_MOST_ROUNDS * grid.size)]:
-                    found += _planned(_Option(grid, formula))
-        # Some specs must change sides during the clip, to hold at all or to show every concept.
-        if all(plan.hidden for _, plan in found):
-            found += _planned(_Option(grid, grid.formula))
-        if not found:
+        # Phases in their shares are already in order. Counting the ways of that too would favour pauses.
+        self._grid = grid.without_order
+        self._found = [found for found in _search(self._grid) if grid.verdict(found[1].rows, "conservative")]
+        if not self._found and self._grid is not grid:
+            self._grid, self._found = grid, _search(grid)
+        if not self._found:
             raise SpecError("No video can meet this spec, so it has no plan. `tsg lint` names the lines.")
-        fewest = min(len(plan.hidden) for _, plan in found)
-        found = [(option, plan) for option, plan in found if len(plan.hidden) == fewest]
-        wanted = {name for _, plan in found for name, row in plan.rows.items() if True in row}
-        self._found = [(option, _without_other_sides(plan, wanted)) for option, plan in found]
 
     @property
     def options(self) -> list[Plan]:

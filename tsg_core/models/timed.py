@@ -1,8 +1,9 @@
 """A spec with the video that it was written for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from ..language.prompt import steerable
 from ..language.spec import Spec, SpecGrid
 from ..logic.clock import Clock, exact
 from .families import DEFAULT_MODEL
@@ -35,5 +36,6 @@ class TimedSpec:
         return SpecGrid(self.spec, self.clock())
 
     def for_prompt(self, prompt: str) -> tuple["TimedSpec", list[str]]:
-        """The spec to steer a prompt by, and any warnings. Only a chained clip's part depends on it."""
-        return self, []
+        """The spec to steer a prompt by, and any warnings."""
+        spec, warnings = steerable(self.spec, prompt)
+        return replace(self, spec=spec), warnings

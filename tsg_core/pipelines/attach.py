@@ -4,6 +4,7 @@ import inspect
 import logging
 import math
 import re
+from contextlib import nullcontext
 from fractions import Fraction
 from functools import wraps
 from typing import Any
@@ -12,7 +13,7 @@ import torch
 from torch import Tensor
 
 from ..errors import TSGError
-from ..language.prompt import prompt_with_sentences
+from ..language.prompt import prompt_with_sentences, steerable
 from ..language.spec import Spec
 from ..steering.base import BaseSteering
 from ..steering.binding import Binding
@@ -53,6 +54,7 @@ class TSG:
             _log.warning("TSG: %s", unused)
         self._stock = stock = type(pipe)
         self.run: BaseSteering | None = None  # of the latest call
+        self._notes: list[str] = []  # on what the latest call's prompt left unsteered
         self.encoded: list[str] = []  # the latest call's prompts, with the timed sentences that they lacked
 
         @wraps(stock.__call__)
@@ -98,20 +100,25 @@ class TSG:
             )
 
     def _outcome(self) -> Outcome:
+        if self.run is None and self._notes:
+            return Outcome(" ".join(["Nothing was steered.", *self._notes]), warn=True)
         if not self._settings.active or self.run is None:
             return Outcome("not run yet" if self._settings.active else OFF)
         schemes = str([model.config.get("quantization_config") for model in transformers_of(self._pipe)])
         rounds = self._settings.paired and _QUANTISED_ACTIVATIONS.search(schemes)
         warnings = [rounding_warning("The quantisation of activations")] if rounds else []
-        return outcome_of(self.run, self.run.steps, warnings)
+        return outcome_of(self.run, self.run.steps, [*warnings, *self._notes])
 
     def _guiding(self, pipe: Any, call: dict[str, Any]) -> Any:
         """Check everything that can be checked before sampling, then set up the call."""
         self.run = None
         timing = self._family.timing(pipe, call)
         seconds = (timing.length - 1) / Fraction(str(self._fps or timing.native_fps))
-        grid = self._spec.on_grid(frames=timing.frames, seconds=seconds, fps=self._fps or timing.native_fps)
+        spec, self._notes = steerable(self._spec, self._prompts(call)[0])
+        grid = spec.on_grid(frames=timing.frames, seconds=seconds, fps=self._fps or timing.native_fps)
         binding, layers = self._binding(pipe, call), self._layers(pipe)
+        if not spec.requirements:
+            return nullcontext()
         self.run = steering_for(grid, binding, self._settings, layers, self._rule, cfg=call["guidance_scale"])
         clips = len(self._prompts(call) if call["prompt_embeds"] is None else call["prompt_embeds"])
         scales = call["guidance_scale"], call.get("guidance_scale_2")

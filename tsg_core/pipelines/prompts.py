@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..language.prompt import steerable
 from ..language.spec import Spec
 from ..steering.binding import Binding, bind_text
 from .families import FAMILIES
@@ -18,4 +19,5 @@ def bind_prompt(spec: Spec, prompt: str, tokenizer: Any, family: str, limit: int
         return list(tokenizer.convert_ids_to_tokens(ids))
 
     limit = limit or FAMILIES[family].model.text_tokens
-    return bind_text(spec, prompt, tokenize, limit and limit - 1)[1]
+    spec, _ = steerable(spec, prompt)
+    return bind_text(spec, prompt, tokenize, limit and limit - 1)[1] if spec.requirements else Binding({})

@@ -79,7 +79,7 @@ def _report(grid: SpecGrid, binding: Binding, prompt: str) -> None:
 
 
 def _bind(clip: Any, spec: TimedSpec, spelt: list[str], prompt: str) -> Binding:
-    if not spec.spec.requirements:  # a chained clip of which the spec asks nothing
+    if not spec.spec.requirements:  # nothing is asked of this clip or this prompt
         return Binding({})
     try:
         return bind(spec.spec, spelt, prompt)
