@@ -1,29 +1,25 @@
 """The Spec Checker node, and the inputs and outputs that the other checking nodes share with it."""
 
 import json
-from functools import partial
 from typing import Any
 
 from comfy_api.latest import io, ui
 from PIL import Image
 
 from ..tsg_core.checker.cache import CachedLabeller, MemoryStore
-from ..tsg_core.checker.check import TREATMENTS, judge
-from ..tsg_core.checker.inspection import Inspection
+from ..tsg_core.checker.check import check
 from ..tsg_core.checker.labels import Labeller
 from ..tsg_core.checker.picture import draw_report
-from ..tsg_core.checker.redo import with_clip_to_redo
-from ..tsg_core.checker.report import Answer, Report
-from ..tsg_core.checker.steered import batch_size, sample
-from ..tsg_core.checker.video_qa.checking import put_questions
-from ..tsg_core.checker.video_qa.files import question_frames
+from ..tsg_core.checker.report import Report
+from ..tsg_core.checker.steered import batch_size
+from ..tsg_core.checker.verdict import TREATMENTS
 from ..tsg_core.checker.video_qa.profile import Profile
 from ..tsg_core.checker.video_qa.questions import parse_questions
 from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.checker.yes_no import YesNoLabeller
 from ..tsg_core.errors import TSGError
 from ..tsg_core.logic.grid import Unclear
-from ..tsg_core.media.clip import MAX_SAMPLES, Footage
+from ..tsg_core.media.clip import MAX_SAMPLES
 from ..tsg_core.models import TimedSpec
 from .host.check_panel import show_check
 from .host.checking.clips import as_tensor, clip_inputs, input_footage
@@ -102,16 +98,6 @@ def as_labeller(source: Labeller | VLM) -> Labeller:
     return CachedLabeller(YesNoLabeller(source) if isinstance(source, VLM) else source, _LABELS)
 
 
-def answers_for(
-    labeller: Labeller | VLM, footage: Footage, questions: str, profile: Profile | None, beta: float
-) -> tuple[list[Answer], tuple[str, ...]]:
-    """The answers to `question_inputs`, and warnings for the report."""
-    whole = partial(question_frames, footage)
-    return put_questions(
-        as_labeller(labeller), whole, parse_questions(questions), injection_of(profile, beta)
-    )
-
-
 def present(report: Report, picture: Image.Image, data: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
     """The values of `verdict_outputs`, and what the front end and /history get."""
     image = as_tensor([picture])
@@ -170,11 +156,17 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
                 f"{footage.length // clips} frames. Use TSG Pick Best for a batch, or set fps if they are "
                 "one clip."
             )
-        # A spec that does not fit is refused here, before any question is asked.
-        seen = Inspection(sample(footage, spec, frames), spec, as_labeller(labeller), progress_bar())
-        answers, cautions = answers_for(labeller, footage, questions, profile, beta)
-        seen.warnings += cautions
-        report = with_clip_to_redo(judge(seen, unclear=unclear, questions=answers, tolerance=tolerance), spec)
+        report = check(
+            footage,
+            spec,
+            as_labeller(labeller),
+            samples=frames,
+            unclear=unclear,
+            tolerance=tolerance,
+            questions=parse_questions(questions),
+            injection=injection_of(profile, beta),
+            progress=progress_bar(),
+        )
         log(report.headline, warn=not report.satisfied)
         show_check(cls.hidden.unique_id, report)
         values, shown = present(report, draw_report(report), report.to_dict())

@@ -7,10 +7,9 @@ from typing import Any
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..tsg_core.checker.attempts import Attempt, Judge
 from ..tsg_core.checker.labels import Labeller
 from ..tsg_core.checker.picture import draw_report
-from ..tsg_core.checker.retry import EARLY, SEEDS, Search, attempts_to_dict, best, place_of
+from ..tsg_core.checker.retry import EARLY, SEEDS, Attempt, Judge, Search, attempts_to_dict, best, place_of
 from ..tsg_core.checker.video_qa.profile import Profile
 from ..tsg_core.checker.video_qa.questions import parse_questions
 from ..tsg_core.checker.vlm import VLM
@@ -18,7 +17,6 @@ from ..tsg_core.errors import TSGError
 from ..tsg_core.logic.grid import Unclear
 from ..tsg_core.models import TimedSpec
 from .checker import (
-    answers_for,
     as_labeller,
     checking_inputs,
     present,
@@ -34,6 +32,7 @@ from .host.retry.rerun import STEP, SeededGraph, unavailable
 from .host.retry.saving import Metadata, Spare, adopt_again
 from .host.retry.seeds import RETRY, sampler_seed
 from .host.retry.wiring import follow_kept_clips
+from .video_question import injection_of
 
 _HIDDEN = [io.Hidden.unique_id, io.Hidden.dynprompt, io.Hidden.extra_pnginfo]
 
@@ -48,15 +47,8 @@ def _judge(
     beta: float = -1.0,
     tolerance: float = 0.0,
 ) -> Judge:
-    parse_questions(questions)  # a mistyped one is refused now, not when some clip gets as far as them
-    return Judge(
-        spec,
-        as_labeller(labeller),
-        frames,
-        unclear,
-        tolerance,
-        lambda clip: answers_for(labeller, clip, questions, profile, beta),
-    )
+    asked, injection = parse_questions(questions), injection_of(profile, beta)
+    return Judge(spec, as_labeller(labeller), frames, unclear, tolerance, asked, injection)
 
 
 def _clips(images: Tensor, spec: TimedSpec) -> Sequence[Tensor]:
@@ -154,7 +146,7 @@ class PickBest(_Keeper):
         try:
             for index, (video, its_seed) in enumerate(clips):
                 attempts.append(
-                    Attempt(video, judge.fully(video, progress_bar(index, len(clips))), its_seed, index)
+                    Attempt(video, judge(video, progress_bar(index, len(clips))), its_seed, index)
                 )
                 show_attempts(None, attempts)
         finally:
@@ -216,7 +208,7 @@ class _Loop:
         log(f"Attempt {search.seeds} of {search.budget}, seed {seed}: {verdict}")
         show_attempts(None, search.attempts, budget=search.budget)
         self.seed = (seed + 1) % SEEDS
-        work_remains = not search.done or any(attempt.finish for attempt in search.attempts)
+        work_remains = not search.done or any(attempt.report.finish for attempt in search.attempts)
         if work_remains and (leader := search.leader) and not leader.report.satisfied:
             _keep_safe(self.spare, leader, self._key)
             self._publish(leader)

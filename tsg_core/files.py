@@ -2,22 +2,17 @@
 
 import hashlib
 import json
-import math
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-
-from charset_normalizer import from_bytes
 
 from .errors import TSGError
 
 MAX_TEXT_BYTES = 16 << 20
 LEDGER = ".tsg-written.json"  # in each folder: the SHA-256 of every file that a command left there
-# Unicode only: in a few lines, a legacy code page is guessed wrong more often than right.
-_MARKED_OR_UTF8 = ["utf_8", "utf_16", "utf_32"]
 
 
 def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -29,17 +24,14 @@ def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
         raise TSGError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if len(data) > max_bytes:
         raise TSGError(f"{path} is larger than the limit of {max_bytes:,} bytes. Is it the right file?")
-    # Unmarked UTF-16 shows in its zero bytes. The library cannot tell the byte order of a short spec.
-    unmarked = "utf_16_le" if data[1::2].count(0) > data[::2].count(0) else "utf_16_be"
-    encodings = _MARKED_OR_UTF8 + [unmarked] * (data.count(0) > 1)
-    # The threshold is off because a spec's operators look like noise to the library.
-    if (text := from_bytes(data, threshold=math.inf, cp_isolation=encodings).best()) is None:
-        line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
+    try:
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
         raise TSGError(
             f"{path}, line {line}: the file is not UTF-8 or UTF-16 text, and a legacy code page cannot be "
             "told from its bytes. Save it as UTF-8."
-        )
-    return str(text).replace("\r\n", "\n").replace("\r", "\n")
+        ) from error
 
 
 def write_whole(path: str | Path, data: str | bytes) -> None:
@@ -77,22 +69,17 @@ def file_hash(path: Path) -> str | None:
 
 
 @contextmanager
-def writing(
-    paths: Iterable[str | Path], overwrite: bool = False, earlier: Callable[[Path], bool] | None = None
-) -> Iterator[None]:
-    """Around work that writes these files. It first refuses any that exists and is not as tsg left it.
-
-    `earlier` recognises tsg's own files by their content, in a folder whose ledger does not list them.
-    """
+def writing(paths: Iterable[str | Path], overwrite: bool = False) -> Iterator[None]:
+    """Around work that writes these files. It first refuses any that exists and is not as tsg left it."""
     targets = {Path(path): Path(os.path.realpath(path)) for path in paths}
-    for path, target in targets.items():
-        if path.is_dir():
-            raise TSGError(f"{path} is a folder. Name a file.")
-        if not overwrite and path.is_file() and path.stat().st_size and not _is_ours(target, earlier):
-            raise TSGError(
-                f"{path} exists, and tsg did not write it or it has been edited since. Write somewhere "
-                "else, or replace it with --overwrite."
-            )
+    if folders := list(filter(Path.is_dir, targets)):
+        raise TSGError(f"{folders[0]} is a folder. Name a file.")
+    if not overwrite and (foreign := [str(path) for path, target in targets.items() if _is_foreign(target)]):
+        others = f" The same goes for {', '.join(foreign[1:])}." if foreign[1:] else ""
+        raise TSGError(
+            f"{foreign[0]} exists, and tsg did not write it or it has been edited since.{others} Write "
+            "somewhere else, or replace it with --overwrite."
+        )
     before = {target: _identity(target) for target in targets.values()}
     try:
         yield
@@ -110,9 +97,9 @@ def _identity(path: Path) -> tuple[int, int] | None:
     return (path.stat().st_ino, path.stat().st_mtime_ns) if path.is_file() else None
 
 
-def _is_ours(path: Path, earlier: Callable[[Path], bool] | None) -> bool:
-    listed = _ledger(path.parent).get(path.name)
-    return listed == file_hash(path) if listed else earlier is not None and earlier(path)
+def _is_foreign(path: Path) -> bool:
+    has_content = path.is_file() and path.stat().st_size > 0
+    return has_content and _ledger(path.parent).get(path.name) != file_hash(path)
 
 
 def _ledger(folder: Path) -> dict[str, str | None]:

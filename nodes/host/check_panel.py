@@ -7,8 +7,8 @@ from typing import Any
 import folder_paths
 from PIL import ImageOps
 
-from ...tsg_core.checker.attempts import Attempt
 from ...tsg_core.checker.report import Report
+from ...tsg_core.checker.retry import Attempt
 from ...tsg_core.media.clip import Clip
 from .notices import show
 

@@ -19,7 +19,6 @@ from tsg_bench.runs.outcomes import Run
 from tsg_bench.runs.plan import Plan
 from tsg_bench.runs.records import MAKING, Failure, Made, Record, Verdict
 from tsg_core.cli import main
-from tsg_core.files import LEDGER
 from tsg_core.steering.settings import Settings
 
 FROZEN = Path(__file__).parents[1] / "fixtures" / "v1" / "bench_run"
@@ -90,9 +89,8 @@ def test_a_report_never_overwrites_someone_elses_file(name, inside, tmp_path):
     assert (out / name).read_bytes() == b"mine" and not (out / "clips.csv").exists()
 
 
-def test_a_report_replaces_itself_even_without_its_ledger_but_not_an_edit(tmp_path):
+def test_a_report_replaces_itself_but_not_an_edit(tmp_path):
     assert bench("report", FROZEN, "--out", tmp_path)[0] == 0
-    (tmp_path / LEDGER).unlink()
     assert bench("report", FROZEN, "--out", tmp_path)[0] == 0
     (tmp_path / "clips.csv").write_bytes((tmp_path / "clips.csv").read_bytes() + b"my note")
     assert bench("report", FROZEN, "--out", tmp_path)[0] == 2

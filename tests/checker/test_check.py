@@ -8,11 +8,13 @@ from support.videos import numbered, write
 from support.vlms import save_tiny_vlm
 
 from tsg_core import Spec, SpecError
+from tsg_core.checker import verdict
 from tsg_core.checker.check import check
+from tsg_core.checker.inspection import Inspection
 from tsg_core.checker.label_file import FileLabeller
 from tsg_core.checker.picture import draw_report
 from tsg_core.checker.report import Answer
-from tsg_core.checker.retry import attempts_to_dict, best, retry
+from tsg_core.checker.retry import Attempt, attempts_to_dict, best
 from tsg_core.cli import main
 from tsg_core.media.clip import sample_frames
 from tsg_core.media.fonts import shorten, text_width, wrap
@@ -29,7 +31,11 @@ def entering(first, unclear=()):
 
 def judge(text, clip=CLIP, unclear="absent", questions=(), **labels):
     labeller = FileLabeller(json.dumps(labels))
-    return check(clip, Spec.parse(text), labeller, unclear=unclear, questions=questions)
+    if questions:  # already answered
+        return verdict.judge(
+            Inspection(clip, Spec.parse(text), labeller), unclear=unclear, questions=questions
+        )
+    return check(clip, Spec.parse(text), labeller, unclear=unclear)
 
 
 def test_each_line_gets_its_verdict_in_words():
@@ -119,12 +125,8 @@ def test_text_is_fitted_to_its_space():
     assert text_width("\U0010fff0", 16) == text_width("[U+10FFF0]", 16)
 
 
-def test_retry_stops_at_success_or_keeps_the_nearest_miss():
-    def judge_seed(seed):
-        return judge(ENTRY, cat=entering(seed))
-
-    assert [attempt.seed for attempt in retry(int, judge_seed, range(8, 14))] == [8, 9, 10]
-    attempts = retry(int, judge_seed, [2, 8, 20])
+def test_the_nearest_miss_is_the_best_attempt():
+    attempts = [Attempt(seed, judge(ENTRY, cat=entering(seed)), seed) for seed in (2, 8, 20)]
     assert (best(attempts).video, attempts_to_dict(attempts)["best"]) == (8, 1)
 
 

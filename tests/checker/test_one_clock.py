@@ -10,11 +10,12 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tsg_core import Spec, SpecError, TSGError
-from tsg_core.checker.check import check, judge
+from tsg_core.checker.check import check
 from tsg_core.checker.inspection import Inspection
 from tsg_core.checker.label_file import FileLabeller
 from tsg_core.checker.rule import RuleLabeller
 from tsg_core.checker.steered import sample
+from tsg_core.checker.verdict import judge
 from tsg_core.media.clip import footage_of, sample_frames, sample_indices
 from tsg_core.models import COGVIDEOX, LTX, MINIMAX_H3, WAN, TimedSpec
 

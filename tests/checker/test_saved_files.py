@@ -250,7 +250,7 @@ def test_a_huge_number_in_json_is_bad_input(command, option):
 
 
 def test_a_fault_that_nobody_foresaw_does_not_read_as_a_verdict(command, monkeypatch):
-    monkeypatch.setattr("tsg_core.cli.check.judge", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("tsg_core.cli.check.check", lambda *_, **__: 1 / 0)
     status, data = command(BLUE_AT_3S, "blue sometime")
     assert (status, "ZeroDivisionError" in data["error"]) == (2, True)
 

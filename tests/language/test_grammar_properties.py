@@ -22,7 +22,7 @@ NAMES = st.sampled_from(
 )
 TIMES = """at 2s; before 2s; after 3s; until 3s; by 2s; 1-3s; from 1 to 3 seconds; from 0.5 to 3s; at the end
     between 30% and 2/3; in the first half; during the last third; at the start; just before the end
-    frames 16-48; until the end; for the first 2 seconds"""
+    frames 16-48; until the end; during the first 2 seconds"""
 times = st.sampled_from(re.split(r"; |\n +", TIMES))
 SAYINGS = ["{a} {t}", "{a} appears {t}", "{a} leaves {t}", "{a} is visible {t}", "{a} enters {t}"]
 MORE = ["{a} only {t}", "{a} sometime {t}", "{a} and owl {t}", "{a} and owl leave {t}", "no {a} or owl {t}"]

@@ -1,7 +1,7 @@
 """Brief checks, and the search that uses them."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -9,11 +9,11 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tsg_core import Spec
-from tsg_core.checker.attempts import Judge
-from tsg_core.checker.check import TREATMENTS
 from tsg_core.checker.labels import Labels, Trace
 from tsg_core.checker.report import Answer
-from tsg_core.checker.retry import Search, attempts_to_dict
+from tsg_core.checker.retry import Judge, Search, attempts_to_dict
+from tsg_core.checker.verdict import TREATMENTS
+from tsg_core.checker.video_qa.questions import Question
 from tsg_core.cli import main
 from tsg_core.models import TimedSpec
 
@@ -76,16 +76,16 @@ rows = st.lists(st.tuples(st.sampled_from("00112"), st.integers(1, 7)), min_size
 )
 def test_a_brief_check_has_the_full_checks_verdict(text, cat, dog, unclear, tolerance, samples):
     checker, clip = judge(text, unclear=unclear, tolerance=tolerance, samples=samples), video(cat, dog)
-    brief, full = checker.briefly(clip), checker.fully(clip)
-    assert brief.report.satisfied == full.satisfied == (brief.report.score > 0.5)
-    assert brief.report.to_dict().keys() == full.to_dict().keys()
-    assert (brief.finish() if brief.finish else brief.report).judged == full.judged
+    brief, full = checker(clip, brief=True), checker(clip)
+    assert brief.satisfied == full.satisfied == (brief.score > 0.5)
+    assert brief.to_dict().keys() == full.to_dict().keys()
+    assert (brief.finish() if brief.finish else brief).judged == full.judged
 
 
 @pytest.mark.parametrize(("frame", "words"), [(2, "cat is seen at"), (10, "cat is not seen at")])
 def test_a_failure_takes_few_frames_and_says_which(frame, words):
     checker = judge()
-    report = checker.briefly(entering(frame)).report
+    report = checker(entering(frame), brief=True)
     assert checker.labeller.calls <= 4 and words in report.summary()
 
 
@@ -107,7 +107,7 @@ def searched(frames, previews=None, **options):
 def test_with_no_success_every_check_is_finished_and_the_nearest_miss_kept():
     kept, attempts, _ = searched([12, 8, 1])
     assert kept.seed == 1 and all(attempt["complete"] for attempt in attempts)
-    assert kept.report.to_dict() == judge().fully(entering(8)).to_dict()
+    assert kept.report.to_dict() == judge()(entering(8)).to_dict()
 
 
 def test_a_good_preview_does_not_pass_a_bad_clip():
@@ -124,21 +124,22 @@ def test_the_last_seed_is_finished_only_if_there_is_no_clip_yet():
     assert searched([1, 1, 2], previews=[6, 1, 1])[2] == [0]
 
 
-def test_questions_are_asked_only_of_finished_clips_that_get_that_far():
+def test_questions_are_asked_only_of_finished_clips_that_get_that_far(monkeypatch):
     asked = []
 
-    def answers(footage):
-        asked.append(footage.length)
-        return [Answer("Is it raining?", True, len(asked) > 1)], ()
+    def answers(labeller, clip, questions, injection):
+        asked.extend(clip.length for _ in questions)
+        return [Answer(question.text, True, len(asked) > 1) for question in questions], ()
 
-    kept, _, _ = searched([1, 6, 6], previews=[6, 6, 6], answers=answers)
+    monkeypatch.setattr("tsg_core.checker.check._answers", answers)
+    kept, _, _ = searched([1, 6, 6], previews=[6, 6, 6], questions=[Question("Is it raining?")])
     assert (kept.seed, kept.report.satisfied, asked) == (2, True, [49, 49])
 
 
 def test_a_labeller_that_costs_nothing_is_asked_everything():
     checker = judge()
     checker.labeller.identity = None
-    assert replace(checker).briefly(entering(1)).finish is None
+    assert checker(entering(1), brief=True).finish is None
 
 
 def test_the_benchmark_counts_passes_and_calls_on_all_templates(capsys):

@@ -1,7 +1,6 @@
 """Writes the report of one or more runs: JSON, CSV, plots and a page with the paired clips."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,12 +27,6 @@ from .summary import ALL, METRICS, Row, headline_metrics, select
 
 PAGE = "index.html"
 _TABLES = {"scores": summary.score_rows, "costs": summary.cost_rows, "clips": summary.clip_rows}
-_OPENINGS = re.compile(
-    rb"<!doctype html>.*<title>TSG benchmark: "
-    rb'|\{\s*"version": \d+,\s*"runs": '
-    rb"|\xef\xbb\xbf(run,experiment,arm,|run,case,category,|\r\n$)",
-    re.DOTALL,
-)
 
 
 def write_report(folders: Sequence[Path], out: Path, overwrite: bool = False) -> dict[str, Any]:
@@ -53,20 +46,10 @@ def write_report(folders: Sequence[Path], out: Path, overwrite: bool = False) ->
         files: dict[str, str | bytes] = {f"{metric}.png": picture for metric, picture in plots.items()}
         files |= {f"{name}.csv": table_bytes(report[name]) for name in _TABLES}
         files |= {"report.json": versioned(report), PAGE: _page(report, runs, list(plots), out)}
-        with writing([out / name for name in files], overwrite, earlier=_is_a_reports):
+        with writing([out / name for name in files], overwrite):
             for name, content in files.items():
                 write_whole(out / name, content)
     return report
-
-
-def _is_a_reports(path: Path) -> bool:
-    """Whether a file begins as a report's does. Runs that were copied, or are older, have no ledger."""
-    with path.open("rb") as file:
-        opening = file.read(1000)
-    if path.suffix == ".png":  # anyone may use Matplotlib, so a plot counts only beside its figures
-        figures = path.with_name("report.json")
-        return b"Matplotlib" in opening and figures.is_file() and _is_a_reports(figures)
-    return bool(_OPENINGS.match(opening))
 
 
 def _named(runs: Sequence[Run]) -> list[Run]:

@@ -8,9 +8,9 @@ from typing import Any
 
 from torch import Tensor
 
-from tsg_core.checker.attempts import Attempt, Judge
 from tsg_core.checker.labels import Labels, Progress, Subject
-from tsg_core.checker.retry import Look, Search, early_step
+from tsg_core.checker.report import Report
+from tsg_core.checker.retry import Attempt, Judge, Look, Search, early_step
 from tsg_core.checker.rule import RuleLabeller
 from tsg_core.language.spec import Spec
 from tsg_core.media.clip import SAMPLES, Clip
@@ -70,11 +70,11 @@ class _Counted:
 class _Remembering(Judge):
     """Searches with different budgets judge the same clips."""
 
-    known: dict[bytes, Attempt[Any]] = field(default_factory=dict)
+    known: dict[bytes, Report] = field(default_factory=dict)
 
-    def briefly(self, video: Any, progress: Progress | None = None) -> Attempt[Any]:
-        if (key := video.numpy().tobytes()) not in self.known:
-            self.known[key] = super().briefly(video)
+    def __call__(self, frames: Any, progress: Progress | None = None, brief: bool = False) -> Report:
+        if (key := frames.numpy().tobytes()) not in self.known:
+            self.known[key] = Judge(self.spec, self.labeller)(frames)
         return self.known[key]
 
 
@@ -141,8 +141,8 @@ class Study:
     def calls(self, clip: Tensor) -> tuple[int, int, bool]:
         """The frames that a brief check labels, those of a full one at 21 samples, and if they agree."""
         brief, full = _Counted(), _Counted()
-        verdict = Judge(self._spec, brief).briefly(_frames(clip)).report.satisfied
-        report = Judge(self._spec, full, SAMPLES).fully(_frames(clip))
+        verdict = Judge(self._spec, brief)(_frames(clip), brief=True).satisfied
+        report = Judge(self._spec, full, SAMPLES)(_frames(clip))
         return brief.calls, min(full.calls, SAMPLES), verdict == report.satisfied
 
     def records(self, budgets: Sequence[int]) -> list[dict[str, Any]]:

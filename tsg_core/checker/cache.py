@@ -4,13 +4,12 @@ import contextlib
 import hashlib
 import itertools
 import json
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from ..errors import TSGError
+from ..errors import TSGError, require
 from ..files import write_whole
 from ..media.clip import Clip, digest_of
 from .labels import Label, Labeller, Labels, Progress, Subject, Trace
@@ -51,8 +50,8 @@ class FolderStore:
 
     @classmethod
     def of_user(cls) -> "FolderStore":
-        base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
-        return cls(Path(base, "tsg", "labels"))
+        platformdirs = require("platformdirs", "Storing labels")
+        return cls(platformdirs.user_cache_path("tsg", appauthor=False) / "labels")
 
     def get(self, key: str) -> str | None:
         try:

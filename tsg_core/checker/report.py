@@ -1,8 +1,8 @@
 """The result of a check, in words and as versioned JSON."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -82,6 +82,7 @@ class Report:
     judged: Mapping[str, tuple[Label, ...]]  # the labels in those frames, on which the verdict rests
     tolerance: float = 0.0
     redo_clip: int | None = None  # of a chain, from 1
+    finish: Callable[[], "Report"] | None = field(default=None, repr=False)  # set if the check stopped short
 
     @property
     def satisfied(self) -> bool:

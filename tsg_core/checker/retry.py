@@ -1,16 +1,20 @@
 """Samples, checks and tries new seeds until a spec holds."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, cast
+from typing import Any, Generic, TypeVar, cast
 
 from ..errors import TSGError
-from .attempts import Attempt as Attempt
-from .attempts import Judge, Video
-from .labels import Progress
+from ..logic.grid import Unclear
+from ..media.clip import footage_of
+from ..models.timed import TimedSpec
+from .check import check
+from .labels import Labeller, Progress
 from .report import VERSION, Report
+from .video_qa.injection import Injection
+from .video_qa.questions import Question
 
 # The paper's last guided step. On the testbed it agrees with the final verdict better than any before it,
 # and than the unguided steps that follow.
@@ -18,7 +22,33 @@ EARLY = 0.3
 SEEDS = 2**64
 _PREVIEW = "This seed was dropped at the early check. These frames are the model's prediction at that step."
 
+Video = TypeVar("Video")
 Look = Callable[[Video], None]
+
+
+@dataclass(frozen=True)
+class Attempt(Generic[Video]):
+    video: Video
+    report: Report
+    seed: int | None = None
+    index: int = 0  # its place in a batch
+    dropped: bool = False  # at the early check: the report is of its preview, and there is no video
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The arguments of `check` that a search's clips share. A clip is its frames, at the spec's rate."""
+
+    spec: TimedSpec
+    labeller: Labeller
+    samples: int = 0
+    unclear: Unclear = "absent"
+    tolerance: float = 0.0
+    questions: Sequence[Question] = ()
+    injection: Injection | None = None
+
+    def __call__(self, frames: Any, progress: Progress | None = None, brief: bool = False) -> Report:
+        return check(footage_of(frames, self.spec.fps), **vars(self), brief=brief, progress=progress)
 
 
 class Dropped(Exception):
@@ -30,22 +60,9 @@ def early_step(share: float, steps: int) -> int:
     return math.ceil(round(share * steps, 6))
 
 
-def retry(
-    make: Callable[[int], Video], judge: Callable[[Video], Report], seeds: Iterable[int]
-) -> list[Attempt[Video]]:
-    """Every attempt, up to the first that satisfies the spec or the last seed."""
-    attempts = []
-    for seed in seeds:
-        video = make(seed)
-        attempts.append(Attempt(video, judge(video), seed))
-        if attempts[-1].report.satisfied:
-            break
-    return attempts
-
-
 @dataclass
 class Search(Generic[Video]):
-    """`retry` in steps, for a host that owns the loop, and with less work spent on the seeds that fail.
+    """Tries seeds in steps, for a host that owns the loop. It spends little on the seeds that fail.
 
     Until it is `done`, sample the next seed. Call `preview` on the way, if at all, and `add` at the end.
     """
@@ -72,18 +89,18 @@ class Search(Generic[Video]):
         """Raises Dropped if no clip of a seed's batch is on course. Questions wait for the finished clip."""
         reports = []
         for video in videos:
-            reports.append(replace(self.judge, answers=None).briefly(video, progress).report)
+            reports.append(replace(self.judge, questions=(), injection=None)(video, progress, brief=True))
             if reports[-1].satisfied:
                 return
         for index, report in enumerate(reports):
-            noted = replace(report, warnings=(_PREVIEW, *report.warnings))
+            noted = replace(report, warnings=(_PREVIEW, *report.warnings), finish=None)
             self.attempts.append(Attempt(cast(Video, None), noted, seed, index, dropped=True))
         self.seeds += 1
         raise Dropped
 
     def add(self, seed: int, videos: Sequence[Video], progress: Progress | None = None) -> None:
         for index, video in enumerate(videos):
-            self.attempts.append(replace(self.judge.briefly(video, progress), seed=seed, index=index))
+            self.attempts.append(Attempt(video, self.judge(video, progress, brief=True), seed, index))
         self.seeds += 1
 
     def attempt(self, seed: int, make: Callable[[int, Look[Video] | None], Video]) -> None:
@@ -96,7 +113,7 @@ class Search(Generic[Video]):
         """The best clip. If none is satisfied, the checks that stopped short are finished, to rank them."""
         if not best(self.attempts).report.satisfied:
             self.attempts = [
-                replace(attempt, report=attempt.finish(), finish=None) if attempt.finish else attempt
+                replace(attempt, report=attempt.report.finish()) if attempt.report.finish else attempt
                 for attempt in self.attempts
             ]
         return best(self.attempts)
@@ -126,7 +143,7 @@ def attempts_to_dict(attempts: Sequence[Attempt[Video]]) -> dict[str, Any]:
                 "index": attempt.index,
                 "report": attempt.report.to_dict(),
                 "dropped": attempt.dropped,
-                "complete": not (attempt.dropped or attempt.finish),
+                "complete": not (attempt.dropped or attempt.report.finish),
             }
             for attempt in attempts
         ],

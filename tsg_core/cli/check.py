@@ -7,13 +7,11 @@ from fractions import Fraction
 from pathlib import Path
 
 from ..checker import vlm
-from ..checker.check import TREATMENTS, judge, require_tolerance
-from ..checker.inspection import Inspection
+from ..checker.check import check
 from ..checker.picture import draw_report
 from ..checker.report import Report
 from ..checker.steered import sample, steered
-from ..checker.video_qa.checking import put_questions
-from ..checker.video_qa.files import question_frames
+from ..checker.verdict import TREATMENTS, require_tolerance
 from ..checker.video_qa.questions import parse_questions
 from ..errors import TSGError
 from ..files import write_whole, writing
@@ -94,12 +92,13 @@ def _report(args: argparse.Namespace) -> Report:
     questions, injection = parse_questions("\n".join(args.question)), injection_from(args)
     # A profile belongs to one model, and `tsg profile` makes them for the paper's unless told otherwise.
     labeller = labeller_from(args, vlm.PAPER_MODEL if injection else vlm.DEFAULT_MODEL)
-    answers, cautions = put_questions(labeller, lambda: question_frames(footage), questions, injection)
+    options = {"unclear": args.unclear, "tolerance": args.tolerance, "paper": args.paper}
     with frame_progress() as progress:
-        seen = Inspection(clip, spec, labeller, progress, args.paper)
-        report = judge(seen, unclear=args.unclear, questions=answers, tolerance=args.tolerance)
+        report = check(
+            clip, spec, labeller, questions=questions, injection=injection, progress=progress, **options
+        )
     batch = _batch_warning(footage, model or DEFAULT_MODEL, args.length)
-    return replace(report, warnings=(*report.warnings, *batch, *cautions))
+    return replace(report, warnings=(*report.warnings, *batch))
 
 
 def _timed(spec: Spec, footage: Footage, model: VideoModel | None, length: int | None) -> Spec | TimedSpec:

@@ -12,8 +12,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..checker.attempts import Judge
-from ..checker.retry import SEEDS, Look, Search, attempts_to_dict, early_step
+from ..checker.retry import SEEDS, Judge, Look, Search, attempts_to_dict, early_step
 from ..errors import TSGError
 from ..files import require_writable
 from ..language.prompt import prompt_with_sentences

@@ -7,12 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from ..checker.attempts import Attempt, Judge
 from ..checker.cache import unwrapped
-from ..checker.check import require_tolerance
-from ..checker.retry import EARLY, Look, Search
-from ..checker.video_qa.checking import put_questions
-from ..checker.video_qa.files import question_frames
+from ..checker.retry import EARLY, Attempt, Judge, Look, Search
+from ..checker.verdict import require_tolerance
 from ..checker.video_qa.questions import parse_questions
 from ..errors import TSGError
 from ..models import TimedSpec
@@ -70,12 +67,7 @@ def judge_from(args: argparse.Namespace, spec: TimedSpec) -> Judge | None:
     questions, labeller = parse_questions("\n".join(args.question)), labeller_from(args)
     if questions and (args.detector or args.pixel_rule):
         raise TSGError("--question needs a vision-language model. Use --vlm, or remove the questions.")
-    return Judge(
-        spec,
-        labeller,
-        tolerance=args.tolerance,
-        answers=lambda footage: put_questions(labeller, lambda: question_frames(footage), questions, None),
-    )
+    return Judge(spec, labeller, tolerance=args.tolerance, questions=questions)
 
 
 def leaders(

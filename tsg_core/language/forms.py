@@ -205,7 +205,7 @@ SPANS = Form(
 THEN = Form(
     "then",
     "egg, then chick, then hen",
-    "in that order and no other, each alone for 0.5 s of its equal share of the clip",
+    "in that order and no other, each alone for 0.5 s of its equal share",
     meanings.then,
     "phases",
     says="{sequence}",

@@ -79,8 +79,8 @@ def _check(cursor: Cursor, tokens: Sequence[Token]) -> None:
         token = tokens[-1 if verb is None else verb]
         raise cursor.error(
             token.span,
-            f"`{shorten(token.text)}` looks like a verb, and only `appears` and `leaves` say when. Write "
-            "one of those or a timed sentence, or quote the name.",
+            f"`{shorten(token.text)}` looks like a verb, and its timing is not guessed at. Write "
+            "`appears at`, `leaves at` or a timed sentence, or quote the name.",
         )
 
 

@@ -13,7 +13,6 @@ from ..errors import require
 from .clip import MAX_SIDE
 from .hdr import HLG, PQ, tone_map
 from .timing import Timing, animation_timing, video_timing
-from .truncation import is_truncated
 
 _CUT_SHORT = "it is cut short"
 # What browsers show a GIF frame for when the file gives no delay.
@@ -46,6 +45,33 @@ class AnimationDecoder:
             yield self._image.convert("RGBA")
 
 
+class _Read:
+    """How far a file's packets reach. FFmpeg plays a file that was cut off as a shorter clip."""
+
+    def __init__(self) -> None:
+        self._seconds = Fraction(0)  # of any stream
+        self._packets = self._start = self._end = 0  # of the video, in its ticks and in decoding order
+
+    def add(self, packet: Any, is_video: bool) -> None:
+        if packet.pts is not None:
+            self._seconds = max(self._seconds, (packet.pts + (packet.duration or 0)) * packet.time_base)
+        if is_video and packet.size:
+            self._packets += 1
+        if is_video and packet.dts is not None:
+            self._start, self._end = min(self._start, packet.dts), packet.dts + (packet.duration or 0)
+
+    def falls_short(self, container: Any, stream: Any) -> bool:
+        """Whether that is less than the file declares."""
+        frame = 1 / Fraction(stream.guessed_rate or stream.average_rate or 25)
+        if "matroska" in container.format.name:  # it declares only where its longest stream ends
+            return self._seconds + frame / 2 < Fraction(container.duration or 0, 1_000_000)
+        # A trimmed file, or one that skips frames, has fewer packets too, but they fill its duration.
+        ticks = stream.frames if container.format.name == "avi" else stream.duration or 0
+        return bool(
+            self._packets < stream.frames and (ticks - self._end + self._start) * stream.time_base > frame / 2
+        )
+
+
 class VideoDecoder:
     def __init__(self, av: Any, file: BinaryIO, earlier: "VideoDecoder | None" = None) -> None:
         """`earlier` has already scanned the same file."""
@@ -62,7 +88,7 @@ class VideoDecoder:
         with self._av.open(self._file, "r", options=options, metadata_errors="replace") as container:
             stream = container.streams.best("video")
             if stream is None or stream.codec_context is None:
-                raise Damaged("it holds no video that FFmpeg can decode")
+                raise Damaged(f"{_CUT_SHORT}, or it holds no video that FFmpeg can decode")
             yield container, stream
 
     def timing(self, likely: Fraction | None) -> Timing:
@@ -83,8 +109,11 @@ class VideoDecoder:
     def _scan(self, container: Any, stream: Any) -> tuple[list[int | None], int]:
         """Every shown frame's timestamp and the last one's duration, without decoding any."""
         stamps: list[int | None] = []
-        last = 0
-        for packet in container.demux(stream):
+        last, read = 0, _Read()
+        for packet in container.demux():
+            read.add(packet, is_video=packet.stream is stream)
+            if packet.stream is not stream:
+                continue
             if packet.is_corrupt:
                 raise Damaged(f"{_CUT_SHORT} or damaged at frame {len(stamps)}")
             if packet.is_keyframe and packet.pts is not None:
@@ -92,6 +121,8 @@ class VideoDecoder:
             if packet.size and not packet.is_discard:
                 stamps.append(packet.pts)
                 last = packet.duration or 0
+        if not stamps or read.falls_short(container, stream):
+            raise Damaged(_CUT_SHORT)
         return stamps, last
 
     def frames(self, indices: Sequence[int]) -> Iterator[Image.Image]:
@@ -151,8 +182,6 @@ def open_decoder(file: BinaryIO, earlier: Decoder | None = None) -> Iterator[Dec
     """The decoder for the file's content, whatever its name says. Every decoding fault becomes Damaged."""
     if not file.seek(0, io.SEEK_END):
         raise Damaged("the file is empty")
-    if is_truncated(file):
-        raise Damaged(_CUT_SHORT)
     file.seek(0)
     head = file.read(12)
     if head.startswith((b"GIF8", b"\x89PNG")) or head[8:] == b"WEBP":

@@ -1,65 +1,50 @@
 """Draws text in any script that some font on the machine covers."""
 
 import itertools
+import os
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from PIL import ImageDraw, ImageFont
 
-Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
+from ..errors import require
 
-# Pillow finds each by this name in the system's font folders. The first with a character draws it.
-_NAMES = (
-    *("DejaVuSans", "NotoSans-Regular", "LiberationSans-Regular", "segoeui", "Helvetica", "Arial", "arial"),
-    *("NotoSansCJK-Regular", "NotoSansCJKsc-Regular", "NotoSansSC-Regular", "SourceHanSans-Regular"),
-    *("msyh", "simsun", "YuGothR", "malgun", "PingFang", "Hiragino Sans GB", "AppleSDGothicNeo"),
-    *("wqy-microhei", "wqy-zenhei", "DroidSansFallbackFull", "uming", "ipag", "NanumGothic"),
-    *(
-        f"NotoSans{script}-Regular"
-        for script in ("Arabic", "Hebrew", "Thai", "Devanagari", "Bengali", "Tamil")
-    ),
-    *("Nirmala", "LeelawUI", "seguisym", "seguiemj", "Arial Unicode", "FreeSerif", "Symbola", "unifont"),
-    None,  # Pillow's own, which has Latin letters only
-)
-_UNASSIGNED = "\U0010fffd"
-_PROBE_SIZE = 16
+Font = ImageFont.FreeTypeFont
 
 
 @lru_cache(maxsize=64)
-def _font(file: str | None, size: int) -> Font:
-    return ImageFont.load_default(size) if file is None else ImageFont.truetype(file, size)
+def _font(file: str, size: int) -> Font:
+    return ImageFont.truetype(file, size)
 
 
-@lru_cache(maxsize=len(_NAMES))
-def _installed(file: str | None) -> bool:
-    try:
-        return bool(_font(file, _PROBE_SIZE))
-    except OSError:
-        return False
+@cache
+def _installed() -> list[str]:
+    """The font files, upright and regular ones first. Matplotlib's own DejaVu Sans leads on every machine."""
+    fonts = require("matplotlib.font_manager", "Drawing text")
+    entries = sorted(fonts.fontManager.ttflist, key=lambda e: (e.style != "normal", e.weight != 400, e.fname))
+    others = (entry.fname for entry in entries if "Last Resort" not in entry.name)  # it draws only boxes
+    return list(dict.fromkeys([str(fonts.findfont("DejaVu Sans")), *filter(os.path.isfile, others)]))
 
 
-def _covers(file: str | None, character: str) -> bool:
-    # Pillow cannot read a font's character map, but a missing character is drawn like an unassigned one.
-    try:
-        glyph, missing = (_font(file, _PROBE_SIZE).getmask(text) for text in (character, _UNASSIGNED))
-    except OSError:
-        return False
-    return (glyph.size, bytes(glyph)) != (missing.size, bytes(missing))
+def _covers(file: str, character: str) -> bool:
+    return bool(
+        require("matplotlib.font_manager", "Drawing text").get_font(file).get_char_index(ord(character))
+    )
 
 
 @lru_cache(maxsize=4096)
-def _source(character: str) -> tuple[str | None, str]:
+def _source(character: str) -> tuple[str, str]:
     """The font for a character and what to draw: its code point, if no font has it."""
     if unicodedata.category(character) not in ("Cc", "Cs"):
-        for file in _NAMES:
-            if _installed(file) and _covers(file, character):
+        for file in _installed():
+            if _covers(file, character):
                 return file, character
     return _source("a")[0], f"[U+{ord(character):04X}]"
 
 
 def _runs(text: str, size: int) -> Iterator[tuple[Font, str]]:
-    pieces: list[tuple[str | None, str]] = []
+    pieces: list[tuple[str, str]] = []
     for character in text:
         # Spaces, joiners and accents stay in their neighbour's font, so that words are shaped whole.
         if character.isspace() or unicodedata.category(character) in ("Mn", "Cf"):

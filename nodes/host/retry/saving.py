@@ -15,7 +15,7 @@ from comfy_execution.progress import get_progress_state
 from server import PromptServer
 from torch import Tensor
 
-from ....tsg_core.checker.attempts import Attempt
+from ....tsg_core.checker.retry import Attempt
 from ..jobs import Graph, running, signatures
 from .seeds import RETRY, SeededPart, seeded_part, typed_seed
 
