@@ -52,3 +52,16 @@ def test_the_node_says_what_it_took_and_what_may_not_be_meant(rig, caplog, promp
     with caplog.at_level(logging.INFO):
         rig.encode(prompt, text)
     assert [record.levelno for record in caplog.records if says in record.getMessage()] == [level]
+
+
+def test_what_must_never_show_need_not_be_in_the_prompt(rig, caplog):
+    positive = rig.encode("a dog", "dog appears at 0.5s\nnever subtitles")
+    assert list(positive[0][1]["tsg"].binding.tokens) == ["dog"]
+    assert "does not name subtitles, so only the checker" in caplog.text
+    alone = rig.encode("a dog", "never subtitles")
+    steered, plain = (
+        rig.sample(m, positive=alone, steps=1) for m in (rig.patch(mode="planned"), rig.model())
+    )
+    assert torch.equal(steered, plain)
+    with pytest.raises(ValueError, match="not in the prompt"):
+        rig.encode("a dog", "no cat before 0.5s")

@@ -36,7 +36,6 @@ def fixed(text):
         ("horse until 2s", "always shows", ["horse only until 2s", "horse leaves at 2s"]),
         ("a red car in the second half", "always shows", ["a red car only in the second half"]),
         ("horse at 1", "share of the clip: 5.0 s", ["horse at 1s", "horse at 100%"]),
-        ("0-2s: no rain", "may draw", ["no rain 0-2s"]),
         ("horse appears at 0.5", "no unit", ["horse appears at 0.5s"]),
         ("G[0.5, 3s] horse", "no unit", ["G[0.5s, 3s] horse"]),
         ("0-2s: a dog | 2-4s: a cat", "one sentence", ["0-2s: a dog\n2-4s: a cat"]),
@@ -144,6 +143,10 @@ def test_a_negation_of_unclear_reach_is_an_error_that_offers_each_reading(text, 
         "no cat appears at 1s and leaves at 3s",
         "cat and no dog appears at 2s",
         "cat until dog appears",
+        "no rain unless umbrella",
+        "bird briefly",
+        "bus for at most 1s",
+        "title all but the last second",
     ],
 )
 def test_a_line_with_no_sure_meaning_is_refused_without_a_guess(text):

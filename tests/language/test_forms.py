@@ -166,10 +166,17 @@ G[0, 2s) !cat; no cat appears before 2s; don't show the cat before 2s; Don’t s
     there is no cat before 2s; the cat stays away until 2s
 G[3s, 1] !rain; without rain after 3s; after 3s no rain; no more rain after 3s; after 3s the rain is gone
     rain is no longer visible from 3s; remove the rain after 3s
-G[2s, 4s] !rain; from 2s to 4s no rain; 2-4s no rain
+G[2s, 4s] !rain; from 2s to 4s no rain; 2-4s no rain; 2-4s: no rain; [2-4s] No rain.
+G[2s, 3s] logo; logo for 1s starting at 2s; logo for 1s from 2s
+G (cat & dog & owl); cat, dog and owl throughout; both the cat, the dog, and the owl always
+G !(cat | dog | owl); never cat, dog or owl; no cat, no dog, no owl throughout
+F[0, 1/2) !cat; no cat sometime in the first half
+G[1s, 3s] !cat; no cat appears from 1s until 3s
+G[1s, 3s] keep; the keep is visible 1-3s; keep is visible 1-3s
 G dog; no dog leaves; the dog won't leave; dog doesn't ever leave
 G !(cat | dog); neither cat nor dog; cat and dog never appear; never cat or dog; no cat or dog at any time
-G !(cat & dog); never cat and dog together; cat and dog never together; not (cat and dog) throughout
+G !(cat & dog); never cat and dog together; cat and dog never together; not both cat and dog
+    not (cat and dog) throughout
 G (man & !hat); a man without a hat throughout; man with no hat always; man but not hat throughout
 G (cat & dog); always cat and dog; always the cat and the dog; no cat or dog leaves
 G[1s, 3s] bus; bus from 1 to 3 seconds; the bus from 1 to 3 seconds
@@ -268,3 +275,16 @@ def test_stored_specs_keep_their_formulas():
     for case in json.loads(stored.read_text(encoding="utf-8")):
         grid = Spec.parse(case["text"]).on_grid(21, 5)
         assert stored_formulas(grid) == case["formulas"]
+
+
+@pytest.mark.parametrize(
+    "text", ["no one is in the room", "no rain falls", "nothing moves", "no wind, calm lake"]
+)
+def test_a_sentence_that_tells_of_more_than_an_absence_stays_a_sentence(text):
+    assert Spec.parse(f"0-2s: {text}").concepts == (text,)
+
+
+@pytest.mark.parametrize("text", ["rain-free throughout", "zero people 1-2s", "a cat that isn't black 1-2s"])
+def test_a_negation_is_never_part_of_a_name(text):
+    with pytest.raises(SpecError, match="denies something"):
+        Spec.parse(text)

@@ -44,3 +44,14 @@ def test_generate_adds_sentences_to_the_clip_and_to_its_twin(tiny, tmp_path, cap
         assert ENCODED in json.loads(capsys.readouterr().out)["summary"]
     for ending in (".mp4", "-cfg.mp4"):
         assert (tmp_path / f"short{ending}").read_bytes() == (tmp_path / f"whole{ending}").read_bytes()
+
+
+def test_what_must_never_show_need_not_be_in_the_prompt(stock):
+    pipe, call = stock("wan2.1-1.3b")
+    with add_tsg(pipe, SPEC, fps=16):
+        expected = call("grass")
+    with add_tsg(pipe, f"{SPEC}\nnever subtitles", fps=16) as tsg:
+        assert torch.equal(call("grass"), expected) and "does not name subtitles" in tsg.summary()
+    with add_tsg(pipe, "never subtitles", fps=16) as tsg:
+        alone = call("grass")
+    assert torch.equal(alone, call("grass")) and tsg.summary().startswith("Nothing was steered")

@@ -105,9 +105,9 @@ def _words(words: str) -> str:
 
 
 def _selecting(document: Document, offset: int) -> Edited:
-    """With the sentence at that place in the text selected."""
+    """With the bar at that place in the text selected."""
     for index, bar in enumerate(document.bars):
-        if bar.edges and bar.requirement.span.start <= offset <= bar.requirement.span.end:
+        if bar.requirement.span.start <= offset <= bar.requirement.span.end:
             return Edited(document, index)
     raise TSGError("That cannot be read as a sentence. Start it with a word.")
 

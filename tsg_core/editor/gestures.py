@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..errors import TSGError
 from ..language.folding import fold
+from ..language.forms import THEN
 from ..language.plain import Requirement
 from ..logic.clock import Clock
 from ..logic.formula import Always, Atom, Eventually, Formula, Hold, Not, Or, Until, all_of, children, walk
@@ -36,7 +37,9 @@ def _selecting(document: Document, like: Bar) -> Edited:
             (bar.first, bar.last) != (like.first, like.last),
         )
 
-    return Edited(document, min(range(len(document.bars)), key=difference))
+    was_in_shares = like.requirement.plain and like.requirement.plain.form is THEN
+    notice = "Each phase now has a time of its own" if was_in_shares else None
+    return Edited(document, min(range(len(document.bars)), key=difference), notice)
 
 
 def _literal(name: str, present: bool) -> Formula:

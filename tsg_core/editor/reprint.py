@@ -27,7 +27,7 @@ from ..logic.formula import (
     children,
     operands_of,
 )
-from ..logic.negation import inward, mentions
+from ..logic.negation import mentions
 from ..logic.notation import format_formula
 from .clauses import KINDS, Clause, Kind
 from .document import Document
@@ -82,7 +82,7 @@ def _clause_in_words(document: Document, plain: Plain, node: Formula) -> str:
         frames = document.frames_of(Clause(kind, interval, ()))
         interval = (window if kind == "hold" else moment)(document.clock, *frames, interval)
     duration = node.duration if isinstance(node, Hold) else HALF_SECOND
-    return one_window(inward(node.operand), kind, interval, plain.only, duration)
+    return one_window(node.operand, kind, interval, plain.only, duration)
 
 
 def replaced(formula: Formula, old: Formula | None, new: Formula | None) -> Formula | None:

@@ -17,7 +17,7 @@ VISIT = Form(
     "absent, present, absent",
     meanings.visit,
     "changes",
-    says="{names[0]} appears {moments[0]} and leaves {moments[1]}",
+    says="{names[0]} appear{s} {moments[0]} and leave{s} {moments[1]}",
     reads="{names[0]} appears {moments[0]}, leaves {moments[1]}, and is absent before and after",
     words=("and leaves at",),
     wordings=(
@@ -25,7 +25,7 @@ VISIT = Form(
         "A START (?P<first>MOMENT) AND STOP again? (?P<second>MOMENT)",
         "A only? (ENTER|START) (?P<first><at>) ,? (and (STAY|lasts))? (?P<stay><long>|<span>)",
         "A ENTER (?P<stay><long>) (?P<first><at>)",
-        "A (ENTER|START) (?P<stay><stay>)",
+        "P (ENTER|START) (?P<stay><stay>)",
     ),
     changes=(True, False),
 )
@@ -35,7 +35,7 @@ ABSENCE = Form(
     "present, absent, present",
     meanings.absence,
     "changes",
-    says="{names[0]} leaves {moments[0]} and returns {moments[1]}",
+    says="{names[0]} leave{s} {moments[0]} and return{s} {moments[1]}",
     reads="{names[0]} leaves {moments[0]}, returns {moments[1]}, and is present before and after",
     words=("and returns at",),
     wordings=(
@@ -63,7 +63,7 @@ APPEARS = Form(
     "absent, then present to the end",
     meanings.appears,
     "changes",
-    says="{names[0]} appears {moments[0]}",
+    says="{names[0]} appear{s} {moments[0]}",
     reads="{names[0]} is absent at first, appears {moments[0]}, and stays",
     words=("appears at", "appears between", "enters at", "arrives"),
     wordings=(
@@ -81,7 +81,7 @@ LEAVES = Form(
     "present, then absent to the end",
     meanings.leaves,
     "changes",
-    says="{names[0]} leaves {moments[0]}",
+    says="{names[0]} leave{s} {moments[0]}",
     reads="{names[0]} is present at first, leaves {moments[0]}, and stays away",
     words=("leaves at", "leaves between", "disappears at", "exits"),
     wordings=(
@@ -106,8 +106,7 @@ NEVER = Form(
         "A (?P<not>BE? NOT SHOWN?) <by>",
         "keep A (?P<not>out|away) (STRETCH|<in>|<whole>)?",
         "(?P<never>never) A SEEN? (STRETCH|<in>|<by>|<whole>|at all|ANYTIME)?",
-        "(?=FORBID) N SEEN?",
-        "N SEEN? (<in>|<by>|ever|at all|ANYTIME (STRETCH|<in>)?)",
+        "(?=FORBID|not both) N SEEN?",
     ),
 )
 VISITS = Form(
@@ -162,6 +161,7 @@ THROUGHOUT = Form(
         "keep? A SEEN? ONLY? SEEN? <whole>? STRETCH <whole>? ,? ONLY?",
         "keep? A SEEN? <whole> SHOWN?",
         "always A SEEN?",
+        "N SEEN? (<in>|<by>|ever|at all|ANYTIME (STRETCH|<in>)?)",
     ),
 )
 DURING = Form(

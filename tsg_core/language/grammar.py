@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from ..errors import SpecError
 from ..logic.formula import END, HALF_SECOND, START, WHOLE, Formula, Interval, Span, all_of
 from .concepts import Vocabulary
 from .cursor import Cursor, spelling
@@ -41,7 +42,8 @@ def _line(cursor: Cursor) -> tuple[Line, bool]:
         words = [*words[2 if words[1].text in (",", ":", "-") else 1 :], words[0]]
     texts = [word.text for word in words]
     together = "together" in texts and "and" in texts[: max(texts.index("together") - 1, 0)]
-    return Line([word for word in words if not (together and word.text == "together")]), together
+    not_both = texts[:2] in (["not", "both"], ["never", "both"]) and "and" in texts
+    return Line([word for word in words if not (together and word.text == "together")]), together or not_both
 
 
 def _wording(form: Form, line: Line) -> re.Match[str] | None:
@@ -50,7 +52,10 @@ def _wording(form: Form, line: Line) -> re.Match[str] | None:
 
 def denies_a_name(cursor: Cursor) -> bool:
     """Whether the line only keeps a name out, as `after 1s no rain` does."""
-    line, _ = _line(cursor)
+    try:
+        line, _ = _line(cursor)
+    except SpecError:  # a sentence may hold numbers that are no times
+        return False
     found = next(filter(None, (_wording(form, line) for form in FORMS.values())), None)
     if not found or not (found.groupdict().get("not") or pattern("never|NO|FORBID").match(line.text)):
         return False

@@ -14,6 +14,7 @@ from .whens import TIME_WORDS, When, parse_when
 from .wordings import pattern
 
 _OPAQUE = "_"  # a word that can only be part of a subject
+_OPENERS = ("only", "then", "followed", "keep", "show", "reveal")
 _BEFORE_AN_OPERAND = ("!", "&", "|", "->", "(", "X", "G", "F", "U", "hold")
 _AFTER_AN_OPERAND = ("&", "|", "->", "U", "end")
 
@@ -79,8 +80,9 @@ def _is_lone_name(cursor: Cursor) -> bool:
         return False
     if following in ("leaves", "leave") and (word == "the" or is_negation(word)):  # the leaves of a tree
         return False
-    is_keyword = word in TIME_WORDS or word in ("only", "then", "followed") or is_negation(word)
-    return is_keyword and (following in PLAIN_WORDS or cursor.peek(1).kind in _AFTER_AN_OPERAND)
+    is_keyword = word in TIME_WORDS or word in _OPENERS or is_negation(word)
+    ends_a_subject = following in PLAIN_WORDS or following in ("is", "are")
+    return is_keyword and (ends_a_subject or cursor.peek(1).kind in _AFTER_AN_OPERAND)
 
 
 def _covers_the_line(cursor: Cursor) -> bool:

@@ -61,7 +61,8 @@ def find_verb(words: Sequence[str]) -> int | None:
 def _check(cursor: Cursor, tokens: Sequence[Token]) -> None:
     words = [token.text.lower() for token in tokens]
     for token, word in zip(tokens, words, strict=True):
-        if is_negation(word):
+        counts_none = word in ("zero", "0") and (ends_in_s(words[-1]) or words[-1] in PEOPLE)
+        if is_negation(word) or counts_none or (token is tokens[-1] and word.endswith("-free")):
             raise cursor.error(
                 token.span,
                 f"`{token.text}` denies something, and cannot be part of a name. To keep a thing out, "
@@ -86,6 +87,8 @@ def _check(cursor: Cursor, tokens: Sequence[Token]) -> None:
 
 def take_name(cursor: Cursor, several_words: bool) -> Token | None:
     """Takes the name that stands here, without its article, as one token."""
+    if cursor.word() == "both" and cursor.word(1) == "the":
+        cursor.take()
     if cursor.word() in BEFORE_A_NAME and cursor.peek(1).kind == "string":
         cursor.take()
         return cursor.take()
@@ -94,7 +97,7 @@ def take_name(cursor: Cursor, several_words: bool) -> Token | None:
         count += 1
     has_article = count > 1 and cursor.word() in BEFORE_A_NAME
     if count < 2 or not (several_words or (has_article and count == 2)):
-        if several_words and cursor.word() in NOBODY:
+        if several_words and (cursor.word() in NOBODY or cursor.word().endswith("-free")):
             _check(cursor, [cursor.peek()])
         return cursor.accept("word", "string")
     tokens = [cursor.take() for _ in range(count)]

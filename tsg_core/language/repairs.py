@@ -21,7 +21,7 @@ from .source import Source, shorten
 from .statements import TEMPORAL, statements
 from .times import UNITS, with_unit
 from .wordings import pattern
-from .words import ARTICLES, VERBS
+from .words import ARTICLES, NEVER_IN_NAMES, NEVER_LAST, VERBS
 
 _MAX_FIXES = 3
 _MAX_TOKENS = 100  # of a line that is worth mending
@@ -49,16 +49,15 @@ def parses(text: str) -> bool:
 
 
 def _keeps_the_sense(text: str) -> bool:
-    """Whether it parses, with no negation put into a name or a sentence, and no `appears` into a name."""
+    """Whether it parses, and has not made a negation, a list or a word about time into part of a name."""
     if not (reader := _read(text)):
         return False
     for concept in reader.vocabulary.concepts.values():
-        words = re.findall(r"[\w'-]+", fold(concept.name))
-        if any(map(is_negation, words)):
+        words = re.findall(r"[\w'-]+|,", fold(concept.name))
+        if any(map(is_negation, words)) or not NEVER_LAST.isdisjoint(words[1:][-1:]):
             return False
-        if not concept.sentence and any(
-            pattern("APPEAR|ARRIVE|LEAVE").fullmatch(f"{word} ") for word in words
-        ):
+        is_ours = (word in NEVER_IN_NAMES or pattern("LEAVE|,").fullmatch(f"{word} ") for word in words)
+        if not concept.sentence and (any(is_ours) or re.search(r"\d ?s\b", concept.name)):
             return False
     return True
 

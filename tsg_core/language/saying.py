@@ -21,7 +21,7 @@ def _reads_as_itself(name: str) -> bool:
             return False
         if not isinstance(plain, Plain) or (plain.form, plain.subjects) != (form, (Atom(name),)):
             return False
-    return not is_negation(name.lower()) and KEYWORDS.isdisjoint(name.lower().split())
+    return not is_negation(name.lower()) and (KEYWORDS | {"together"}).isdisjoint(name.lower().split())
 
 
 def name_in_words(name: str) -> str:
@@ -38,6 +38,8 @@ def _subject(formula: Formula, inner: bool = False) -> str:
             return f"no {_subject(operand)}"
         case Not(Or(operands)) if all(isinstance(operand, Atom) for operand in operands):
             return f"no {' or '.join(map(_subject, operands))}"
+        case Not(And() as operand):
+            return f"not {_subject(operand, inner=True)}"
         case And(operands) | Or(operands):
             # What is denied goes last, since a `no` would reach over what follows it.
             parts = (
@@ -52,7 +54,8 @@ def _subject(formula: Formula, inner: bool = False) -> str:
 def _time(bound: Bound) -> str:
     if bound in (START, END):
         return "0s" if bound == START else "the end"
-    return format_bound(bound)
+    is_share = bound.is_simple and not bound.in_seconds and (100 * bound.value).denominator == 1
+    return f"{100 * bound.value}%" if is_share else format_bound(bound)
 
 
 def _span(interval: Interval) -> str:
@@ -91,6 +94,7 @@ def in_words(plain: Plain) -> str:
     text = plain.form.says.format(
         names=names,
         only="only" if plain.only and (plain.interval != WHOLE or plain.form is VISITS) else "",
+        s="" if plain.things[1:] else "s",
         count=plain.count,
         duration=format_bound(plain.duration),
         span=_span(plain.interval),

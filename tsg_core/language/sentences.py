@@ -74,16 +74,13 @@ def sentence_time(cursor: Cursor) -> When | None:
 def as_sentence(source: Source, line: Sequence[Token]) -> list[Token] | None:
     """The line with its free text as one token, if it starts with a time range.
 
-    Without a colon or brackets, `after 1s no rain` is the line `no rain after 1s`.
+    `after 1s: no rain` is the line `no rain after 1s`, since a model draws what a sentence names.
     """
     cursor = Cursor(source, line)
     try:
         if not sentence_time(cursor) or cursor.peek().kind == "end":
             return None
-        is_marked = any(token.kind in ("(", "[") for token in line[: cursor.index]) or cursor.peek(
-            -1
-        ).text in (":", "*")
-        if not is_marked and denies_a_name(Cursor(source, trimmed([t for t in line if t.kind != "comment"]))):
+        if denies_a_name(Cursor(source, trimmed([token for token in line if token.kind != "comment"]))):
             return None
     except SpecError:  # reported when the line is parsed
         return None

@@ -61,6 +61,22 @@ def _with_one_negation(words: Sequence[Word]) -> list[Word]:
     return plain
 
 
+def _without_commas(words: Sequence[Word]) -> list[Word]:
+    """In `cat, dog or bird` a comma is the list's own joiner. Before a negation it is `and`."""
+    joiner = next((word for word in reversed(words) if _is(word, "and", "or")), None)
+    joined = list(words[:1])
+    for place, word in enumerate(words[1:], 1):
+        following = words[place + 1] if words[place + 1 :] else None
+        if word.text != "," or following is None:
+            joined.append(word)
+        elif _is(following, "no", "not") or (joiner and following is not joiner):
+            text = "and" if _is(following, "no", "not") or not joiner else joiner.text
+            joined.append(Word(text, [Token("&" if text == "and" else "|", text, _span([word]))]))
+        elif not joiner:
+            joined.append(word)
+    return joined
+
+
 class SubjectReader:
     def __init__(self, source: Source, vocabulary: Vocabulary, together: bool) -> None:
         self._source, self._vocabulary, self._together = source, vocabulary, together
@@ -69,7 +85,7 @@ class SubjectReader:
         self, words: Sequence[Word], never: Sequence[Word] = (), trailing: Sequence[Word] = ()
     ) -> Subject:
         """`never` is a negation in front of the words, as in `never cat`. `trailing` is one behind them."""
-        words = _with_one_negation(words)
+        words = _without_commas(_with_one_negation(words))
         if self._together and not never and _is(words[0], "no", "not"):
             never, words = words[:1], words[1:]
         self._require_clear_reach([*never, *words])
@@ -110,7 +126,11 @@ class SubjectReader:
         denied, joining, rest = (
             _span(part) for part in (words[:joiner], words[joiner : joiner + 1], words[joiner + 1 :])
         )
-        to_or = [Change(*_span([word]), "or") for word in words if _is(word, "and")]
+        to_or = [
+            Change(*_span([word]), "or")
+            for word in words
+            if _is(word, "and") and source[_span([word])] != ","
+        ]
         to_no = [Change(*negation, "no")] if words[0].text == "not" else []
         fixes = [Fix("Neither", (*to_no, *to_or))]
         if words[joiner].text == "and" and is_first:

@@ -161,7 +161,7 @@ def parse_amount(cursor: Cursor, decimal_comma: bool = True) -> Amount:
     elif cursor.word() and cursor.word() not in ("到", "至") and cursor.peek().span.start == digits.end:
         raise cursor.expected("a unit of time", f"{_HOW} For a video frame, write frame 12.")
     from_end = bool(unit and cursor.accept_phrase(_BEFORE_THE_END))
-    is_fraction = any(c in "/⁄" or "FRACTION" in unicodedata.name(c, "") for c in cursor.source[digits])
+    is_fraction = any(c == "/" or "FRACTION" in unicodedata.name(c, "") for c in cursor.source[digits])
     return Amount(number, unit, cursor.since(first), digits, from_end, is_fraction)
 
 

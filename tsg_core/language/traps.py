@@ -32,14 +32,12 @@ from ..logic.negation import mentions
 from ..logic.notation import format_bound, format_formula, format_name
 from ..logic.runs import runs_of
 from ..logic.windows import windows
-from .folding import fold
 from .forms import APPEARS, HOLD, LEAVES, THROUGHOUT
 from .plain import Plain, Requirement
 from .read_back import amount, in_seconds
 from .sentences import one_to_a_line
 from .source import Source, shorten
 from .times import with_unit
-from .words import NEGATIONS
 
 
 @dataclass(frozen=True)
@@ -199,19 +197,10 @@ def _run_together(line: Requirement) -> Iterator[Trap]:
         )
 
 
-def _denying_sentence(source: Source, line: Requirement) -> Iterator[Trap]:
-    if line.plain and line.shape == "sentence" and (words := line.plain.subject.span):
-        text = source[words].rstrip(".")
-        if fold(text).partition(" ")[0] in NEGATIONS and (time := line.plain.interval.span):
-            message = "This is added to the prompt as a sentence, and a model may draw what it denies."
-            yield Trap(line.span, message, (_write(line.span, f"{text} {source[time]}"),))
-
-
 def traps(source: Source, lines: Sequence[Requirement], clock: Clock) -> Iterator[Trap]:
     for line in lines:
         yield from _untimed(line)
         yield from _run_together(line)
-        yield from _denying_sentence(source, line)
         yield from _bare_numbers(source, clock, line)
     yield from _never_forbidden(source, lines, clock)
 

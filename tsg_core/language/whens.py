@@ -32,7 +32,7 @@ _WHOLE = Phrases(
 )
 _LEADS = {
     "at": "at | @ | around | about | on | right at",
-    "after": "after | since | past",
+    "after": "after | since | past | no earlier than",
     "from": "from | starting | starting at | starting from | beginning at",
     "between": "between",
     "before": "before | prior to",
@@ -270,7 +270,24 @@ def _numbered(cursor: Cursor, role: str) -> When | None:
         return None
     if role == "from":
         cursor.accept_word("on")
-    return _moment(role, amount.bound(cursor))
+    found = _moment(role, amount.bound(cursor))
+    return _from_a_start(cursor, found) if found and found.kind == "long" else found
+
+
+def _from_a_start(cursor: Cursor, length: When) -> When:
+    """`for 1s starting at 2s` is one stretch. With `after 2s`, the second may lie anywhere later."""
+    before = cursor.index
+    if _ROLES.get(cursor.accept_phrase(_LEAD)) == "from" and starts_time(cursor):
+        start = parse_amount(cursor)
+        if (
+            start.unit
+            and not cursor.accept_phrase(_TO)
+            and length.duration.compares_with(low := start.bound(cursor))
+        ):
+            high = replace(length.duration, value=low.value + length.duration.value, span=None, digits=None)
+            return When("stay", Interval(low, high))
+    cursor.index = before
+    return length
 
 
 def _bracketed(cursor: Cursor) -> When | None:

@@ -22,7 +22,7 @@ _WORDS = {
     "|(shows|show|turns|turn|pops|pop) up",
     "ENTER": "MANNER? (APPEAR|ARRIVE) ((in|on|into)? PICTURE)?",
     "LEAVE": "MANNER? (leaves|leave|exits|exit|disappears|disappear|vanishes|vanish|(goes|go) away"
-    "|(fades|fade) (out|away)) (from? PICTURE)?",
+    "|(fades|fade|walks|walk) (out|away)) (from? PICTURE)?",
     "RETURN": "returns|return|reappears|reappear|(comes|come|is|are) back|ENTER again",
     "START": "starts|start|begins|begin",
     "STOP": "stops|stop|ends|end",

@@ -36,8 +36,8 @@ NEVER_IN_NAMES = _words("""
 """)
 NEVER_LAST = _words("""
     a about absent almost an around at between but by each early every exactly first for from gone halfway
-    hidden invisible last late missing mostly near nearly of often once outside s sec second than the to
-    visible within
+    hidden invisible last late least missing most mostly near nearly of often once outside s sec second than
+    the to visible within
 """)
 PREPOSITIONS = _words("""
     about above across along apart around at away back behind below beside by down for from in inside into
