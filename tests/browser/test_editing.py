@@ -17,7 +17,7 @@ def test_a_newcomer_gets_there_by_pointer(front_end):
     spec.add_concept("dog")
     spec.drag(1, 16, 20)
     spec.choose("leaves between 4 s and 5 s")
-    spec.expect_run("cat appears at 2s\ndog leaves between 4s and 5s")
+    spec.expect_run("cat appears at 2s\ndog leaves after 4s")
     expect(spec.find(".tsg-example i")).to_have_count(2)
 
 
@@ -49,7 +49,7 @@ def test_everything_by_keyboard(front_end):
         ("ArrowRight ArrowRight ArrowRight ArrowRight", "cat from 1.5s to 2s"),
         ("Shift+ArrowRight Control+ArrowLeft", "cat from 1.25s to 2.25s"),
         ("n k", "no cat sometime between 1.25s and 2.25s"),
-        ("k", "hold[1.25s, 2.25s] !cat"),
+        ("k", "no cat for 0.5s between 1.25s and 2.25s"),
         ("Delete", ""),
     ]:
         for key in keys.split():

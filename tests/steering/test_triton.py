@@ -40,6 +40,7 @@ for layout, spec in [("cross", "cat appears between 1s and 2s\\nF bird & G dog")
         "a or b sometime after 2.5s\nno c before 2s",
         "G (a | b) & F (true | !a) & X X b",
         "!(a U[1s, 3s] b)",
+        "a then b then c",
     ],
 )
 @pytest.mark.parametrize("frames", [13, 21, 31])

@@ -63,6 +63,12 @@ class Grid:
         lines = [line.without_order() for line in self.lines]
         return self if lines == list(self.lines) else Grid(lines, self.clock)
 
+    @property
+    def scored(self) -> tuple[Circuit, int]:
+        """The circuit and the node that the score is of. It is the paper's, whose templates have no order."""
+        circuit, _, root = self.without_order.compiled
+        return circuit, root
+
     def _check_rows(self, lengths: Mapping[str, int], what: str) -> None:
         for name in self.concepts:
             if lengths.get(name) != self.frames:
@@ -112,8 +118,7 @@ class Grid:
         if device not in self._scorers:
             from .score import Scorer  # parsing and verdicts need no torch
 
-            circuit, _, root = self.without_order.compiled  # the score is the paper's
-            self._scorers[device] = Scorer(circuit, root, device)
+            self._scorers[device] = Scorer(*self.scored, device)
         return self._scorers[device]
 
     def _stack(self, p: Mapping[str, Tensor]) -> Tensor:

@@ -64,7 +64,7 @@ class TermTable:
         shape = (power_of_two(len(grid.concepts)), power_of_two(grid.frames))
         if math.prod(shape) > _MOST_CELLS:
             return None
-        circuit, _, root = grid.compiled
+        circuit, root = grid.scored
         groups = _expand(circuit, root) if len(circuit.gates) <= _MOST_GATES else None
         if not groups or not all(groups):
             return None
