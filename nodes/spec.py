@@ -23,7 +23,7 @@ class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
                 io.String.Input(
                     "text",
                     multiline=True,
-                    dynamic_prompts=False,
+                    dynamic_prompts=True,
                     default="dog throughout\ncat appears between 2s and 3s",
                     tooltip="One requirement a line, such as `cat enters at 2s`, whose cat must be in the "
                     "prompt, or `0-2s: a baker kneads dough`, which is added to the prompt for you.",
@@ -52,6 +52,15 @@ class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
                     optional=True,
                     tooltip="The family of the video model, which decides the frames that can be timed.",
                 ),
+                io.String.Input(
+                    "prompt",
+                    multiline=True,
+                    dynamic_prompts=True,
+                    default="",
+                    optional=True,
+                    tooltip="The video's prompt. Its shots and times, such as `0-2s: a boy runs`, are "
+                    "steered where they stand.",
+                ),
             ],
             outputs=[
                 SpecSocket.Output("spec", tooltip="For TSG Text Encode and Spec Checker."),
@@ -59,26 +68,28 @@ class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
                     "length", tooltip="Connect it to the latent's length, so the two always agree."
                 ),
                 io.Float.Output("fps", tooltip="Connect it to Create Video's fps, so seconds stay seconds."),
+                io.String.Output("prompt", tooltip="The prompt as it came, for the node that encodes it."),
             ],
         )
 
     @classmethod
-    def validate_inputs(cls, text: str | None = None) -> bool | str:
-        """Reject a typing mistake as the job is queued, before any model loads. A linked text is None."""
+    def validate_inputs(cls, text: str | None = None, prompt: str | None = "") -> bool | str:
+        """Reject a typing mistake as the job is queued, before any model loads. A linked input is None."""
         try:
-            if text is not None:
-                Spec.parse(str(text))
+            # An input that is not known yet may hold all the timing.
+            Spec.parse("true" if text is None else str(text), "…" if prompt is None else str(prompt))
         except SpecError as error:
             return str(error)
         return True
 
     @classmethod
-    def execute(cls, text: str, length: int, fps: float, model: str = DEFAULT_MODEL.name) -> io.NodeOutput:
+    def execute(
+        cls, text: str, length: int, fps: float, model: str = DEFAULT_MODEL.name, prompt: str = ""
+    ) -> io.NodeOutput:
+        spec = TimedSpec(Spec.parse(text, prompt), length, fps, model_named(model))
         # The editor cannot know the values of linked inputs until it is told.
-        used = {"tsg_spec": [{"text": text, "length": length, "fps": fps}]}
-        return io.NodeOutput(
-            TimedSpec(Spec.parse(text), length, fps, model_named(model)), length, fps, ui=used
-        )
+        used = {"tsg_spec": [{"text": text, "length": length, "fps": fps, "prompt": prompt}]}
+        return io.NodeOutput(spec, length, fps, prompt, ui=used)
 
 
 NODES = [TemporalSpec]

@@ -64,11 +64,11 @@ class SpecFromPrompt(io.ComfyNode):  # type: ignore[misc]
 
     @classmethod
     def check_lazy_status(cls, prompt: str, vlm: VLM | None = None, **_: object) -> list[str]:
-        from ..tsg_core.drafting.reading import read_prompt
+        from ..tsg_core.drafting.reading import read_timing
         from ..tsg_core.drafting.refusals import require_prompt
 
         require_prompt(prompt)
-        return ["vlm"] if vlm is None and not read_prompt(prompt).complete else []
+        return ["vlm"] if vlm is None and not read_timing(prompt).complete else []
 
     @classmethod
     def execute(cls, vlm: VLM | None, prompt: str, length: int, fps: float) -> io.NodeOutput:

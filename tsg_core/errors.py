@@ -31,20 +31,31 @@ class Fix(NamedTuple):
 
 
 class SpecError(TSGError):
-    """A fault in a spec, at a line and column counted from 1."""
+    """A fault in a spec or in its prompt, at a line and column counted from 1."""
 
     def __init__(
-        self, message: str, line: int = 1, column: int = 1, length: int = 1, fixes: tuple[Fix, ...] = ()
+        self,
+        message: str,
+        line: int = 1,
+        column: int = 1,
+        length: int = 1,
+        fixes: tuple[Fix, ...] = (),
+        in_prompt: bool = False,
     ) -> None:
-        super().__init__(message, line, column, length, fixes)
+        super().__init__(message, line, column, length, fixes, in_prompt)
         self.fixes = fixes
         self.message = message
         self.line = line
         self.column = column
         self.length = length
+        self.in_prompt = in_prompt
+
+    def saying(self, message: str, fixes: tuple[Fix, ...] = ()) -> "SpecError":
+        """Another error at the same place."""
+        return SpecError(message, self.line, self.column, self.length, fixes, self.in_prompt)
 
     def __str__(self) -> str:
-        return f"line {self.line}, column {self.column}: {self.message}"
+        return f"{'prompt, ' * self.in_prompt}line {self.line}, column {self.column}: {self.message}"
 
 
 def require(module: str, purpose: str, package: str | None = None) -> ModuleType:

@@ -26,7 +26,7 @@ TEMPLATES = [
 PASSED_ON = {
     "TSGModelPatch": ["model"],
     "TSGAttachSpec": ["clip"],
-    "TSGTemporalSpec": [None, "length", "fps"],
+    "TSGTemporalSpec": [None, "length", "fps", "prompt"],
 }
 
 

@@ -45,7 +45,7 @@ def test_a_sentence_past_the_models_limit_is_an_error(rig):
     [
         ("two candles", "candle throughout", logging.INFO, 'lacks candle, so "candles" is steered'),
         ("a horse", "horse", logging.WARNING, "Try `horse throughout`"),
-        ("0-1s: a horse runs", "horse throughout", logging.WARNING, "Move them to Temporal Spec"),
+        ("0-1s: a horse runs", "horse throughout", logging.WARNING, "Pass it through Temporal Spec"),
     ],
 )
 def test_the_node_says_what_it_took_and_what_may_not_be_meant(rig, caplog, prompt, text, level, says):

@@ -4,6 +4,7 @@ import pytest
 from support.editor import changed, fixes, view
 
 from tsg_core.errors import TSGError
+from tsg_core.language.beats.as_sentences import beats_apart
 
 PASTED = "A warm bakery.\n0-2s: a baker kneads dough\n[2-5s] steam rises"
 
@@ -39,7 +40,9 @@ def test_a_prompt_with_timed_lines_is_offered_as_the_spec():
     text = "dog throughout\nbakery throughout\n0-5s: an older story"
     fix = view(text, prompts=[PASTED])["offer"]["fix"]
     new = changed(text, fix["changes"])
-    assert new == "# dog throughout\nbakery throughout\n# 0-5s: an older story\n" + PASTED.partition("\n")[2]
+    assert new == "# dog throughout\nbakery throughout\n# 0-5s: an older story\n" + "\n".join(
+        beats_apart(PASTED)[0]
+    )
     assert fix["prompt"] == "A warm bakery."
     for prompt in (fix["prompt"], PASTED):
         shown = view(new, prompts=[prompt])

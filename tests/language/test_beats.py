@@ -84,6 +84,8 @@ TIMED = [
     "1\n00:00:00,000 --> 00:00:02,000\na boy runs\n\n2\n00:00:02,000 --> 00:00:05,000\nhe jumps\n",
     "WEBVTT\n\n00:00.000 --> 00:02.000\na boy runs\n\n00:02.000 --> 00:05.000\nhe jumps",
     H3,
+    "[Shot 1] a boy runs. [Shot 2] At 02.000, he jumps.",
+    "The timeline 0–2 seconds｜a boy runs. 2–5 seconds｜he jumps.",
     "retention_analysis:\n<Subject 1> (in [Shot 1], [Shot 2]): kept\n\ndetailed_description:\nLive action.\n"
     "[Shot 1] a boy runs.\n[Shot 2] At 00:02.000, he jumps.\n\noverall_soundscape:\nWind.",
 ]
@@ -178,6 +180,7 @@ def test_what_looks_timed_and_was_not_read_gets_a_warning(prompt, count, words):
     [
         ("Clip A\n0-2s: he runs\n2-5s: he jumps\nClip B\n0-3s: she sits\n3-5s: she reads", "two timelines"),
         ("Shot 1: he runs\nShot 2: he jumps\n\nShot 1: she sits\nShot 2: she reads", "two timelines"),
+        ("Act: [0-1s] he runs; [1-5s] he jumps\nAct: [0-2s] she sits; [2-5s] she reads", "two timelines"),
         ("At 0s: he runs\nAt 2s: he jumps\nAt 0s: she sits", "two timelines"),
         ("[Shot 1] he runs [Shot 2] At 00:02, he jumps [Shot 3] he rests", "has no time"),
         ("he runs [0-40] | he jumps", "has no time"),

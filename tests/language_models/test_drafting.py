@@ -63,7 +63,7 @@ def ideal_reply(case):
         ),
         ("A dog, then a cat.", "A dog, then a cat"),
         ("A man kneels, then he bows.", '"A man kneels" then "he bows"'),
-        ("At 1s a man waves. At 3s he bows.", "from 1s to 3s: a man waves\nfrom 3s: he bows"),
+        ("At 1s a man waves. At 3s he bows.", "1-3s: a man waves.\nfrom 3s to the end: he bows."),
         (
             "It hails for the first 2 seconds and the sun shines 2-5s.",
             "for the first 2 seconds: It hails\n2-5s: the sun shines",

@@ -12,7 +12,7 @@ from tsg_core import Spec
 from tsg_core.chain import ChainedSpec
 from tsg_core.chain.wording import describe_chain, describe_part
 from tsg_core.errors import TSGError
-from tsg_core.language.prompt import prompt_with_sentences
+from tsg_core.language.insertion import prompt_with_sentences
 from tsg_core.logic.notation import format_formula
 from tsg_core.logic.solver import Solver
 from tsg_core.models import LTX, MINIMAX_H3, WAN, TimedSpec

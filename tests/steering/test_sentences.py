@@ -3,8 +3,9 @@
 import pytest
 
 from tsg_core import Spec, TSGError
-from tsg_core.language.prompt import find_phrase, prompt_with_sentences
-from tsg_core.language.sentences import split_prompt
+from tsg_core.language.beats.as_sentences import beats_apart
+from tsg_core.language.insertion import prompt_with_sentences
+from tsg_core.language.prompt import find_phrase
 from tsg_core.steering.binding import bind, bind_text
 
 BAKER = "0-2s: a baker kneads dough\n2-5s: he slides the loaf into the oven, and steam rises"
@@ -106,15 +107,15 @@ def test_a_sentence_that_the_encoder_cannot_read_is_an_error():
 @pytest.mark.parametrize(
     ("prompt", "timed", "rest"),
     [
-        (f"A kitchen.\r\n{BAKER}\n\nWarm light, 4k", BAKER, "A kitchen.\n\nWarm light, 4k"),
-        ("A park. [0-2s] A dog runs. [2-4s] It sits.", "[0-2s] A dog runs.\n[2-4s] It sits.", "A park."),
-        ("From 0-2s: a dog\n2. 2-4s: a cat", "From 0-2s: a dog\n2. 2-4s: a cat", ""),
+        (f"A kitchen.\r\n{BAKER}\n\nWarm light, 4k", BAKER, "A kitchen.\nWarm light, 4k"),
+        ("A park. [0-2s] A dog runs. [2-4s] It sits.", "0-2s: A dog runs.\n2-4s: It sits.", "A park."),
+        ("From 0-2s: a dog\n2. 2-4s: a cat", "0-2s: a dog\n2-4s: a cat", ""),
         ("After 2s a cat walks in. It sits.", "", "After 2s a cat walks in. It sits."),
         ("2-3 dogs in a park\nA 1970-80s look", "", "2-3 dogs in a park\nA 1970-80s look"),
     ],
 )
 def test_a_pasted_prompt_splits_into_a_spec_and_the_rest(prompt, timed, rest):
-    assert split_prompt(prompt) == (timed, rest)
+    assert beats_apart(prompt) == (timed.splitlines(), rest)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from tsg_core.errors import SpecError, TSGError
-from tsg_core.language.prompt import prompt_with_sentences
+from tsg_core.language.insertion import prompt_with_sentences
 from tsg_core.language.spec import Spec
 from tsg_core.steering.binding import bind
 

@@ -61,4 +61,4 @@ def lay_out(spec: TimedSpec, clip_length: int, overlap: int) -> tuple[Sequence[L
         adds = range(len(indices), len(indices) + len(added))
         links.append(Link(start, length, model.clock(length, spec.fps), lead, adds))
         indices += added
-    return links, Clock.at([index / rate for index in indices], rate)
+    return links, model.rounding(Clock.at([index / rate for index in indices], rate))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from ..language.beats.reader import Prompt
 from ..language.plain import Requirement
 from ..language.prompt import is_in_prompt, lacking_sentences
 from ..language.source import shorten
@@ -24,9 +25,9 @@ def spec_of(whole: Spec, lines: Iterable[Duties]) -> Spec:
             )
     used = {name for line in requirements for name in names_in(line.formula)}
     vocabulary = {name: concept for name, concept in whole.vocabulary.items() if name in used}
-    return Spec(
-        "\n".join(line.source for line in requirements), tuple(requirements), vocabulary, whole.source
-    )
+    text = "\n".join(line.source for line in requirements)
+    prompt = Prompt(beats=whole.prompt.beats)  # to find them by; their times are in the lines
+    return Spec(text, tuple(requirements), vocabulary, whole.source, prompt=prompt)
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def describe_part(chain: ChainedSpec, number: int) -> str:
     own = [line for line in part.spec.requirements if not elsewhere.issuperset(names_in(line.formula))]
     if not own:
         return f"{title} The spec asks nothing of it."
-    lines = [f"Line {line.line}: {read_back(line, part.clock())}" for line in own]
+    lines = [f"{line.title.capitalize()}: {read_back(line, part.clock())}" for line in own]
     return "\n".join([f"{title} In its own seconds:", *lines])
 
 

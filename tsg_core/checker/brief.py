@@ -34,6 +34,7 @@ def brief_failure(seen: Inspection, unclear: Unclear, tolerance: float) -> Repor
     line = Line(
         line=requirement.line,
         source=requirement.source,
+        beat=requirement.beat,
         holds=False,
         words=_in_words(seen, found),
         failing=tuple(nearest(clip.indices, frame) for frame in frames),

@@ -52,6 +52,11 @@ class Line:
     failing_frames: tuple[int, ...] = ()  # among all the clip's frames
     failing_seconds: tuple[float, ...] = ()
     offsets: tuple[Offset, ...] = ()  # the events that are early or late
+    beat: int = 0  # from 1, if it is one of the prompt's
+
+    @property
+    def title(self) -> str:
+        return f"Beat {self.beat}" if self.beat else f"Line {self.line}"
 
     @property
     def timing(self) -> str:
@@ -126,7 +131,7 @@ class Report:
     def findings(self) -> list[tuple[bool, str]]:
         """Whether each line and question holds, and why."""
         lines = [
-            (line.holds, f"Line {line.line}", f"{line.words} ({line.timing})" if line.timing else line.words)
+            (line.holds, line.title, f"{line.words} ({line.timing})" if line.timing else line.words)
             for line in self.lines
         ]
         questions = [(answer.holds(self.unclear), "Question", answer.words) for answer in self.questions]
@@ -158,6 +163,7 @@ class Report:
             "verdicts": dict(self.verdicts),
             "depends_on_unclear": self.depends_on_unclear,
             "spec": spec.text,
+            "prompt": spec.prompt.text,
             "lines": [line.to_dict() for line in self.lines],
             "questions": [
                 {**asdict(answer), "holds": answer.holds(self.unclear), "words": answer.words}

@@ -35,8 +35,8 @@ def sample(footage: Footage, spec: Spec | TimedSpec, samples: int = 0) -> Clip:
 
 def steered(clip: Clip, spec: Spec | TimedSpec, paper: bool = False) -> Steered:
     """`paper` takes the samples as the grid (Appendix E.6). Raises if no such clip could satisfy the spec."""
-    plain = spec.spec if isinstance(spec, TimedSpec) else spec
-    even = Clock.of(len(clip.indices), clip.seconds, clip.rate), clip.indices
+    plain = (spec.spec if isinstance(spec, TimedSpec) else spec).for_checking()
+    even = _rounded(Clock.of(len(clip.indices), clip.seconds, clip.rate), spec), clip.indices
     found = None if paper else _sampler_frames(clip, spec)
     try:
         return _usable(plain, clip, *(found or even))
@@ -93,7 +93,13 @@ def _sampler_frames(video: Footage | Clip, spec: Spec | TimedSpec) -> tuple[Cloc
         if video.length <= SAMPLES:
             return None
         indices.append(last)
-    return Clock.at([index / video.rate for index in indices], video.rate), tuple(indices)
+    return _rounded(Clock.at([index / video.rate for index in indices], video.rate), spec), tuple(indices)
+
+
+def _rounded(clock: Clock, spec: Spec | TimedSpec) -> Clock:
+    return (
+        spec.model.rounding(clock, spec.fps) if isinstance(spec, TimedSpec) else DEFAULT_MODEL.rounding(clock)
+    )
 
 
 def _usable(spec: Spec, clip: Clip, clock: Clock, indices: tuple[int, ...]) -> Steered:
@@ -102,6 +108,5 @@ def _usable(spec: Spec, clip: Clip, clock: Clock, indices: tuple[int, ...]) -> S
         grid.require_usable()
     except SpecError as error:
         looked = f"{len(indices)} of this clip's {clip.length} frames, over {float(clip.seconds):g} s"
-        message = f"{error.message} (The checker judges {looked}.)"
-        raise SpecError(message, error.line, error.column, error.length) from error
+        raise error.saying(f"{error.message} (The checker judges {looked}.)") from error
     return Steered(grid, indices)

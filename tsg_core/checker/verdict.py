@@ -136,6 +136,7 @@ def _lines(seen: Inspection, labels: Rows, unclear: Unclear) -> Iterator[Line]:
         yield Line(
             line=verdict.requirement.line,
             source=verdict.requirement.source,
+            beat=verdict.requirement.beat,
             holds=holds,
             words=f"{words} (this rests on unclear labels)" if depends else words,
             failing=tuple(sorted({nearest(seen.clip.indices, frame) for frame in frames})),

@@ -24,7 +24,7 @@ from .labellers import add_labeller_arguments, frame_progress, labeller_from
 from .language_options import add_injection_arguments, injection_from
 from .outputs import add_overwrite_argument
 from .result import Result
-from .spec_file import read_spec_text
+from .spec_file import add_prompt_file_argument, read_texts
 
 _MAX_BATCH = 8
 _MIN_BATCHED = 33  # frames in a clip; almost any length is a batch of shorter ones
@@ -32,7 +32,8 @@ _MIN_BATCHED = 33  # frames in a clip; almost any length is a batch of shorter o
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("video", help="a video, an animated gif, webp or png, or a folder of numbered frames")
-    parser.add_argument("--spec", required=True, metavar="FILE", help="the spec file")
+    parser.add_argument("--spec", metavar="FILE", help="the spec file")
+    add_prompt_file_argument(parser)
     parser.add_argument(
         "--frames", type=int, help="evenly spaced frames to sample (default: those that were steered)"
     )
@@ -83,7 +84,7 @@ def run(args: argparse.Namespace) -> Result:
 
 
 def _report(args: argparse.Namespace) -> Report:
-    plain, model = Spec.parse(read_spec_text(args.spec)), MODELS.get(args.video_model)
+    plain, model = Spec.parse(*read_texts(args.spec, args.prompt_file)), MODELS.get(args.video_model)
     require_tolerance(args.tolerance)
     footage = open_footage(args.video, fps=args.fps, likely_fps=model.fps if model else None)
     spec = _timed(plain, footage, model, args.length)
@@ -134,7 +135,8 @@ def _batch_warning(footage: Footage, model: VideoModel, length: int | None) -> l
 
 
 def _require_separate_outputs(args: argparse.Namespace) -> None:
-    taken = {Path(name).resolve() for name in (args.video, args.spec, args.labels, args.profile) if name}
+    inputs = args.video, args.spec, args.prompt_file, args.labels, args.profile
+    taken = {Path(name).resolve() for name in inputs if name}
     for name in filter(None, (args.report, args.picture)):
         if Path(name).resolve() in taken or Path(name).is_dir():
             raise TSGError(

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 from ..checker.retry import SEEDS, Judge, Look, Search, attempts_to_dict, early_step
 from ..errors import TSGError
 from ..files import require_writable
-from ..language.prompt import prompt_with_sentences
-from ..language.spec import Spec
+from ..language.insertion import prompt_with_sentences
+from ..language.spec import NO_LINES, Spec
 from ..models import TimedSpec
 from ..pipelines.presets import DTYPES, IMAGE_CHECKPOINTS, OFFLOADS, PRESETS, Preset
 from ..steering.presets import PAPER, STEERING_PRESETS, preset_help, steering_preset, unused_preset
@@ -94,7 +94,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "prompt", nargs="?", default="", help="it must hold the words of every concept but timed sentences"
     )
-    parser.add_argument("--spec", required=True, type=Path, metavar="SPEC_FILE")
+    parser.add_argument(
+        "--spec", type=Path, metavar="SPEC_FILE", help="not needed if the prompt has shots or times"
+    )
     parser.add_argument("--model", choices=PRESETS, default="wan2.1-1.3b", help="default: %(default)s")
     parser.add_argument("--out", type=Path, default=Path("out/video.mp4"), help="default: %(default)s")
     parser.add_argument("--overwrite", action="store_true", help="replace videos that exist")
@@ -277,7 +279,8 @@ class _Job:
 
 def run(args: argparse.Namespace) -> Result:
     preset, image = _with_image(args, preset_from(args.model, args))
-    settings, spec = settings_from(args, preset), Spec.parse(read_spec_text(args.spec))
+    settings = settings_from(args, preset)
+    spec = (Spec.parse(read_spec_text(args.spec)) if args.spec else NO_LINES).with_prompt(args.prompt)
     timed = TimedSpec(spec, preset.length, preset.fps, preset.model)
     grid = timed.grid()
     grid.require_usable()

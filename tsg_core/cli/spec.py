@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..drafting.reading import read_prompt
+from ..drafting.reading import read_timing
 from ..drafting.refusals import require_prompt
 from ..errors import TSGError
 from ..files import write_whole
@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> Result:
     from ..checker.transformers_vlm import load_vlm
     from ..drafting.writer import SpecWriter
 
-    vlm = None if read_prompt(args.prompt).complete else load_vlm(args.model, args.device)
+    vlm = None if read_timing(args.prompt).complete else load_vlm(args.model, args.device)
     draft = SpecWriter(vlm, args.length, args.fps).write(args.prompt)
     if args.out:
         write_whole(args.out, draft.spec.text + "\n")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise, zip_longest
 
 from ..errors import SpecError
+from ..language.beats.as_sentences import beats_apart
 from ..language.cursor import Cursor
 from ..language.forms import APPEARS, HOLD, LEAVES, SENTENCE, THROUGHOUT, VISITS
 from ..language.inflection import ends_in_s
@@ -13,7 +14,6 @@ from ..language.lexer import tokenize
 from ..language.line_words import Word, words_of
 from ..language.names import find_verb
 from ..language.plain import Plain
-from ..language.sentences import split_prompt
 from ..language.source import Source
 from ..language.spec import Spec
 from ..language.time_cues import has_timing
@@ -31,7 +31,7 @@ _MAX_NAME = 3  # words; a longer run is a description with the name somewhere in
 class Reading:
     lines: tuple[str, ...]
     complete: bool  # no word about time is left unread, so no model is needed
-    prompt: str  # without its timed lines, which are encoded with the spec
+    prompt: str  # to encode with the spec
 
 
 @dataclass(frozen=True)
@@ -210,9 +210,12 @@ def _sentences(events: Sequence[_Event]) -> list[str] | None:
     return lines
 
 
-def read_prompt(prompt: str) -> Reading:
-    timed, rest = split_prompt(prompt)
-    reader = _Reader(timed.splitlines())
+def read_timing(prompt: str) -> Reading:
+    Spec.parse("true", prompt)  # refuses two timelines
+    lines, rest = beats_apart(prompt)
+    if lines and rest == prompt:
+        return Reading(tuple(lines), True, prompt)
+    reader = _Reader(lines)
     for sentence in _SENTENCE_END.split(rest):
         if tokenize(sentence := sentence.strip()):
             reader.read(sentence)
@@ -220,4 +223,4 @@ def read_prompt(prompt: str) -> Reading:
     sentences = _sentences(reader.events)
     whole = reader.lines + reader.sequences + (sentences or [])
     complete = not reader.unread and sentences is not None and not Spec.read("\n".join(whole)).errors
-    return Reading(tuple(whole if complete else reader.lines), complete, rest if timed else prompt)
+    return Reading(tuple(whole if complete else reader.lines), complete, rest)

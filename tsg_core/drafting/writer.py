@@ -13,7 +13,7 @@ from ..logic.notation import format_formula
 from ..models import TimedSpec
 from .constrained import ConstrainedDecoder, Exchange
 from .examples import LESSON, request
-from .reading import read_prompt
+from .reading import read_timing
 from .refusals import ADD_TIMING, NO_TIMING_WORDS, NoTiming, require_prompt
 from .replies import Fault, lines_of, pattern
 
@@ -36,7 +36,7 @@ class Draft:
 class SpecWriter:
     """Writes specs that are satisfiable for a video of this length.
 
-    `vlm` may be None for a prompt that `read_prompt` reads completely.
+    `vlm` may be None for a prompt that `read_timing` reads completely.
     """
 
     def __init__(self, vlm: VLM | None, length: int = 81, fps: float = 16) -> None:
@@ -46,7 +46,7 @@ class SpecWriter:
 
     def write(self, prompt: str) -> Draft:
         require_prompt(prompt)
-        reading = read_prompt(prompt)
+        reading = read_timing(prompt)
         # A time that the prompt itself gives and the clip cannot hold is not for the model to repair.
         read = self._usable(reading.lines) if reading.lines else None
         if read and reading.complete:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import islice
+from functools import partial
+from itertools import islice, pairwise
 
 from ..errors import Change, TSGError
-from ..logic.formula import Bound, Interval
+from ..logic.formula import Interval
+from . import beats
 from .changes import insertion, new_lines, written
-from .digits import decimal, for_seconds
+from .digits import decimal, for_edge, is_at
 from .document import Bar, Document
 from .edits import Edited, appended, check_frames, checked, editable_bar, if_it_fits
-from .frames import Side, edges, nearest_frame, short_bound
+from .frames import SIDES, short_bound
 
-_SIDES: tuple[Side, Side] = ("low", "high")
 _MAX_NEIGHBOURS = 8
 
 
@@ -45,23 +46,16 @@ def _retimed(document: Document, index: int, times: tuple[Fraction, Fraction]) -
     (bar, clause), clock = editable_bar(document, index), document.clock
     interval = clause.interval
 
-    def is_at(time: Fraction, wanted: Fraction) -> bool:
-        if wanted == clock.seconds:
-            return time == wanted
-        return nearest_frame(clock, time) == nearest_frame(clock, wanted)
-
-    def new_number(side: Side, wanted: Fraction) -> Change | None:
-        def fits(bound: Bound) -> bool:
-            return is_at(edges(clock, Interval(bound))[0], wanted)
-
-        return for_seconds(document, interval, side, wanted, fits)
-
     def reads_right(after: Document) -> bool:
         new = after.bars[index]
-        return new.concept == bar.concept and new.edges is not None and all(map(is_at, new.edges, times))
+        return (
+            new.concept == bar.concept
+            and new.edges is not None
+            and all(map(partial(is_at, clock), new.edges, times))
+        )
 
-    sides = zip(_SIDES, edges(clock, interval), times, strict=True)
-    numbers = [new_number(side, new) for side, old, new in sides if old != new]
+    sides = zip(SIDES, clock.edges(interval), times, strict=True)
+    numbers = [for_edge(document, interval, side, new) for side, old, new in sides if old != new]
     return if_it_fits(document, bar.requirement, numbers, reads_right) or checked(
         document, [Change(*written(interval), _range(document, *times))]
     )
@@ -74,7 +68,7 @@ def _neighbours(
     assert bar.edges is not None
     (old_start, old_end), (start, end) = bar.edges, times
     for index, other in enumerate(document.bars):
-        if other.edges and other is not bar:
+        if other.edges and other is not bar and bool(other.requirement.beat) == bool(bar.requirement.beat):
             if other.edges[0] == old_end != end and end < other.edges[1]:
                 yield index, (end, other.edges[1])
             elif other.edges[1] == old_start != start and start > other.edges[0]:
@@ -92,8 +86,11 @@ def move(document: Document, index: int, first: int, last: int, joined: bool) ->
     _check_span(first, last)
     start = bar.edges[0] if first == bar.first else _edge(document, 0, first)
     end = bar.edges[1] if last == bar.last else _edge(document, 1, last)
+    followers = dict(islice(_neighbours(document, bar, (start, end)), _MAX_NEIGHBOURS if joined else 0))
+    if bar.requirement.beat:
+        return beats.move(document, index, (start, end), followers)
     after = _retimed(document, index, (start, end))
-    for other, times in islice(_neighbours(document, bar, (start, end)), _MAX_NEIGHBOURS if joined else 0):
+    for other, times in followers.items():
         after = _retimed(after, other, times)
     return Edited(after, index)
 
@@ -112,13 +109,23 @@ def _selecting(document: Document, offset: int) -> Edited:
     raise TSGError("That cannot be read as a sentence. Start it with a word.")
 
 
+def in_turn(document: Document, sentences: Sequence[str]) -> str:
+    """Lines that give these sentences equal shares of the clip."""
+    frames = [round(document.clock.last * place / len(sentences)) for place in range(len(sentences) + 1)]
+    spans = pairwise(_edge(document, 0, frame) for frame in frames)
+    return "\n".join(
+        f"{_range(document, *span)}: {words}" for span, words in zip(spans, sentences, strict=True)
+    )
+
+
 def add(document: Document, words: str, first: int, last: int) -> Edited:
     """The new line goes before the first sentence that starts later."""
     check_frames(document, first, last)
     _check_span(first, last)
     start = _edge(document, 0, first)
     line = f"{_range(document, start, _edge(document, 1, last))}: {_words(words)}"
-    later = next((bar for bar in document.bars if bar.edges and bar.edges[0] > start), None)
+    typed = (bar for bar in document.bars if not bar.requirement.beat)
+    later = next((bar for bar in typed if bar.edges and bar.edges[0] > start), None)
     if later:
         place = later.requirement.span.start
         return _selecting(checked(document, [insertion(place, f"{line}\n")]), place)
@@ -131,4 +138,6 @@ def reword(document: Document, bar: int, words: str) -> Edited:
     if not (old.edges and old.atom):
         raise TSGError("Only a timed sentence has words of its own. Rename the concept instead.")
     change = Change(*written(old.atom), _words(words))
+    if old.requirement.beat:
+        return Edited(beats.with_changes(document, [change]), bar)
     return _selecting(checked(document, [change]), old.requirement.span.start)

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
 from ..errors import Change
+from ..language.beats.reader import plain
 from ..logic.clock import Clock
 from ..logic.formula import Bound, Interval
 from ..logic.notation import format_bound
 from .document import Document
-from .frames import Side, exact_time, roundings, selects
+from .frames import Side, exact_time, nearest_frame, roundings, selects
 
 
 def _typed(document: Document, bound: Bound) -> str:
-    return unicodedata.normalize("NFKC", document.spec.source[bound.digits]) if bound.digits else ""
+    return plain(document.spec.source[bound.digits]) if bound.digits else ""
 
 
 def _has_no_unit(document: Document, bound: Bound) -> bool:
@@ -47,12 +47,21 @@ def decimal(number: Fraction) -> str:
     return format_bound(Bound(number, in_seconds=True)).removesuffix("s")
 
 
-def _written_like(old: str, number: Fraction) -> str:
+def _padded(old: str, number: Fraction) -> str:
+    """With as many leading zeros and decimals as the old one had."""
+    mark = "," if "," in old else "."
+    (old_whole, _, old_part), (whole, _, part) = old.partition(mark), decimal(number).partition(".")
+    whole = whole.zfill(len(old_whole) if old_whole.startswith("0") else 0)
+    part = part.ljust(len(old_part) if old_part.endswith("0") or len(old_part) == 3 else 0, "0")
+    return f"{whole}{mark}{part}" if part else whole
+
+
+def written_like(old: str, number: Fraction) -> str:
     if ":" not in old:
-        return decimal(number).replace(".", "," if "," in old else ".")
-    *hours, minutes, _ = old.split(":")
-    whole, seconds = divmod(number, 60)
-    return ":".join([*hours, str(whole).zfill(len(minutes)), "0" * (seconds < 10) + decimal(seconds)])
+        return _padded(old, number)
+    *hours, minutes, seconds = old.split(":")
+    whole, rest = divmod(number, 60)
+    return ":".join([*hours, str(whole).zfill(len(minutes)), _padded(f"0{seconds[1:]}", rest)])
 
 
 def for_seconds(
@@ -66,7 +75,7 @@ def for_seconds(
     scales = (100, 1000, 10_000) if unit >= 1 else (1, 10, 100)
     for number in roundings(_measured_as(document.clock, bound, seconds) / unit, scales):
         if number >= 0 and fits(replace(bound, value=number * unit, snap=None, yields_to=())):
-            return Change(*bound.digits, _written_like(_typed(document, bound), number))
+            return Change(*bound.digits, written_like(_typed(document, bound), number))
     return None
 
 
@@ -78,3 +87,17 @@ def for_frame(document: Document, interval: Interval, side: Side, frame: int) ->
         return selects(clock, replace(interval, low=bound, high=bound), side, frame)
 
     return for_seconds(document, interval, side, exact_time(clock, interval, side, frame), fits)
+
+
+def is_at(clock: Clock, time: Fraction, wanted: Fraction) -> bool:
+    if wanted == clock.seconds:
+        return time == wanted
+    return nearest_frame(clock, time) == nearest_frame(clock, wanted)
+
+
+def for_edge(document: Document, interval: Interval, side: Side, seconds: Fraction) -> Change | None:
+    """Puts one end of a timed sentence at the frame nearest to this time."""
+    clock = document.clock
+    return for_seconds(
+        document, interval, side, seconds, lambda b: is_at(clock, clock.in_seconds(b), seconds)
+    )

@@ -1,4 +1,4 @@
-"""A spec's text with its bars, on one clip. Lines with errors are left out, and the rest still count."""
+"""A spec and its prompt as bars, on one clip. Lines with errors are left out, and the rest still count."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ..logic.clock import Clock
 from ..logic.formula import Atom, Hold
 from ..logic.notation import format_formula
 from .clauses import Clause, Kind, clauses
-from .frames import edges, nearest_frame
+from .frames import nearest_frame
 
 MAX_BARS = 400
 
@@ -56,17 +56,18 @@ def _labels(plain: Plain) -> Iterator[tuple[str, str]]:
 
 
 class Document:
-    def __init__(self, text: str, clock: Clock) -> None:
+    def __init__(self, text: str, clock: Clock, prompt: str = "") -> None:
         self.text = text
         self.clock = clock
-        self.spec = Spec.read(text)
+        self.prompt = prompt
+        self.spec = Spec.read(text, prompt)
         self.clauses = {requirement.span: clauses(requirement) for requirement in self.spec.requirements}
 
     @property
     def errors(self) -> tuple[SpecError, ...]:
         """The syntax errors. A spec with no requirement cannot run, but it is where every user starts."""
-        was_read = self.spec.source.text == self.text  # a text past the limits yields no tokens either
-        if self.spec.requirements or not was_read:
+        was_read = self.spec.text == self.text  # a text past the limits yields no tokens either
+        if self.spec.requirements or self.prompt.strip() or not was_read:
             return self.spec.errors
         declared = sum(concept.declared for concept in self.spec.vocabulary.values())
         return () if declared == len(list(statements(self.spec.tokens))) else self.spec.errors
@@ -82,9 +83,9 @@ class Document:
 
     @cached_property
     def bars(self) -> list[Bar]:
-        """In the order of the text, up to a little over MAX_BARS. A bar's index is its id."""
+        """The beats and then the text's, up to a little over MAX_BARS. A bar's index is its id."""
         bars: list[Bar] = []
-        for requirement in self.spec.requirements:
+        for requirement in sorted(self.spec.requirements, key=lambda line: not line.beat):
             if len(bars) > MAX_BARS:
                 break
             if self.is_locked(requirement):
@@ -112,7 +113,7 @@ class Document:
 
     def _block(self, requirement: Requirement, clause: Clause) -> Bar:
         """A sentence's ends are the frames nearest to its times, so two that meet have an end in common."""
-        atom, times = clause.wanted[0].atom, edges(self.clock, clause.interval)
+        atom, times = clause.wanted[0].atom, self.clock.edges(clause.interval)
         first, last = (nearest_frame(self.clock, time) for time in times)
         return Bar(atom.name, clause.kind, True, first, last, None, requirement, 1, clause, atom, times)
 

@@ -20,7 +20,11 @@ class Edited:
 
 
 def changed(document: Document, changes: Iterable[Change]) -> Document:
-    return Document(Fix("", tuple(changes)).apply(document.text), document.clock)
+    """A change that lies past the spec's text is one of the prompt."""
+    start, changes = len(document.text) + 1, list(changes)
+    of_text = Fix("", tuple(change for change in changes if change.start < start))
+    of_prompt = Fix("", tuple(Change(a - start, b - start, text) for a, b, text in changes if a >= start))
+    return Document(of_text.apply(document.text), document.clock, of_prompt.apply(document.prompt))
 
 
 def checked(document: Document, changes: Iterable[Change]) -> Document:

@@ -26,7 +26,7 @@ def examine(document: Document) -> Findings:
     source = document.spec.source
     found = [Diagnostic.of(source, error) for error in document.errors]
     if not document.spec.requirements:
-        return Findings(found)
+        return Findings([*found, *document.spec.prompt_warnings()])
     try:
         grid = SpecGrid(document.spec, document.clock)
         diagnostics = grid.diagnostics()
@@ -49,8 +49,9 @@ def with_remedies(
     clashing = {line.span: line for line in document.spec.requirements if line.line in findings.clash}
     found = []
     for diagnostic in findings.diagnostics[:_MAX_DIAGNOSTICS]:
-        remedies = list(prompts.for_prose(diagnostic)) or list(diagnostic.fixes)
-        if line := clashing.get(diagnostic.span):
+        own = prompts.for_beats if diagnostic.in_prompt else prompts.for_prose
+        remedies = list(own(diagnostic)) or list(diagnostic.fixes)
+        if (line := clashing.get(diagnostic.span)) and not line.beat:
             removal = tidied(document, line, [without_line(document.text, line.span)])
             remedies.append(Fix("Delete this line", tuple(removal)))
         found.append((diagnostic, remedies))

@@ -12,6 +12,7 @@ from ..logic.clock import Clock
 from ..logic.formula import END, HALF_SECOND, START, WHOLE, Bound, Interval
 
 Side = Literal["low", "high"]
+SIDES: tuple[Side, Side] = ("low", "high")
 
 
 def selects(clock: Clock, interval: Interval, side: Side, frame: int) -> bool:
@@ -64,13 +65,6 @@ def moment(clock: Clock, first: int, last: int, like: Interval = WHOLE) -> Inter
     near = (Bound(value, in_seconds=True) for value in roundings(clock.time(first)))
     moments = (Interval(bound, bound, nearest=True) for bound in near)
     return next(at for at in moments if selects(clock, at, "low", first))
-
-
-def edges(clock: Clock, interval: Interval) -> tuple[Fraction, Fraction]:
-    """An interval's two times in seconds, before it has yielded a frame to the next."""
-    low, high = (clock.resolve(replace(bound, yields_to=())) for bound in (interval.low, interval.high))
-    start, end = (bound.value * (1 if bound.in_seconds else clock.seconds) for bound in (low, high))
-    return start, max(start, end)
 
 
 def nearest_frame(clock: Clock, seconds: Fraction) -> int:

@@ -10,7 +10,7 @@ from ..language.plain import Requirement
 from ..logic.clock import Clock
 from ..logic.formula import Always, Atom, Eventually, Formula, Hold, Not, Or, Until, all_of, children, walk
 from ..logic.negation import inward
-from . import blocks
+from . import beats, blocks
 from .clauses import Clause, Kind
 from .digits import for_frame
 from .document import Bar, Document
@@ -193,6 +193,8 @@ def alternative(document: Document, bar: int, concept: str) -> Edited:
 
 def delete(document: Document, bar: int) -> Edited:
     old, clause = editable_bar(document, bar)
+    if old.requirement.beat:
+        return beats.delete(document, bar)
     return Edited(rewritten(document, old.requirement, _without(document, old, clause)))
 
 
@@ -200,6 +202,8 @@ def delete_phase(document: Document, bar: int) -> Edited:
     """Deletes every bar that shares this one's window. In a line of phases, the others close the gap."""
     old, clause = editable_bar(document, bar)
     line, clauses = old.requirement, document.clauses[old.requirement.span]
+    if line.beat:
+        return beats.delete(document, bar)
     if line.plain and line.shape == "phases":
         text = without_subject(document, line, line.plain, [each is clause for each in clauses].index(True))
     elif clause.kind == "change" and clauses[1:]:

@@ -23,6 +23,8 @@ _MAX_STEPS = 40  # each reads the whole text again
 def _require_lane(document: Document, concept: str) -> None:
     if concept not in document.lanes:
         raise TSGError("That concept is no longer in the spec. Try again.")
+    if document.spec.concept(concept).beats:
+        raise TSGError("That is a beat. Edit it in the prompt.")
 
 
 def _mentions(document: Document, concept: str) -> list[Span]:

@@ -20,7 +20,7 @@ def _in_the_way(document: Document, added: int) -> Requirement | None:
         clash = SpecGrid(document.spec, document.clock).clash()
     except SpecError:  # too large to tell, which the diagnostics say
         return None
-    start = document.spec.requirements[-added].span.start
+    start = [line for line in document.spec.requirements if not line.beat][-added].span.start
     older = [line for line in clash if line.span.start < start]
     return older[-1] if 0 < len(older) < len(clash) else None
 

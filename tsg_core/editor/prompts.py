@@ -6,18 +6,21 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 
 from ..errors import Fix, TSGError
+from ..language.beats.as_sentences import beats_apart, sentences_of
 from ..language.concepts import Concept
 from ..language.diagnostics import Diagnostic
-from ..language.prompt import is_in_prompt, prompt_with_sentences, unprompted
+from ..language.insertion import near_twins, prompt_with_sentences
+from ..language.limits import MAX_SENTENCES
+from ..language.prompt import is_in_prompt, unprompted
 from ..language.read_back import listed
 from ..language.search import PromptText
-from ..language.sentences import split_prompt
 from ..language.source import shorten
 from ..language.spec import Spec
 from ..logic.formula import Span, names_in
-from . import lanes
+from . import beats, blocks, lanes
 from .changes import commented_out, difference, insertion, new_lines, without_line
 from .document import Document
 
@@ -36,7 +39,7 @@ class Prompts:
 
     def __init__(self, document: Document, prompts: Sequence[str] = ()) -> None:
         self._document = document
-        self._prompts = prompts
+        self._prompts = prompts = [document.prompt] if document.prompt.strip() else prompts
         self._only = prompts[0] if len(prompts) == 1 else None  # the one that a remedy may rewrite
 
     @cached_property
@@ -62,6 +65,14 @@ class Prompts:
             message = f"The prompt has no {words}, so this cannot be steered."
             warning = Diagnostic.at(self._document.spec.source, concept.span, message, "warning")
             yield warning, list(self._for_missing(concept)) if index < _MAX_HELPED else []
+        spec = self._document.spec
+        for name, message in islice(near_twins(spec, "\n".join(self._prompts)), _MAX_HELPED):
+            yield Diagnostic.at(spec.source, spec.concept(name).span, message, "warning"), []
+
+    def for_beats(self, diagnostic: Diagnostic) -> Iterator[Fix]:
+        with suppress(TSGError):
+            if diagnostic.severity == "error" and (fitted := beats.fitted(self._document)):
+                yield Fix("Fit the beats to the clip", prompt=fitted)
 
     def for_prose(self, diagnostic: Diagnostic) -> Iterator[Fix]:
         """A prompt that is pasted into the spec also brings lines that are true of the whole clip."""
@@ -77,12 +88,29 @@ class Prompts:
         yield Fix("Make it a sentence for the whole clip", (insertion(start, "throughout: "),))
 
     def offer(self) -> tuple[str, Fix] | None:
-        """Takes the prompt's timed lines into the spec. Lines written for another prompt become comments."""
+        return self._to_time_sentences() if self._document.prompt.strip() else self._to_take_beats()
+
+    def _to_time_sentences(self) -> tuple[str, Fix] | None:
+        """They go into the spec, so that prose stays prose, and one that is deleted there is shared again."""
+        document, spec = self._document, self._document.spec
+        if spec.errors or spec.prompt.beats[1:] or any(not line.beat for line in spec.requirements):
+            return None
+        own = spec.prompt.beats[0].text if spec.prompt.beats else document.prompt
+        sentences = sentences_of(own, most=min(document.clock.last // 2, MAX_SENTENCES // 2))
+        is_whole = all(bar.first == 0 and bar.last == document.clock.last for bar in document.bars)
+        if not (sentences[1:] and is_whole):
+            return None
+        fix = Fix("Time its sentences", (new_lines(document, blocks.in_turn(document, sentences)),))
+        return f"The prompt has {len(sentences)} sentences with no times.", fix
+
+    def _to_take_beats(self) -> tuple[str, Fix] | None:
+        """For a prompt that passes the spec by. Lines written for another prompt become comments."""
         document = self._document
-        timed, rest = split_prompt(self._only or "")
-        known = {line.source for line in document.spec.requirements}
+        sentences, rest = beats_apart(self._only or "")
+        timed = "\n".join(sentences)
+        known = {line.formula for line in document.spec.requirements}
         lines = Spec.read(timed).requirements if timed else ()
-        if all(line.source in known for line in lines):
+        if all(line.formula in known for line in lines):
             return None
         concepts = map(document.spec.concept, document.spec.concepts)
         stale = {each.name for each in concepts if each.sentence or not is_in_prompt(each, self._only or "")}

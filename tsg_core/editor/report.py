@@ -79,7 +79,7 @@ class SteeringReport:
         return [(name, old, new, effects(aimed(name), old, new)) for name, old, new in rows]
 
     def to_json(self) -> Json:
-        document = Document(self.grid.spec.text, self.grid.clock)
+        document = Document(self.grid.spec.text, self.grid.clock, self.grid.spec.prompt.text)
         traces = [
             [
                 {

@@ -84,14 +84,22 @@ def _prompts(body: object) -> list[str]:
     return prompts
 
 
-def answer_view(body: object) -> Json:
+def _read(body: object) -> tuple[Document, _Video]:
     text, video = _text(body), _video(body)
-    return view(Document(text, video.clock), video.length, _prompts(body), video.joins)
+    return Document(text, video.clock, _optional(body, "prompt", "")), video
+
+
+def _changes(old: str, new: str) -> list[Json]:
+    return BrowserOffsets(old).changes([difference(old, new)] if old != new else [])
+
+
+def answer_view(body: object) -> Json:
+    document, video = _read(body)
+    return view(document, video.length, _prompts(body), video.joins)
 
 
 def answer_edit(body: object) -> Json:
-    text, video = _text(body), _video(body)
-    document = Document(text, video.clock)
+    document, video = _read(body)
     gesture = _field(body, "gesture", dict)
     if (action := _field(gesture, "action", str)) not in _GESTURES:
         raise TSGError(f"`action` must be one of {', '.join(_GESTURES)}. Correct it.")
@@ -100,9 +108,9 @@ def answer_edit(body: object) -> Json:
     if flag := _OPTIONAL.get(action):
         arguments[flag] = _optional(gesture, flag, False)
     edit = perform(document, **arguments)
-    change = difference(text, edit.document.text)
     return {
-        "changes": BrowserOffsets(document.text).changes([change] if edit.document.text != text else []),
+        "changes": _changes(document.text, edit.document.text),
+        "promptChanges": _changes(document.prompt, edit.document.prompt),
         "bar": edit.bar,
         "notice": edit.notice,
         "view": view(edit.document, video.length, _prompts(body), video.joins),

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..errors import Change, Fix
+from ..language.beats.reader import plain
+from ..language.diagnostics import Diagnostic
 from ..language.expressions import PLAIN_WORDS
 from ..language.forms import KEYWORDS
 from ..language.plain import Requirement
+from ..language.prompt import find_sentences
 from ..language.read_back import listed, read_back
+from ..language.search import PromptText
 from ..language.times import UNITS
 from ..logic.clock import Clock
 from ..logic.formula import Atom, Span, walk
@@ -40,28 +44,43 @@ _TOKEN_KINDS = {
 class BrowserOffsets:
     """Browsers count UTF-16 units, in which an emoji or a rare ideograph is two."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, start: int = 0) -> None:
+        """`start` is where this text lies among the spans: the prompt's follow the spec's."""
+        self._start = start
         self._wide = [index for index, character in enumerate(text) if character > "\uffff"]
 
     def __call__(self, span: Span) -> Json:
-        start, end = (offset + bisect_left(self._wide, offset) for offset in span)
+        start, end = (at + bisect_left(self._wide, at) for at in (offset - self._start for offset in span))
         return {"start": start, "end": end}
 
     def changes(self, changes: Sequence[Change]) -> list[Json]:
         return [{"span": self(Span(start, end)), "insert": text} for start, end, text in changes]
 
 
+def _prompt_offsets(document: Document) -> BrowserOffsets:
+    return BrowserOffsets(document.prompt, document.spec.source.prompt_start)
+
+
 def _status(document: Document, findings: Findings) -> Json:
     errors = [each for each in findings.diagnostics if each.severity == "error"]
-    if len(findings.clash) > 1:
+    clash = [line for line in document.spec.requirements if line.line in findings.clash]
+    if any(line.beat for line in clash):
+        kind, message = "clash", f"{listed([line.title for line in clash]).capitalize()} cannot be met"
+    elif len(findings.clash) > 1:
         kind, message = "clash", f"Lines {listed([str(line) for line in findings.clash])} clash"
     elif findings.clash:
         kind, message = "clash", f"Line {findings.clash[0]} is impossible"
     elif errors:
         count = "An error" if len(errors) == 1 else f"{len(errors)} errors, the first"
-        kind, message = "error", f"{count} on line {errors[0].line}"
+        kind, message = (
+            "error",
+            f"{count} {'in the prompt' if errors[0].in_prompt else f'on line {errors[0].line}'}",
+        )
     elif not document.spec.requirements:
         kind, message = "empty", "Drag on the timeline, or type a line"
+    elif beats := len(document.spec.prompt.beats):
+        order = ", in equal shares until dragged" * (document.spec.prompt.timing == "order")
+        kind, message = "ok", f"The prompt has {beats} beat{'s' * (beats > 1)}{order}"
     else:
         kind, message = "ok", "This spec can be met"
     if len(document.bars) > MAX_BARS:
@@ -71,7 +90,7 @@ def _status(document: Document, findings: Findings) -> Json:
 
 def _tokens(document: Document) -> Iterator[tuple[Span, str, str | None]]:
     """Each stretch of text that has a colour, with its kind and, for a name, its concept."""
-    lines = document.spec.requirements
+    lines = [line for line in document.spec.requirements if not line.beat]
     atoms = (node for line in lines for node in walk(line.formula) if isinstance(node, Atom))
     names = {written(atom).start: (written(atom), atom.name) for atom in atoms}
     names |= {
@@ -80,7 +99,7 @@ def _tokens(document: Document) -> Iterator[tuple[Span, str, str | None]]:
         if each.declared
     }
     # In a line of plain words, every word that is not in a name is the language's.
-    plain, reached = {line.line for line in lines if line.plain}, 0
+    in_words, reached = {line.line for line in lines if line.plain}, 0
     for token in document.spec.tokens:
         start, is_word = token.span.start, token.kind == "word"
         if start < reached:  # inside a name of several words
@@ -91,7 +110,9 @@ def _tokens(document: Document) -> Iterator[tuple[Span, str, str | None]]:
             yield span, "sentence" if token.kind == "sentence" else "concept", name
         elif is_word and token.text.lower() in UNITS:
             yield token.span, "number", None
-        elif is_word and (token.text.lower() in _KEYWORDS or document.spec.source.place(start)[0] in plain):
+        elif is_word and (
+            token.text.lower() in _KEYWORDS or document.spec.source.place(start)[0] in in_words
+        ):
             yield token.span, "keyword", None
         elif is_word and token.text in document.lanes:
             yield token.span, "concept", token.text
@@ -117,7 +138,7 @@ def _formula(document: Document, line: Requirement) -> str | None:
 
 
 def _lines(document: Document, findings: Findings, offsets: BrowserOffsets) -> Iterator[Json]:
-    for requirement in document.spec.requirements:
+    for requirement in (line for line in document.spec.requirements if not line.beat):
         yield {
             "line": requirement.line,
             "span": offsets(requirement.span),
@@ -142,6 +163,7 @@ def _reach(document: Document, bar: Bar) -> Json | None:
 
 def _bars(document: Document, findings: Findings, offsets: BrowserOffsets) -> Iterator[Json]:
     groups: dict[int, int] = {}
+    in_prompt = _prompt_offsets(document)
     for index, bar in enumerate(document.bars[:MAX_BARS]):
         span = (bar.clause and bar.clause.node and bar.clause.node.span) or bar.requirement.span
         window = bar.requirement if bar.requirement.shape == "choice" else bar.clause
@@ -158,7 +180,8 @@ def _bars(document: Document, findings: Findings, offsets: BrowserOffsets) -> It
             "reach": _reach(document, bar),
             "block": bar.edges and {"start": float(bar.edges[0]), "end": float(bar.edges[1])},
             "line": bar.requirement.line,
-            "span": offsets(span),
+            "beat": bar.requirement.beat,
+            "span": in_prompt(bar.requirement.span) if bar.requirement.beat else offsets(span),
             "locked": bar.clause is None,
             "clash": bar.requirement.line in findings.clash,
         }
@@ -178,11 +201,34 @@ def _fix(fix: Fix, offsets: BrowserOffsets) -> Json:
     return {"title": fix.label, "changes": offsets.changes(sorted(fix.edits)), **prompt}
 
 
+def _problems(found: Iterable[tuple[Diagnostic, list[Fix]]], offsets: BrowserOffsets) -> list[Json]:
+    return [
+        {
+            "span": offsets(each.span),
+            "severity": each.severity,
+            "message": each.message,
+            "fixes": [_fix(remedy, offsets) for remedy in remedies],
+        }
+        for each, remedies in found
+    ]
+
+
+def _prompt_tokens(document: Document) -> Iterator[Json]:
+    """Each beat's marker and words, and the sentences that the spec times. The rest is shared."""
+    spec, offsets = document.spec, BrowserOffsets(document.prompt)
+    for beat in spec.prompt.beats:
+        yield {"span": offsets(beat.marker.head), "kind": "marker", "lane": None}
+    found = find_sentences(spec, PromptText(plain(document.prompt)), document.prompt, plain)
+    for concept in map(spec.concept, found):
+        for span in [spec.prompt.beats[place].span for place in concept.beats] or found[concept.name]:
+            yield {"span": offsets(span), "kind": "beat", "lane": document.lanes.index(concept.name)}
+
+
 def view(document: Document, length: int, prompts: Sequence[str] = (), joins: Sequence[float] = ()) -> Json:
     """`length` is the clip's number of video frames, for the ruler."""
     offsets, findings, lanes = BrowserOffsets(document.text), examine(document), document.lanes
     known, example = Prompts(document, prompts), findings.example
-    offer = known.offer()
+    offer, problems = known.offer(), with_remedies(document, findings, known)
     return {
         "clip": _clip(document.clock, length),
         "joins": list(joins),
@@ -191,15 +237,13 @@ def view(document: Document, length: int, prompts: Sequence[str] = (), joins: Se
             {"span": offsets(span), "kind": kind, "lane": None if name is None else lanes.index(name)}
             for span, kind, name in _tokens(document)
         ],
-        "diagnostics": [
-            {
-                "span": offsets(each.span),
-                "severity": each.severity,
-                "message": each.message,
-                "fixes": [_fix(remedy, offsets) for remedy in remedies],
-            }
-            for each, remedies in with_remedies(document, findings, known)
-        ],
+        "diagnostics": _problems((each for each in problems if not each[0].in_prompt), offsets),
+        "prompt": {
+            "tokens": list(_prompt_tokens(document)),
+            "diagnostics": _problems(
+                (each for each in problems if each[0].in_prompt), _prompt_offsets(document)
+            ),
+        },
         "lines": list(_lines(document, findings, offsets)),
         "lanes": [
             {

@@ -28,6 +28,7 @@ class Concept:
     declared: bool = field(default=False, compare=False)  # it has a `let` line
     sentence: bool = False  # a timed sentence, which is added to a prompt that lacks it
     chosen: bool = field(default=False, compare=False)  # the user picked its words, so none are added
+    beats: tuple[int, ...] = field(default=(), compare=False)  # those of the prompt that it is, from 0
 
 
 def _tidy(text: str) -> str:
@@ -84,14 +85,14 @@ class Vocabulary:
         words = _own_words(name)
         return self._add(cursor, Concept(name, (Phrase(words),), words, token.span)).name
 
-    def use_sentence(self, cursor: Cursor, token: Token) -> str:
+    def use_sentence(self, cursor: Cursor, token: Token, *beat: int) -> str:
         """The name of a timed sentence's concept. A closing full stop does not make it another sentence."""
         name = _text(cursor, token)
         bare = name.rstrip(".。")
         twins = (fold(each) for each in (name, bare, f"{bare}.", f"{bare}。"))
         known = next((self._concepts[key] for key in twins if key in self._concepts), None)
         concept = known or self._add(cursor, Concept(name, (Phrase(name),), name, token.span))
-        self._concepts[fold(concept.name)] = replace(concept, sentence=True)
+        self._concepts[fold(concept.name)] = replace(concept, sentence=True, beats=concept.beats + beat)
         return concept.name
 
     def declare(self, cursor: Cursor) -> None:

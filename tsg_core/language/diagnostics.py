@@ -35,16 +35,25 @@ class Diagnostic:
     column: int
     span: Span
     fixes: tuple[Fix, ...] = ()
+    in_prompt: bool = False
 
     @classmethod
     def at(
         cls, source: Source, span: Span, message: str, severity: Severity = "error", *fixes: Fix
     ) -> Diagnostic:
-        return cls(severity, message, *source.place(span.start), span, fixes)
+        return cls(severity, message, *source.place(span.start), span, fixes, source.in_prompt(span))
 
     @classmethod
     def of(cls, source: Source, error: SpecError) -> Diagnostic:
-        return cls("error", error.message, error.line, error.column, source.span_of(error), error.fixes)
+        return cls(
+            "error",
+            error.message,
+            error.line,
+            error.column,
+            source.span_of(error),
+            error.fixes,
+            error.in_prompt,
+        )
 
 
 def _past_end(clock: Clock, bound: Bound) -> str:
@@ -108,8 +117,33 @@ def _window_faults(source: Source, clock: Clock, requirement: Requirement) -> It
             yield Diagnostic.at(source, span, fault, "error", *window_fixes(source, clock, node))
 
 
+def _beat_faults(source: Source, clock: Clock, lines: Sequence[Requirement]) -> Iterator[Diagnostic]:
+    beats = [(line, line.plain.interval) for line in lines if line.beat and line.plain]
+    ends = {line.span: max(map(clock.in_seconds, (span.low, span.high))) for line, span in beats}
+    if late := [line for line, _ in beats if ends[line.span] > clock.seconds]:
+        message = (
+            f"The prompt's beats run to {in_seconds(max(ends.values()))}, past the end of the clip, "
+            f"which lasts {in_seconds(clock.seconds)}. Make the clip longer, or change the times "
+            f"from {late[0].title} on."
+        )
+        yield Diagnostic.at(source, late[0].span, message)
+        return
+    for line, interval in beats:
+        first, last = clock.offsets(interval)
+        if clock.position(interval.low) > clock.position(interval.high):
+            yield Diagnostic.at(
+                source, line.span, f"Beat {line.beat} ends before it starts. Put the earlier time first."
+            )
+        elif first > last:
+            message = (
+                f"Beat {line.beat} is too short to hold a frame: the model's frames are "
+                f"{in_seconds(clock.time(1))} apart. Make it longer, or join it to its neighbour."
+            )
+            yield Diagnostic.at(source, line.span, message)
+
+
 def _clash_message(lines: tuple[Requirement, ...]) -> str:
-    quoted = [f"line {line.line} (`{shorten(line.source)}`)" for line in lines[:_MAX_QUOTED_LINES]]
+    quoted = [f"{line.title} (`{shorten(line.source)}`)" for line in lines[:_MAX_QUOTED_LINES]]
     if len(lines) == 1:
         return f"The spec is unsatisfiable: no video can meet {quoted[0]}. Change or remove part of it."
     if len(lines) > len(quoted):
@@ -151,7 +185,8 @@ def diagnose(
     clash: Clash,
 ) -> list[Diagnostic]:
     used = names_in(*(line.formula for line in lines))
-    found = [fault for requirement in lines for fault in _window_faults(source, clock, requirement)]
+    found = [fault for line in lines if not line.beat for fault in _window_faults(source, clock, line)]
+    found += _beat_faults(source, clock, lines)
     # A bad window often makes the spec impossible too, and is the more useful thing to hear.
     found = found or _clashes(source, clash)
     if not found and lines and not used:

@@ -8,7 +8,7 @@ from ..logic.grid import Labels
 from ..logic.negation import literal
 from ..logic.runs import stretches
 from .plain import Plain, Requirement
-from .read_back import amount, change, describe, in_seconds, listed, presence, read_back, when
+from .read_back import amount, called, change, describe, in_seconds, listed, presence, read_back, when
 from .spec import SpecGrid
 
 _MAX_SIGHTINGS = 4
@@ -44,7 +44,7 @@ class _Clip:
 
     def wanted(self, formula: Formula) -> str:
         if found := literal(formula):
-            return f"{found.atom.name} was to be {presence(found)}"
+            return f"{called(found.atom.name)} was to be {presence(found)}"
         return f"({describe(formula, self.grid.clock, nested=True)}) was to hold"
 
 

@@ -1,10 +1,13 @@
 """Reads the statements of one spec as requirements."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from ..logic.formula import Formula, Span
+from ..logic.formula import Atom, Formula, Span
+from .beats.reader import Beat
 from .concepts import Vocabulary
 from .cursor import Cursor
+from .forms import SENTENCE
 from .grammar import read_line
 from .lexer import Token
 from .limits import MAX_SENTENCES
@@ -33,6 +36,7 @@ class Reader:
         self.size = 0  # in characters, with a line counted once for each of its phases or visits
         self._lines: list[Requirement] = []
         self._sentences: list[tuple[Sequence[Token], Plain]] = []
+        self._beats: list[tuple[Span, Plain]] = []
 
     def read(self, statement: Sequence[Token]) -> None:
         cursor = Cursor(self._source, statement)
@@ -41,16 +45,35 @@ class Reader:
         elif _turn(statement) == 2:
             self._lines.append(line := self._requirement(statement, self._meaning(statement)))
             self.size += len(line.source) * (len(line.plain.subjects) * line.plain.count if line.plain else 1)
-        elif len(self._sentences) < MAX_SENTENCES:
+        elif len(self._sentences) + len(self._beats) < MAX_SENTENCES:
             self._sentences.append((statement, parse_sentence(cursor, self.vocabulary)))
         else:
             raise cursor.error(statement[0].span, f"The limit is {MAX_SENTENCES} timed sentences. Use fewer.")
 
+    def read_beat(self, beat: Beat) -> None:
+        """A beat is a timed sentence that stands in the prompt."""
+        token = Token("sentence", beat.text, self._source.of_prompt(beat.span))
+        name = self.vocabulary.use_sentence(Cursor(self._source, [token]), token, len(self._beats))
+        head = self._source.of_prompt(beat.marker.head)
+        low, high = (
+            replace(each, digits=self._source.of_prompt(each.digits)) if each.digits else each
+            for each in (beat.interval.low, beat.interval.high)
+        )
+        interval = replace(beat.interval, low=low, high=high, span=head)
+        plain = Plain(SENTENCE, (Atom(name, span=token.span),), (interval,))
+        self._beats.append((Span(head.start, token.span.end), plain))
+
     def requirements(self) -> tuple[Requirement, ...]:
-        """In the order of the text."""
-        plains = settled([plain for _, plain in self._sentences])
+        """In the order of the text, and then the beats."""
+        plains = settled([plain for _, plain in (*self._sentences, *self._beats)])
         sentences = map(self._requirement, (statement for statement, _ in self._sentences), plains)
-        return tuple(sorted([*self._lines, *sentences], key=lambda line: line.span))
+        beats = (
+            Requirement(plain.formula, self._source.lines + number, plain, self._source[span], span, number)
+            for number, ((span, _), plain) in enumerate(
+                zip(self._beats, plains[len(self._sentences) :], strict=True), 1
+            )
+        )
+        return (*sorted([*self._lines, *sentences], key=lambda line: line.span), *beats)
 
     def _requirement(self, tokens: Sequence[Token], meaning: Plain | Formula) -> Requirement:
         span = Span(tokens[0].span.start, tokens[-1].span.end)

@@ -88,6 +88,11 @@ class Requirement(Constraint):
     plain: Plain | None
     source: str
     span: Span = field(repr=False)
+    beat: int = 0  # its place among the prompt's beats, from 1. Their `line` counts on after the spec's last
+
+    @property
+    def title(self) -> str:
+        return f"beat {self.beat}" if self.beat else f"line {self.line}"
 
     @property
     def shape(self) -> Shape | None:

@@ -1,4 +1,4 @@
-"""Joins a spec to a prompt: adds its timed sentences, and finds where each concept stands."""
+"""Finds where each concept of a spec stands in a prompt."""
 
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -7,11 +7,14 @@ from functools import lru_cache
 
 from ..logic.formula import WHOLE, Always, And, Span, is_state, names_in, operands_of, without
 from ..logic.negation import mentions
+from .beats.reader import read_prompt
 from .concepts import Concept
 from .folding import fold
 from .search import STOPS, PromptText
 from .source import shorten
 from .spec import Spec
+
+Spell = Callable[[str], str]  # a text as an encoder's tokens spell it
 
 
 def overlaps(span: Span, others: Sequence[Span]) -> bool:
@@ -24,46 +27,53 @@ def sentence_text(concept: Concept) -> str:
     return concept.name if fold(words) in fold(concept.name) else words
 
 
-def find_sentences(spec: Spec, text: PromptText) -> dict[str, list[Span]]:
-    """Where each timed sentence stands. The longest choose first, since one may be part of another."""
-    sentences = {
-        name: sentence_text(spec.concept(name)) for name in spec.concepts if spec.concept(name).sentence
-    }
-    found: dict[str, list[Span]] = {name: [] for name in sentences}
+def _spelt(text: PromptText, sentence: str, spell: Spell) -> list[Span]:
+    """An encoder may take weights out of a sentence, or the words that it does not know."""
+    return list(text.find_sentence(sentence)) or list(text.find_sentence(spell(sentence).strip()))
+
+
+def find_sentences(spec: Spec, text: PromptText, prompt: str, spell: Spell) -> dict[str, list[Span]]:
+    """Where each timed sentence stands in `text`, which is `prompt` as `spell` gives it.
+
+    A beat takes only its own place. Of the others the longest choose first, since one may be part of another.
+    """
+    concepts = [concept for concept in map(spec.concept, spec.concepts) if concept.sentence]
+    everywhere = {concept.name: _spelt(text, sentence_text(concept), spell) for concept in concepts}
+    found: dict[str, list[Span]] = {name: [] for name in everywhere}
     taken: list[Span] = []
-    for name in sorted(sentences, key=lambda name: -len(sentences[name].rstrip(STOPS))):
-        for span in text.find_sentence(sentences[name]):
+    beats = read_prompt(prompt).beats if spec.prompt.beats else ()
+    beats = beats if len(beats) == len(spec.prompt.beats) else spec.prompt.beats
+    lead = len(text.text) - len(text.text.lstrip())
+    for place, name in sorted((place, concept.name) for concept in concepts for place in concept.beats):
+        free = [span for span in everywhere[name] if not overlaps(span, taken)]
+        if len({span.start for span in free}) > 1:
+            at = lead + len(spell(prompt[: beats[place].span.start]).strip())
+            free.sort(key=lambda span: abs(span.start - at))
+        taken += free[:1]
+        found[name] += free[:1]
+    in_beats, taken = taken, []
+    for concept in sorted(concepts, key=lambda concept: -len(sentence_text(concept).rstrip(STOPS))):
+        spans = [] if concept.beats else everywhere[concept.name]
+        # A sentence of a beat may have a time of its own.
+        for span in [span for span in spans if not overlaps(span, in_beats)] or spans:
             if not overlaps(span, taken):
                 taken.append(span)
-                found[name].append(span)
+                found[concept.name].append(span)
     return {name: sorted(spans) for name, spans in found.items()}
+
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace("\\(", "(").replace("\\)", ")")
 
 
 @lru_cache(maxsize=2)  # the editor asks about each of a spec's concepts in turn
 def _searchable(prompt: str) -> PromptText:
-    return PromptText(unicodedata.normalize("NFKC", prompt))
-
-
-def _closed(text: str) -> str:
-    if text.rstrip("\"'”’」』)")[-1:] in (*STOPS, *",;:，；："):
-        return text
-    return text + ("。" if "\u3040" <= text[-1] <= "\u9fff" else ".")
+    return PromptText(_normal(prompt))
 
 
 def lacking_sentences(spec: Spec, prompt: str) -> list[str]:
-    found = find_sentences(spec, _searchable(prompt.replace("\\(", "(").replace("\\)", ")")))
+    found = find_sentences(spec, _searchable(prompt), prompt, _normal)
     return [name for name, spans in found.items() if not spans]
-
-
-def prompt_with_sentences(spec: Spec, prompt: str, escape: Callable[[str], str] = str) -> str:
-    """The prompt, followed by each timed sentence that it lacks.
-
-    `escape` keeps a sentence as text in a host whose prompts have a syntax of their own.
-    """
-    lacking = [escape(sentence_text(spec.concept(name))) for name in lacking_sentences(spec, prompt)]
-    if not lacking:
-        return prompt
-    return " ".join(_closed(part) for part in (prompt.strip(), *lacking) if part)
 
 
 def find_phrase(prompt: str, words: str) -> str | None:
@@ -94,7 +104,8 @@ def unprompted(spec: Spec, prompt: str) -> list[str]:
         for each in mentions(state)
         if each.branch is None
     }
-    text = prompt_with_sentences(spec, prompt)
+    sentences = (sentence_text(spec.concept(name)) for name in spec.concepts if spec.concept(name).sentence)
+    text = "\n".join([prompt, *sentences])
     return [
         name
         for name in spec.concepts

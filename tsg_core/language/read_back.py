@@ -28,7 +28,9 @@ from ..logic.negation import Mention, literal
 from ..logic.notation import format_bound
 from .forms import APPEARS, LEAVES
 from .plain import Plain, Requirement
+from .source import shorten
 
+_MAX_NAME = 100
 _PARTS = {
     (Fraction(0), Fraction(1, 2)): "the first half",
     (Fraction(1, 2), Fraction(1)): "the second half",
@@ -47,6 +49,11 @@ def listed(items: Sequence[str], word: str = "and") -> str:
     return f"{', '.join(items[:-1])} {word} {items[-1]}" if items[1:] else items[0]
 
 
+def called(name: str) -> str:
+    """A beat may be a whole paragraph, and goes by its first words."""
+    return name if len(name) <= _MAX_NAME else shorten(name)
+
+
 def amount(bound: Bound, clock: Clock | None) -> str:
     bound = clock.resolve(bound) if clock else bound
     if bound.in_frames or bound.from_end:
@@ -58,6 +65,7 @@ def amount(bound: Bound, clock: Clock | None) -> str:
 
 def when(interval: Interval, clock: Clock | None, sometime: bool = False) -> str:
     """A window counted from the start of the clip: `from 1.0 s to 3.0 s`, or `between 1.0 s and 3.0 s`."""
+    interval = clock.settled(interval) if clock else interval
     low, high = amount(interval.low, clock), amount(interval.high, clock)
     from_start, to_end = interval.low.is_start and not interval.low_open, interval.high == END
     shares = all(bound.is_simple and not bound.in_seconds for bound in (interval.low, interval.high))
@@ -121,7 +129,7 @@ def describe(formula: Formula, clock: Clock | None = None, nested: bool = False)
     if not nested and is_state(formula):
         return f"in the first frame, {describe(formula, clock, nested=True)}"
     if found := literal(formula):
-        return f"{found.atom.name} is {presence(found)}"
+        return f"{called(found.atom.name)} is {presence(found)}"
     match formula:
         case Constant(value):
             return "anything goes" if value else "the impossible happens"
@@ -164,7 +172,8 @@ def read_back(requirement: Requirement, clock: Clock | None = None) -> str:
 def _plain(plain: Plain, stated: Formula, clock: Clock | None) -> str:
     """Fills in the form's own sentence."""
     names = [
-        s.name if isinstance(s, Atom) else f"({describe(s, clock, nested=True)})" for s in plain.subjects
+        called(s.name) if isinstance(s, Atom) else f"({describe(s, clock, nested=True)})"
+        for s in plain.subjects
     ]
     spans = [when(interval, clock) for interval in plain.intervals]
     if plain.listed and plain.form.changes:

@@ -228,4 +228,4 @@ def with_fixes(source: Source, statement: Sequence[Token], error: SpecError) -> 
             break
     labels = (f"{own[text]}: `{shorten(text)}`" if own else label_for(text) for text in working)
     fixes = tuple(Fix(label, (Change(*whole, text),)) for label, text in zip(labels, working, strict=True))
-    return SpecError(error.message + try_these(working), error.line, error.column, error.length, fixes)
+    return error.saying(error.message + try_these(working), fixes)

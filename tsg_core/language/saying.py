@@ -51,7 +51,7 @@ def _subject(formula: Formula, inner: bool = False) -> str:
     return f"({format_formula(formula)})"
 
 
-def _time(bound: Bound) -> str:
+def format_time(bound: Bound) -> str:
     if bound in (START, END):
         return "0s" if bound == START else "the end"
     is_share = bound.is_simple and not bound.in_seconds and (100 * bound.value).denominator == 1
@@ -59,7 +59,7 @@ def _time(bound: Bound) -> str:
 
 
 def _span(interval: Interval) -> str:
-    low, high = _time(interval.low), _time(interval.high)
+    low, high = format_time(interval.low), format_time(interval.high)
     if interval.nearest or interval == WHOLE:
         return f"at {low}" if interval.nearest else "throughout"
     if interval.high_open:
@@ -68,14 +68,18 @@ def _span(interval: Interval) -> str:
 
 
 def _between(interval: Interval) -> str:
-    return "" if interval == WHOLE else f"between {_time(interval.low)} and {_time(interval.high)}"
+    return (
+        "" if interval == WHOLE else f"between {format_time(interval.low)} and {format_time(interval.high)}"
+    )
 
 
 def _moment(interval: Interval) -> str:
     if interval.nearest:
         return _span(interval)
     return (
-        f"after {_time(interval.low)}" if interval.high == END and interval != WHOLE else _between(interval)
+        f"after {format_time(interval.low)}"
+        if interval.high == END and interval != WHOLE
+        else _between(interval)
     )
 
 
@@ -88,7 +92,7 @@ def in_words(plain: Plain) -> str:
     if plain.form.changes and not plain.listed and not isinstance(plain.subject, Atom):
         names = [f"({format_formula(plain.subject)})"]
     phases = (
-        f"{name} from {_time(interval.low)} to {_time(interval.high)}"
+        f"{name} from {format_time(interval.low)} to {format_time(interval.high)}"
         for name, interval in zip(names, plain.intervals, strict=False)
     )
     text = plain.form.says.format(

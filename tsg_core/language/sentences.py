@@ -1,6 +1,5 @@
 """Timed sentences: a range, then free text that is one concept."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -11,22 +10,13 @@ from .concepts import Vocabulary
 from .cursor import Cursor, spelling
 from .forms import SENTENCE
 from .grammar import denies_a_name, trimmed
-from .lexer import Token, tokenize
+from .lexer import Token
 from .meanings import gap
 from .plain import Plain
 from .source import Source
 from .statements import continues, is_bullet, is_temporal, lines
 from .whens import When, parse_when
 from .words import LABELS
-
-_TIME = r"\d[\d.:]{0,8} ?(?:s|secs?|seconds?|秒)?"
-_RANGE = rf"(?=[^\n]{{0,24}}?(?:\d ?(?:s|秒)|:\d\d)){_TIME} ?[-–—~～] ?{_TIME}"
-_FURTHER_RANGE = re.compile(
-    r"(?:(?<=[^\W\d]|[.!?,;\"”)])(?<!from)(?<!^\d\.)[ |;]{1,8}|(?<=[。，；！]))"  # after some text
-    rf"(?=[\[(（【]{_RANGE}[\])）】] ?\S|{_RANGE} ?[:：](?!\d))",
-    re.MULTILINE | re.IGNORECASE,
-)
-
 
 _AFTER_A_RANGE = {":", "-", ",", "->", "=", "|"}
 
@@ -152,26 +142,3 @@ def settled(plains: Sequence[Plain]) -> list[Plain]:
                 result[place], gaps=gaps + (gap(reached, None) if place == places[-1] else ())
             )
     return result
-
-
-def one_to_a_line(text: str) -> str:
-    """Breaks the line before each further `[2-4s]` or `2-4s:`, for sentences that were run together."""
-    return _FURTHER_RANGE.sub("\n", text)
-
-
-def split_prompt(prompt: str) -> tuple[str, str]:
-    """A prompt's timed lines, which are a spec, and the rest of it."""
-    prompt = one_to_a_line(prompt)
-    source = Source(prompt)
-    timed: list[str] = []
-    rest: list[str] = []
-    start = 0
-    for line, line_break in lines(tokenize(prompt)):
-        end = line_break[0].span.start if line_break else len(prompt)
-        text = prompt[start:end].strip()
-        sentence = as_sentence(source, line) if line else None
-        # `After 2 seconds a cat walks in. It sits.` is prose.
-        is_timed = sentence and (line[0].kind != "word" or any(token.kind == ":" for token in sentence))
-        (timed if is_timed else rest).append(text)
-        start = line_break[0].span.end if line_break else end
-    return "\n".join(timed), "\n".join(rest).strip()

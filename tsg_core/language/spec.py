@@ -1,28 +1,33 @@
-"""A spec: its text, read line by line so that one bad line does not hide the others."""
+"""A spec: its prompt's beats, and its text, read line by line so that one bad line hides no other."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import groupby
 
-from ..errors import SpecError
+from ..errors import SpecError, TSGError
 from ..logic.clock import DEFAULT_FPS, Clock
-from ..logic.formula import names_in
+from ..logic.formula import Span, names_in
 from ..logic.grid import Grid
+from .beats.reader import Prompt, read_prompt
 from .concepts import Concept
 from .diagnostics import Diagnostic, diagnose
+from .forms import ORDER
 from .lexer import Token, tokenize
 from .limits import MAX_CHARACTERS, MAX_ERRORS
 from .lines import Reader, in_reading_order
-from .plain import Requirement
+from .plain import Plain, Requirement
 from .repairs import with_fixes
 from .sentences import with_sentences
 from .source import Source
 from .statements import statements
 
 _ERRORS_WITH_FIXES = 10  # each fix is tried out, which takes time
+_UNTIMED = "The prompt has no beats and the spec has no line, so nothing is timed"
+_ADD_TIMING = "Start a part of the prompt with its time, as in `2-4s: a cat walks in`, or write a spec."
 
 
 @dataclass(frozen=True)
@@ -33,25 +38,32 @@ class Spec:
     source: Source = field(compare=False, repr=False)
     tokens: tuple[Token, ...] = field(default=(), compare=False, repr=False)
     errors: tuple[SpecError, ...] = field(default=(), compare=False, repr=False)
+    prompt: Prompt = field(default=Prompt(), repr=False)
 
     @classmethod
-    def parse(cls, text: str) -> Spec:
+    def parse(cls, text: str, prompt: str = "") -> Spec:
         """Raises SpecError at the first fault."""
         if not isinstance(text, str):
             raise SpecError(f"A spec is text, not {type(text).__name__}. Pass a string.")
-        spec = cls.read(text)
+        spec = cls.read(text, prompt)
         if spec.errors:
             raise spec.errors[0]
         return spec
 
     @classmethod
-    def read(cls, text: str) -> Spec:
+    def read(cls, text: str, prompt: str = "") -> Spec:
         """Collects the faults in `errors`, and keeps the other lines."""
         if len(text) > MAX_CHARACTERS:
             return _too_long(f"The spec has {len(text):,} characters")
-        source = Source(text)
+        read = read_prompt(prompt if prompt.strip() else "")
+        source = Source(text, read.text)
         tokens, reader = with_sentences(source, tokenize(text)), Reader(source)
-        errors: list[SpecError] = []
+        errors = [source.error(source.of_prompt(read.error.span), read.error.message)] if read.error else []
+        try:
+            for beat in read.beats:
+                reader.read_beat(beat)
+        except SpecError as error:
+            errors.append(error.with_traceback(None))
         for statement in in_reading_order(statements(tokens)):
             try:
                 reader.read(statement)
@@ -65,10 +77,42 @@ class Spec:
             if len(errors) == MAX_ERRORS:
                 break
         requirements = reader.requirements()
-        if not requirements and not errors:
+        if not (requirements or errors or read.text):
             errors.append(SpecError("The spec has no requirement. Write one, such as: cat appears at 2s"))
-        errors.sort(key=lambda error: (error.line, error.column))
-        return cls(text, requirements, reader.vocabulary.concepts, source, tuple(tokens), tuple(errors))
+        errors.sort(key=lambda error: (error.in_prompt, error.line, error.column))
+        return cls(text, requirements, reader.vocabulary.concepts, source, tuple(tokens), tuple(errors), read)
+
+    def with_prompt(self, prompt: str) -> Spec:
+        """With this prompt's beats. Raises if that leaves nothing to steer or check."""
+        read = read_prompt(prompt)
+        is_timed = read.beats or read.error or read.warnings
+        spec = Spec.parse(self.text, prompt) if is_timed and prompt != self.prompt.text else self
+        spec.require_timing()
+        return spec
+
+    def require_timing(self) -> None:
+        if not self.requirements:
+            hints = [warning.message for warning in self.prompt.warnings[:1]]
+            raise TSGError(" ".join([f"{_UNTIMED}. {_ADD_TIMING}", *hints]))
+
+    def prompt_warnings(self) -> list[Diagnostic]:
+        source = self.source
+        return [
+            Diagnostic.at(source, source.of_prompt(at), text, "warning") for at, text in self.prompt.warnings
+        ]
+
+    def for_checking(self) -> Spec:
+        """Beats with no times are steered in equal shares, and held only to their order."""
+        if self.prompt.text and not self.prompt.beats:
+            self.require_timing()
+        beats = [line for line in self.requirements if line.beat and line.plain]
+        if self.prompt.timing != "order" or not beats[1:]:
+            return self
+        subjects = [line.plain.subject for line in beats if line.plain]
+        plain = Plain(ORDER, tuple(subject for subject, _ in groupby(subjects)))
+        order = replace(beats[0], formula=plain.formula, plain=plain) if plain.subjects[1:] else None
+        rest = (line for line in self.requirements if not line.beat)
+        return replace(self, requirements=(*rest, order)) if order else self
 
     @cached_property
     def concepts(self) -> tuple[str, ...]:
@@ -88,9 +132,12 @@ class Spec:
         return SpecGrid(self, Clock.of(frames, seconds, fps))
 
 
+NO_LINES = Spec("", (), {}, Source(""))  # for a prompt that holds all its timing
+
+
 def _too_long(cause: str) -> Spec:
     error = SpecError(f"{cause}, and the limit is {MAX_CHARACTERS:,} characters. Shorten it.")
-    return Spec("", (), {}, Source(""), errors=(error,))
+    return replace(NO_LINES, errors=(error,))
 
 
 class SpecGrid(Grid):
@@ -106,11 +153,19 @@ class SpecGrid(Grid):
 
     def diagnostics(self) -> list[Diagnostic]:
         spec = self.spec
-        return diagnose(spec.source, spec.requirements, spec.vocabulary, self.clock, self.clash)
+        found = diagnose(spec.source, spec.requirements, spec.vocabulary, self.clock, self.clash)
+        if spec.prompt.text and not spec.requirements:
+            start = spec.source.of_prompt(Span(0, 0))
+            found.append(Diagnostic.at(spec.source, start, f"{_UNTIMED}. {_ADD_TIMING}", "warning"))
+        return [*found, *spec.prompt_warnings()]
 
     def warnings(self) -> list[str]:
         """What the spec says and its writer may not have meant, each with its line and its fix."""
-        return [f"Spec, line {d.line}: {d.message}" for d in self.diagnostics() if d.severity == "warning"]
+        return [
+            f"{'Prompt' if d.in_prompt else 'Spec'}, line {d.line}: {d.message}"
+            for d in self.diagnostics()
+            if d.severity == "warning"
+        ]
 
     def require_usable(self) -> None:
         """Raises SpecError unless sampling toward this spec makes sense."""

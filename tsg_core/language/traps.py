@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 
 from ..errors import Change, Fix
 from ..logic.clock import Clock
@@ -32,10 +33,10 @@ from ..logic.negation import mentions
 from ..logic.notation import format_bound, format_formula, format_name
 from ..logic.runs import runs_of
 from ..logic.windows import windows
+from .beats.reader import read_prompt
 from .forms import APPEARS, HOLD, LEAVES, THROUGHOUT
 from .plain import Plain, Requirement
 from .read_back import amount, in_seconds
-from .sentences import one_to_a_line
 from .source import Source, shorten
 from .times import with_unit
 
@@ -190,19 +191,43 @@ def _never_forbidden(source: Source, lines: Sequence[Requirement], clock: Clock)
 
 
 def _run_together(line: Requirement) -> Iterator[Trap]:
-    if line.shape == "sentence" and (apart := one_to_a_line(line.source)) != line.source:
+    beats = read_prompt(line.source).beats if line.shape == "sentence" and not line.beat else ()
+    if beats[1:]:
+        ends = [*(beat.marker.head.start for beat in beats[1:]), len(line.source)]
+        apart = "\n".join(line.source[a:b].strip(" ;|") for a, b in pairwise([0, *ends]))
         message = "The rest of the line is one sentence, so the later times in it are only text."
         yield Trap(
             line.span, message, (Fix("Give each sentence its own line", (Change(*line.span, apart),)),)
         )
 
 
+def _after_beats(lines: Sequence[Requirement], clock: Clock) -> Iterator[Trap]:
+    """Stretches in which every beat is hidden."""
+    spans = [
+        (line, clock.offsets(line.plain.interval))
+        for line in lines
+        if line.plain and line.shape == "sentence"
+    ]
+    for line, (_, last) in spans if spans[1:] else ():
+        if line.beat and last < clock.last and not any(a <= last + 1 <= b for _, (a, b) in spans):
+            until = min((first for _, (first, _) in spans if first > last), default=None)
+            end = "the end" if until is None else in_seconds(clock.time(until))
+            message = (
+                f"No beat follows beat {line.beat} until {end}, so only the shared text is shown in between. "
+                "Unless you want that, end the beat later."
+            )
+            yield Trap(line.span, message, ())
+            return
+
+
 def traps(source: Source, lines: Sequence[Requirement], clock: Clock) -> Iterator[Trap]:
     for line in lines:
-        yield from _untimed(line)
-        yield from _run_together(line)
-        yield from _bare_numbers(source, clock, line)
+        if not line.beat:
+            yield from _untimed(line)
+            yield from _run_together(line)
+            yield from _bare_numbers(source, clock, line)
     yield from _never_forbidden(source, lines, clock)
+    yield from _after_beats(lines, clock)
 
 
 def window_fixes(source: Source, clock: Clock, node: Temporal) -> Iterator[Fix]:

@@ -10,7 +10,7 @@ from fractions import Fraction
 from numbers import Integral, Real
 
 from ..errors import SpecError
-from .formula import Bound, Interval
+from .formula import END, Bound, Interval
 from .limits import MAX_FRAMES, MAX_SECONDS
 
 DEFAULT_FPS = 16
@@ -38,6 +38,8 @@ class Clock:
     seconds: Fraction
     uneven: tuple[Fraction, ...] = ()  # each frame's time, unless they are evenly spaced
     fps: Fraction = field(default=Fraction(DEFAULT_FPS), compare=False)  # the video's, for `frames 17-49`
+    # Seconds between the lengths that the model makes. Five seconds were asked for, and LTX makes 4.8.
+    rounding: Fraction = field(default=Fraction(0), compare=False)
 
     @classmethod
     def of(cls, frames: int, seconds: float | Fraction, fps: float | Fraction = DEFAULT_FPS) -> Clock:
@@ -68,25 +70,27 @@ class Clock:
 
     def resolve(self, bound: Bound) -> Bound:
         """The same time on this clip, as plain seconds or a plain share."""
-        return bound if bound.is_simple else Bound(self._seconds(bound), True, span=bound.span)
+        return bound if bound.is_simple else Bound(self.in_seconds(bound), True, span=bound.span)
 
-    def _seconds(self, bound: Bound) -> Fraction:
+    def in_seconds(self, bound: Bound) -> Fraction:
         time = bound.value if bound.in_seconds else bound.value * self.seconds
         if bound.in_frames:
             time = bound.value / self.fps
             if time <= self.seconds + 1 / self.fps:  # whoever counts from 1 calls the last of 81 frames 81
                 time = min(time, self.seconds)
+        elif bound.in_seconds and not bound.from_end and time <= self.seconds + self.rounding:
+            time = min(time, self.seconds)
         if bound.from_end:
             time = max(self.seconds - time, Fraction(0))
         if bound.snap and time <= self.seconds:
             time = self.time(_SNAPS[bound.snap](self._place(time)))
-        if any(self._seconds(later) == time for later in bound.yields_to):
+        if any(self.in_seconds(later) == time for later in bound.yields_to):
             time = self.time(math.ceil(self._place(time)) - 1)
         return time
 
     def position(self, bound: Bound) -> Fraction:
         """The bound in frames, unrounded."""
-        return self._place(self._seconds(bound))
+        return self._place(self.in_seconds(bound))
 
     def _place(self, time: Fraction) -> Fraction:
         if not self.uneven or not 0 <= time < self.seconds:
@@ -94,8 +98,36 @@ class Clock:
         frame = bisect.bisect_right(self.uneven, time) - 1
         return frame + (time - self.uneven[frame]) / (self.uneven[frame + 1] - self.uneven[frame])
 
+    def asked(self) -> Fraction | None:
+        """The whole or half second that the model may have rounded to this clip's length."""
+        lasts = self.seconds + 1 / self.fps
+        times = (Fraction(math.floor(lasts * parts), parts) for parts in (1, 2))
+        return next((time for time in times if time > lasts - self.rounding), None)
+
+    def _means_the_end(self, bound: Bound) -> bool:
+        """Only a time that someone wrote in seconds is approximate."""
+        if not (self.rounding and bound.span and bound.in_seconds) or bound.from_end or bound.snap:
+            return False
+        time = self.in_seconds(bound)
+        return time == self.asked() or self.time(self.last - 1) + self.seconds < 2 * time <= 2 * self.seconds
+
+    def settled(self, interval: Interval) -> Interval:
+        """A span that ends within the model's rounding of the end ends with the clip, and nothing follows."""
+        low, high = interval.low, interval.high
+        if interval.implied and interval.low_open and high == END and self._means_the_end(low):
+            return replace(interval, low=END)
+        is_closed = low != high and not (interval.high_open or interval.implied)
+        return replace(interval, high=END) if is_closed and self._means_the_end(high) else interval
+
+    def edges(self, interval: Interval) -> tuple[Fraction, Fraction]:
+        """An interval's two times in seconds, before it has yielded a frame to the next."""
+        interval = self.settled(interval)
+        start, end = (self.in_seconds(replace(each, yields_to=())) for each in (interval.low, interval.high))
+        return start, max(start, end)
+
     def offsets(self, interval: Interval) -> tuple[int, int]:
         """The first and last offset inside the interval (Eq. 4). With none inside, the first is larger."""
+        interval = self.settled(interval)
         low, high = self.position(interval.low), self.position(interval.high)
         if interval.nearest:
             nearest = _nearest(low)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from ..language.prompt import steerable
+from ..errors import TSGError
+from ..language.prompt import lacking_sentences, steerable
+from ..language.source import shorten
 from ..language.spec import Spec, SpecGrid
 from ..logic.clock import Clock, exact
 from .families import DEFAULT_MODEL
@@ -37,5 +39,11 @@ class TimedSpec:
 
     def for_prompt(self, prompt: str) -> tuple["TimedSpec", list[str]]:
         """The spec to steer a prompt by, and any warnings."""
+        if lost := [name for name in lacking_sentences(self.spec, prompt) if self.spec.concept(name).beats]:
+            raise TSGError(
+                f"This prompt lacks the beat “{shorten(lost[0])}”, so it is not the one that Temporal Spec "
+                "read. Wire Temporal Spec's prompt output to this node, and put whatever rewrites the prompt "
+                "before Temporal Spec."
+            )
         spec, warnings = steerable(self.spec, prompt)
         return replace(self, spec=spec), warnings

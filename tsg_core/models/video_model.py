@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
 
@@ -63,7 +63,11 @@ class VideoModel:
                 f"A length of {length} is one latent frame, which has no timing. "
                 f"Use at least {self.video_length(2)}."
             )
-        return Clock.at([index / rate for index in indices], rate)
+        return self.rounding(Clock.at([index / rate for index in indices], rate))
+
+    def rounding(self, clock: Clock, fps: float | Fraction | None = None) -> Clock:
+        """The clock, told how far this model rounds a length at this rate."""
+        return replace(clock, rounding=self.lengths[0] / exact(fps or clock.fps, "The frame rate"))
 
 
 def check_size(width: int, height: int, multiple: int) -> None:

@@ -13,8 +13,10 @@ import torch
 from torch import Tensor
 
 from ..errors import TSGError
-from ..language.prompt import prompt_with_sentences, steerable
-from ..language.spec import Spec
+from ..language.insertion import near_twins, prompt_with_sentences
+from ..language.prompt import steerable
+from ..language.spec import NO_LINES, Spec, SpecGrid
+from ..logic.clock import Clock
 from ..steering.base import BaseSteering
 from ..steering.binding import Binding
 from ..steering.modes import RuleMaker, steering_for
@@ -49,12 +51,13 @@ class TSG:
         if fps is not None and not 0 < fps < math.inf:
             raise TSGError(f"fps must be a positive number, not {fps}.")
         self._pipe, self._spec, self._settings, self._fps, self._prompt = pipe, spec, settings, fps, prompt
-        self._rule = rule
+        self._rule, self._lines = rule, spec  # each call's prompt adds its beats to these lines
         if unused := settings.unused():
             _log.warning("TSG: %s", unused)
         self._stock = stock = type(pipe)
         self.run: BaseSteering | None = None  # of the latest call
         self._notes: list[str] = []  # on what the latest call's prompt left unsteered
+        self._twins: list[str] = []  # on sentences that it nearly had
         self.encoded: list[str] = []  # the latest call's prompts, with the timed sentences that they lacked
 
         @wraps(stock.__call__)
@@ -84,12 +87,16 @@ class TSG:
 
     def summary(self) -> str:
         """The words and frames of each concept, and the steps and layers steered, in the latest call."""
-        has_sentences = any(self._spec.concept(name).sentence for name in self._spec.concepts)
+        has_sentences = any(self._lines.concept(name).sentence for name in self._lines.concepts)
         encoded = [f"Encoded: {text}" for text in dict.fromkeys(self.encoded) if has_sentences]
         return "\n".join([self._outcome().summary, *encoded])
 
     def _add_sentences(self, call: dict[str, Any]) -> None:
         prompts = self._prompts(call)
+        self._spec, *others = map(self._lines.with_prompt, prompts)
+        if any(other.requirements != self._spec.requirements for other in others):
+            raise TSGError("These prompts have different beats. Call the pipeline once for each.")
+        self._twins = [warning for _, warning in near_twins(self._spec, prompts[0])]
         self.encoded = [prompt_with_sentences(self._spec, prompt) for prompt in prompts]
         if call["prompt_embeds"] is None and call["prompt"] is not None:
             call["prompt"] = self.encoded[0] if isinstance(call["prompt"], str) else self.encoded
@@ -107,7 +114,7 @@ class TSG:
         schemes = str([model.config.get("quantization_config") for model in transformers_of(self._pipe)])
         rounds = self._settings.paired and _QUANTISED_ACTIVATIONS.search(schemes)
         warnings = [rounding_warning("The quantisation of activations")] if rounds else []
-        return outcome_of(self.run, self.run.steps, [*warnings, *self._notes])
+        return outcome_of(self.run, self.run.steps, [*warnings, *self._notes, *self._twins])
 
     def _guiding(self, pipe: Any, call: dict[str, Any]) -> Any:
         """Check everything that can be checked before sampling, then set up the call."""
@@ -115,7 +122,8 @@ class TSG:
         timing = self._family.timing(pipe, call)
         seconds = (timing.length - 1) / Fraction(str(self._fps or timing.native_fps))
         spec, self._notes = steerable(self._spec, self._prompts(call)[0])
-        grid = spec.on_grid(frames=timing.frames, seconds=seconds, fps=self._fps or timing.native_fps)
+        clock = Clock.of(timing.frames, seconds, self._fps or timing.native_fps)
+        grid = SpecGrid(spec, self._family.model.rounding(clock))
         binding, layers = self._binding(pipe, call), self._layers(pipe)
         if not spec.requirements:
             return nullcontext()
@@ -178,19 +186,18 @@ class TSG:
 
 def add_tsg(
     pipe: Any,
-    spec: Spec | str,
+    spec: Spec | str | None = None,
     settings: Settings | None = None,
     *,
     fps: float | None = None,
     prompt: str | None = None,
     rule: RuleMaker | None = None,
 ) -> TSG:
-    """Steer every call of `pipe` toward `spec` until the handle is removed.
+    """Steer every call of `pipe` toward `spec` and its prompt's beats, until the handle is removed.
 
     `fps` turns the spec's seconds into frames, and defaults to the model's own rate.
     `prompt` is the text behind `prompt_embeds`, for calls that pass those.
     `rule` makes, from the grid and the settings, a replacement for the paper's gradient.
     """
-    return TSG(
-        pipe, Spec.parse(spec) if isinstance(spec, str) else spec, settings or Settings(), fps, prompt, rule
-    )
+    lines = Spec.parse(spec) if isinstance(spec, str) else spec or NO_LINES
+    return TSG(pipe, lines, settings or Settings(), fps, prompt, rule)

@@ -5,13 +5,17 @@ from dataclasses import dataclass, field
 
 from ..errors import TSGError
 from ..language.concepts import Concept, Phrase
-from ..language.prompt import find_sentences, overlaps, prompt_with_sentences
+from ..language.insertion import prompt_with_sentences
+from ..language.prompt import find_sentences, overlaps
+from ..language.read_back import called
 from ..language.source import shorten
 from ..language.spec import Spec
 from ..logic.formula import Span
 from ..logic.notation import format_name, quote
 from .phrases import Cover, alternatives, cover
 from .pieces import Match, TokenText
+
+Tokenize = Callable[[str], Sequence[str]]
 
 
 def _quoted(words: Iterable[str], separator: str = ", ") -> str:
@@ -47,6 +51,8 @@ class Binding:
             f'"{word}"' + (f" x{words.count(word)}" if words.count(word) > 1 else "")
             for word in dict.fromkeys(words)
         ]
+        if called(concept) != concept:
+            return f'"{called(concept)}"'
         text = f"{concept} = {', '.join(counted) or f'tokens {list(self.tokens[concept])}'}"
         if concept in self.forms:
             text += " (another form of the word)"
@@ -54,23 +60,32 @@ class Binding:
         return f"{text} but not {_quoted(missing)}, which the model does not see" if missing else text
 
 
-def bind_text(
-    spec: Spec, prompt: str, tokenize: Callable[[str], Sequence[str]], limit: int | None = None
-) -> tuple[str, Binding]:
+def bind_text(spec: Spec, prompt: str, tokenize: Tokenize, limit: int | None = None) -> tuple[str, Binding]:
     """The text to encode, which is the prompt with the timed sentences that it lacks, and its binding."""
     text = prompt_with_sentences(spec, prompt)
-    return text, bind(spec, tokenize(text), text, limit)
+    return text, bind(spec, tokenize(text), text, limit, tokenize)
 
 
-def bind(spec: Spec, pieces: Sequence[str], prompt: str | None = None, limit: int | None = None) -> Binding:
+def bind(
+    spec: Spec,
+    pieces: Sequence[str],
+    prompt: str | None = None,
+    limit: int | None = None,
+    tokenize: Tokenize | None = None,
+) -> Binding:
     """Find every concept among the token pieces that the host produced.
 
     `prompt` recovers what unknown tokens stand for. A host that truncates passes all the pieces, and as
-    `limit` the number that it keeps.
+    `limit` the number that it keeps. `tokenize` shows what the host makes of a part of the prompt.
     """
     if not spec.concepts:
         raise TSGError("The spec names no concept, so there is nothing to steer. Add one: dog throughout")
-    search = _Search(spec, TokenText(pieces, prompt))
+    text = TokenText(pieces, prompt)
+
+    def spell(part: str) -> str:
+        return TokenText(tokenize(part), part).text if tokenize else part
+
+    search = _Search(spec, text, find_sentences(spec, text, prompt or text.text, spell))
     tokens, words, missing, faults = {}, {}, {}, []
     for name in spec.concepts:
         try:
@@ -124,9 +139,9 @@ def _whole_sentences(
 class _Search:
     """Shares a prompt out among the concepts of a spec."""
 
-    def __init__(self, spec: Spec, text: TokenText) -> None:
+    def __init__(self, spec: Spec, text: TokenText, sentences: Mapping[str, list[Span]]) -> None:
         self._text = text
-        self._sentences = find_sentences(spec, text)
+        self._sentences = sentences
         self._in_sentences = [span for spans in self._sentences.values() for span in spans]
         phrases = {phrase.words for name in spec.concepts for phrase in spec.concept(name).phrases}
         self._exact = {words: text.find(words) for words in phrases}
@@ -200,7 +215,8 @@ def _why_unbound(
         )
     if concept.sentence and not concept.chosen:
         return (
-            f"The timed sentence {wanted} is not in the text that is encoded. Add it to the prompt word for "
+            f'The timed sentence "{shorten(phrases[0])}" '
+            "is not in the text that is encoded. Add it to the prompt word for "
             "word, and remove from it any syntax that the encoder reads, such as embedding:name."
         )
     near = [word for phrase in phrases for word in text.near(phrase)]

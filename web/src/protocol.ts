@@ -6,6 +6,8 @@ export interface Source {
   fps: number;
   /** The model family, whose clock the timeline follows. */
   model?: string;
+  /** The spec's own prompt, whose beats are bars too. */
+  prompt?: string;
   /** The prompts that the spec will be bound to, if they are known. */
   prompts?: string[];
   /** How the video is split, if it is made of chained clips. */
@@ -68,6 +70,8 @@ export interface Bar extends Frames {
   /** For a timed sentence, its times as they were written. */
   block: Seconds | null;
   line: number;
+  /** Its place among the prompt's beats, from 1, and then its span lies in the prompt. Else 0. */
+  beat: number;
   span: Span;
   locked: boolean;
   clash: boolean;
@@ -128,12 +132,14 @@ export interface View {
   status: Status;
   tokens: Token[];
   diagnostics: Diagnostic[];
+  /** The same for the prompt. What no token covers is shared by the whole clip. */
+  prompt: Pick<View, "tokens" | "diagnostics">;
   lines: Line[];
   lanes: Lane[];
   bars: Bar[];
   /** Per lane, the runs in which the concept is present in one clip that meets the spec. */
   example: Frames[][] | null;
-  /** The prompt has timed lines. The fix moves them into the spec. */
+  /** The prompt has something that could be timed, and the fix writes it into the spec. */
   offer: { message: string; fix: Fix } | null;
 }
 
@@ -152,6 +158,7 @@ export type Gesture =
 
 export interface Edit {
   changes: Change[];
+  promptChanges: Change[];
   /** The bar to select afterwards. */
   bar: number | null;
   /** What the gesture did besides what was asked. */

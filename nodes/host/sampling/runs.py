@@ -81,7 +81,7 @@ def find(latent: Tensor) -> RunRecord | None:
 
 
 def _of_spec(record: RunRecord | None, spec: TimedSpec) -> RunRecord | None:
-    same = record and record.spec and (record.spec.spec.text, record.spec.fps) == (spec.spec.text, spec.fps)
+    same = record and record.spec and (record.spec.spec, record.spec.fps) == (spec.spec, spec.fps)
     return record if same else None
 
 

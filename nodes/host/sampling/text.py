@@ -9,8 +9,8 @@ from typing import Any
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
-from ....tsg_core.language.prompt import prompt_with_sentences
-from ....tsg_core.language.sentences import split_prompt
+from ....tsg_core.language.beats.reader import read_prompt
+from ....tsg_core.language.insertion import near_twins, prompt_with_sentences
 from ....tsg_core.language.spec import SpecGrid
 from ....tsg_core.models import TimedSpec
 from ....tsg_core.steering.binding import Binding, bind, require_room
@@ -39,6 +39,8 @@ def encode(clip: Any, prompt: str, spec: TimedSpec) -> list[Any]:
 def with_sentences(spec: TimedSpec, prompt: str) -> str:
     """The prompt and the timed sentences that it lacks, with their brackets kept from becoming weights."""
     spec, _ = spec.for_prompt(prompt)
+    for _, warning in near_twins(spec.spec, prompt):
+        tell(None, warning, warn=True)
     return prompt_with_sentences(spec.spec, prompt, lambda text: re.sub(r"[()]", r"\\\g<0>", text))
 
 
@@ -67,10 +69,11 @@ def encode_tokens(
 
 def _report(grid: SpecGrid, binding: Binding, prompt: str) -> None:
     """Shows on the executing node what the user did not type, and what they may not have meant."""
-    if any(grid.spec.concept(name).sentence for name in binding.tokens):
+    concepts = list(map(grid.spec.concept, binding.tokens))
+    if any(concept.sentence and not concept.beats for concept in concepts):
         tell(None, f"Encoded: {prompt}")
-    elif split_prompt(prompt)[0]:
-        advice = "The prompt has timed lines, which steer nothing there. Move them to Temporal Spec."
+    if read_prompt(prompt).beats and not (grid.spec.prompt.beats or any(each.sentence for each in concepts)):
+        advice = "The prompt has beats, which are not steered. Pass it through Temporal Spec's prompt."
         tell(None, advice, warn=True)
     for note in binding.forms_taken():
         tell(None, note)
@@ -82,7 +85,7 @@ def _bind(clip: Any, spec: TimedSpec, spelt: list[str], prompt: str) -> Binding:
     if not spec.spec.requirements:  # nothing is asked of this clip or this prompt
         return Binding({})
     try:
-        return bind(spec.spec, spelt, prompt)
+        return bind(spec.spec, spelt, prompt, tokenize=lambda part: pieces(clip, clip.tokenize(part)))
     except TSGError as error:
         known = getattr(clip.tokenizer, "only_words", None)
         hint = f"\nThis text encoder reads only these words: {', '.join(known)}." if known else ""

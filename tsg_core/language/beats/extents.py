@@ -65,6 +65,7 @@ def extents(text: str, markers: Sequence[Marker]) -> list[Span]:
     for marker, following in zip_longest(markers, markers[1:]):
         end = marker.stop or _closer(text, marker, following.head.start if following else len(text))
         spans.append(_trimmed(text, marker.head.end, end))
-    if markers and not markers[-1].stop:
+    is_one_shot = len(markers) == 1 and markers[0].label and not markers[0].stamp
+    if markers and not (markers[-1].stop or is_one_shot):
         spans[-1] = _trimmed(text, spans[-1].start, _last_end(text, spans[-1], spans[:-1]))
     return spans

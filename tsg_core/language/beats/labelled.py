@@ -14,6 +14,7 @@ _LABELLED = re.compile(
     r"(?=[* ]{0,3}(?:[\[\]():,.|/·–—-]|$|(?:at |from )?\d))\]?",
     FLAGS,
 )
+_RANGED = re.compile(rf"{LINE}(?P<word>[^\W\d_]{{1,16}}) (?P<range>\d{{1,3}}-\d{{1,3}}) ?:", FLAGS)
 _DURATION = r"duration|length|时长|時長"
 _AFTER_DURATION = re.compile(rf"(?:{_DURATION})[\W_]{{1,6}}\Z", FLAGS)
 # Between a label and its own time lie marks and a key, or the start of a bracket, as in `(wide, 3s)`.
@@ -62,7 +63,10 @@ def timed_labels(text: str) -> list[Marker]:
     for label, series in _series(text)[:8]:
         ends = [*(marker.head.start for marker in series[1:]), len(text)]
         sections = [
-            (marker, [s for s in stamps_in(text, marker.head.end, end) if s.has_unit or s.high])
+            (
+                marker,
+                [s for s in stamps_in(text, marker.head.end, end) if s.has_unit or s.high or s.is_moment],
+            )
             for marker, end in zip(series, ends, strict=True)
         ]
         beside = [_beside(text, marker, stamps[0]) if stamps else None for marker, stamps in sections]
@@ -85,6 +89,12 @@ def timed_labels(text: str) -> list[Marker]:
         if label.is_shot and any(beside):
             return [own or bare for own, bare in zip(beside, series, strict=True)]
     return []
+
+
+def ranged_labels(text: str) -> list[Marker]:
+    """Prompt Relay's `Scene 1-3:`, whose numbers are proportions."""
+    headings = [each for each in _RANGED.finditer(text) if Label(each["word"].lower(), 1).is_shot]
+    return [Marker(Span(*each.span()), stamps_in(text, *each.span("range"))[0]) for each in headings]
 
 
 def bare_labels(text: str) -> list[Marker]:

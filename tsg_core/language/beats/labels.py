@@ -47,7 +47,7 @@ _SOUND = """
 _CLOSING = f"""{_SOUND}
     style look aesthetic mood tone atmosphere lighting camera cinematography palette color colour grade
     negative negatives avoid constraints restrictions rules requirements notes note important consistency
-    overall global technical quality resolution format duration aspect keywords
+    overall global technical quality vfx resolution format duration aspect keywords
     stil estilo stile стиль 风格 風格 整体风格 负面 负面提示词 禁止 约束 要求 画质 スタイル 스타일
 """
 _KEY = re.compile(

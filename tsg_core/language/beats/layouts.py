@@ -21,6 +21,7 @@ LAYOUTS = (
     Layout('{"0-2s": "a boy runs", "2-5s": "he jumps"}', records.json_strings),
     Layout("| 0-2s | a boy runs |\n| 2-5s | he jumps |", records.table_rows),
     Layout("a boy runs [0-40] | he jumps [40-100]", records.numbered_segments, in_shares=True),
+    Layout("Scene 1-3:\na boy runs\nScene 3-6:\nhe jumps", labelled.ranged_labels, in_shares=True),
     Layout("Shot 1 (0-2s): a boy runs\nShot 2 (2-5s): he jumps", labelled.timed_labels),
     Layout("a boy runs (0-2s), he jumps (2-5s)", timed.trailing_ranges),
     Layout("[0s-2s] a boy runs; [2s-5s] he jumps", timed.leading_ranges),

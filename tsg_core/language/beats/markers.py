@@ -54,6 +54,7 @@ class Placed:
     has_title: bool  # `Intro (0-2s)`
     opens: bool  # a line or a clause
     in_brackets: bool
+    has_mark: bool  # a colon, a dash or a bar follows it
     is_set_off: bool  # so that it cannot be part of a sentence
 
     @classmethod
@@ -70,9 +71,9 @@ class Placed:
             or (on_line and not has_title and (closed or after["mark"] is not None))
         )
         opens = on_line or before["clause"] is not None
-        return cls(
-            stamp, Span(before.start(), after.end()), on_line, has_title, opens, bool(bracket), is_set_off
-        )
+        head = Span(before.start(), after.end())
+        has_mark = bool((after["mark"] or "").strip())
+        return cls(stamp, head, on_line, has_title, opens, bool(bracket), has_mark, is_set_off)
 
     @property
     def leads_line(self) -> bool:

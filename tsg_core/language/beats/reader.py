@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from itertools import accumulate, islice, pairwise, zip_longest
@@ -115,7 +115,7 @@ def _markers(text: str) -> tuple[Layout, list[Marker]]:
         markers = [
             marker
             for marker, following in zip_longest(found, found[1:])
-            if has_words(text[marker.head.end : marker.stop or (following and following.head.start)])
+            if has_words(text[marker.head.end : marker.stop or (following.head.start if following else None)])
         ]
         if len(markers) > MAX_SENTENCES:
             cause = f"The prompt has {len(markers)} beats, and the limit is {MAX_SENTENCES}. Use fewer."
@@ -151,10 +151,10 @@ def _intervals(text: str, markers: Sequence[Marker], timing: Timing) -> list[Int
     if timing == "order":
         return [equal_part(place, len(markers)) for place in range(len(markers))]
     if timing != "times":
-        numbers = (_stamp_of(text, marker).numbers for marker in markers)
-        edges = [Fraction(0), *accumulate(high - low if high > low else low for low, high in numbers)]
+        edges = [Fraction(0), *accumulate(_stamp_of(text, marker).size for marker in markers)]
         bounds = [
-            Bound(edge / (edges[-1] or 1)) if timing == "shares" else Bound(edge, True) for edge in edges
+            Bound(edge / (edges[-1] or 1)) if timing == "shares" else Bound(edge, True, span=markers[0].head)
+            for edge in edges
         ]
         return [Interval(low, high) for low, high in pairwise(bounds)]
     intervals: list[Interval] = []
@@ -211,7 +211,7 @@ def read_prompt(prompt: str) -> Prompt:
     except _UnreadableError as error:
         return Prompt(prompt, error=error.remark)
     beats = [
-        Beat(" ".join(prompt[slice(*span)].split()), span, replace(interval, span=marker.head), marker)
+        Beat(" ".join(prompt[slice(*span)].split()), span, interval, marker)
         for span, interval, marker in zip(extents(text, markers), intervals, markers, strict=True)
         if has_words(text[slice(*span)])
     ]

@@ -63,6 +63,11 @@ class Stamp:
         """Its start and end, for comparing it with others of its timeline. An open end is far away."""
         return self.low.value, Fraction(10**6) if self.high is END else (self.high or self.low).value
 
+    @property
+    def size(self) -> Fraction:
+        """As a duration or a proportion."""
+        return self.high.value - self.low.value if self.high else self.low.value
+
     def meets(self, later: "Stamp") -> bool:
         """To within a second, since some count `0-2s` and then `3-5s`."""
         return later.low.value > self.low.value and abs(later.low.value - self.numbers[1]) <= 1
@@ -78,7 +83,7 @@ def _bound(found: re.Match[str], side: str, unit: str) -> Bound:
         value = 60 * value + Fraction(part)
     in_frames = unit.startswith(("frame", "帧"))
     value /= {"ms": 1000, "%": 100}.get(unit, 1)
-    return Bound(value, not in_frames and unit != "%", in_frames, digits=digits, span=digits)
+    return Bound(value, not in_frames and unit != "%", in_frames, digits=digits, span=Span(*found.span()))
 
 
 def stamps_in(text: str, start: int = 0, end: int | None = None) -> list[Stamp]:

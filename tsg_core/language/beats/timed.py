@@ -29,16 +29,21 @@ def _outermost(ranges: Sequence[Placed], moments: Sequence[Placed]) -> list[Plac
     """Where lines set the pattern, a time that stands otherwise and overlaps them is only a detail."""
     titled = Counter(each.has_title for each in ranges if each.on_line).most_common(1)
     has_pattern = titled and titled[0][1] > 1
-    main = [each for each in ranges if not has_pattern or (each.on_line and each.has_title == titled[0][0])]
-    stamps = list({each.stamp.numbers: each.stamp for each in main}.values())[:100]
-    others = set(ranges).difference(main).union(moments)
-    apart = [each for each in others if not any(map(each.stamp.overlaps, stamps))]
-    return sorted(main + apart, key=lambda each: each.head)
+    first = next((each.stamp for each in ranges if each.on_line or not has_pattern), None)
+    kept: list[Placed] = []
+    latest: Placed | None = None  # of those in the pattern
+    for each in sorted([*ranges, *moments], key=lambda each: each.head):
+        if each.stamp.high and (not has_pattern or (each.on_line and each.has_title == titled[0][0])):
+            latest = each
+        elif latest.stamp.overlaps(each.stamp) if latest else not (first and each.stamp.meets(first)):
+            continue
+        kept.append(each)
+    return kept
 
 
 def leading_ranges(text: str) -> list[Marker]:
     every = [Placed.of(text, s) for s in stamps_in(text) if s.high or (s.has_unit and s.is_moment)]
-    ranges = [p for p in every if p.stamp.high and (p.opens or p.is_set_off or p.in_brackets)]
+    ranges = [p for p in every if p.stamp.high and (p.opens or p.is_set_off or p.in_brackets or p.has_mark)]
     kept: list[Placed] = []
     for each, following in zip_longest(ranges, ranges[1:]):
         if _is_beat(each, kept[-1] if kept else None, following):

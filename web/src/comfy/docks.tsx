@@ -14,7 +14,7 @@ import { Editor } from "./spec-node";
 /** A warning stays readable when the rest of the graph is too small to read. */
 const ALARM_SCALE = 0.85;
 const MIN_WIDTH = 300;
-export const EDITOR_SIZE = { width: 680, height: 460 };
+export const EDITOR_SIZE = { width: 680, height: 560 };
 
 const layer = Object.assign(document.createElement("div"), { className: "tsg-docks" });
 /** Which docks the user has opened or closed, by workflow and node. */

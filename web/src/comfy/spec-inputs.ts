@@ -1,7 +1,7 @@
 // What the graph around a Temporal Spec tells its editor.
 import { lastOutput } from "../results/store";
 import type { Inputs, Prompt } from "../spec/host";
-import { hasInput, type Widget, widgetOf } from "./graph";
+import { hasInput, linkInto, type Widget, widgetOf } from "./graph";
 import { allPlaces, idOf, isActive, isWithin, outputInto, type Place, sourceOf, upstream } from "./places";
 import { knownInput } from "./values";
 
@@ -19,11 +19,21 @@ function usersOf(spec: Place, places: Place[]): Place[] {
     .filter((place) => upstream(place, ({ name }) => name === "spec").some((other) => idOf(other) === id));
 }
 
-export function promptOf(encoder: Place): Prompt | undefined {
-  const known = knownInput(encoder, "prompt") ?? knownInput(encoder, "text");
+/** The input that holds a node's prompt. */
+export const promptInput = ({ node }: Place) =>
+  hasInput(node, "prompt") || widgetOf(node, "prompt") ? "prompt" : "text";
+
+export function promptOf(place: Place): Prompt | undefined {
+  const known = knownInput(place, promptInput(place));
   if (typeof known?.value !== "string") return undefined;
   const { value, widget } = known;
   return { text: value, write: widget && ((text) => (widget.value = text)) };
+}
+
+function ownPrompt(spec: Place, lastRun: unknown): Inputs["prompt"] {
+  const passesOn = spec.node.outputs.some(({ name, links }) => name === "prompt" && links?.length);
+  const wired = passesOn || linkInto(spec.node, "prompt") !== undefined;
+  return { ...(promptOf(spec) ?? { text: String(lastRun ?? "") }), wired };
 }
 
 function promptsOf(users: Place[], places: Place[]): Prompt[] | undefined {
@@ -67,6 +77,11 @@ export function readInputs(spec: Place): Inputs {
     notes.push(
       lastRun ? "The text is linked: this is the last run's." : "The text is linked: run to see it.",
     );
+  const prompt = ownPrompt(spec, lastRun?.prompt);
+  if (!prompt.write)
+    notes.push(
+      `The prompt is made as the graph runs: ${lastRun ? "this is the last run's" : "run to see it"}.`,
+    );
   const places = allPlaces().filter((place) => isActive(place) && !place.node.isVirtualNode);
   const users = usersOf(spec, places);
   const length = Number(read("length"));
@@ -75,6 +90,7 @@ export function readInputs(spec: Place): Inputs {
     length,
     fps: Number(read("fps")),
     model: String(read("model")),
+    prompt,
     prompts: promptsOf(users, places),
     chain: chainOf(users),
     linked,

@@ -5,7 +5,7 @@ import { alarmsFrom } from "../results/store";
 import type { SpecHost } from "../spec/host";
 import { SpecPanel } from "../spec/SpecPanel";
 import { Session } from "../spec/session";
-import { checkpoint, type GraphNode, widgetOf } from "./graph";
+import { checkpoint, type GraphNode, type Widget, widgetOf } from "./graph";
 import { addPanel } from "./panel";
 import { isWithin, type Place, placeOf, unlink } from "./places";
 import { readInputs, textWidget } from "./spec-inputs";
@@ -76,9 +76,7 @@ function isDockInSight(id: string): boolean {
   });
 }
 
-/** Covers the stock text widget, which stays the only place where the spec is stored. */
-export function addSpecPanel(node: GraphNode): void {
-  const widget = widgetOf(node, "text");
+function hide(widget: Widget | undefined): void {
   if (!widget) return;
   widget.hidden = true;
   // Older Vue nodes heed only the option. Not enumerable, it is not copied to a promoted text box.
@@ -89,6 +87,12 @@ export function addSpecPanel(node: GraphNode): void {
       configurable: true,
       enumerable: false,
     });
+}
+
+/** Covers the stock text widgets, which stay the only place where the spec and its prompt are stored. */
+export function addSpecPanel(node: GraphNode): void {
+  if (!widgetOf(node, "text")) return;
+  for (const name of ["text", "prompt"]) hide(widgetOf(node, name));
   const draw = () => {
     const spec = placeOf(node);
     return (

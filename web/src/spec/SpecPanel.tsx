@@ -21,7 +21,7 @@ function statusOf({ notice, failure, view }: Session): { kind: Kind; message: st
   if (view.status.kind !== "ok") return view.status;
   const missing = view.lanes.filter((lane) => lane.missing).map((lane) => lane.name);
   if (missing.length > 0) return { kind: "warning", message: `Not in the prompt: ${missing.join(", ")}` };
-  const { length } = view.diagnostics;
+  const length = view.diagnostics.length + view.prompt.diagnostics.length;
   if (length === 0) return view.status;
   return {
     kind: "warning",
@@ -71,6 +71,24 @@ function Banners({ session }: { session: Session }) {
   );
 }
 
+/** The prompt, with each beat in the colour of its bar. */
+function PromptPane({ session, onFocus }: { session: Session; onFocus(): void }) {
+  const { promptEditor, view } = session;
+  const hold = useCallback((holder: HTMLElement | null) => holder?.append(promptEditor.dom), [promptEditor]);
+  return (
+    <>
+      <div class="tsg-caption">
+        <b>Prompt</b>
+        {!!view?.prompt.tokens.length && "Coloured words are timed. The rest is shared by the whole clip."}
+      </div>
+      <div class="tsg-text tsg-prompt" data-takes-prompt ref={hold} onFocusIn={onFocus} />
+      <div class="tsg-caption">
+        <b>Rules</b> Lines that you add here hold as well.
+      </div>
+    </>
+  );
+}
+
 export function SpecPanel({ session }: { session: Session }) {
   const { view, inputs, editor } = session;
   const status = statusOf(session);
@@ -78,7 +96,9 @@ export function SpecPanel({ session }: { session: Session }) {
   const toolbar = useRef<HTMLDivElement>(null);
   const holdEditor = useCallback((holder: HTMLElement | null) => holder?.append(editor.dom), [editor]);
   const wordList = useMemo(() => `tsg-words-${panels++}`, []);
-  const words = useMemo(() => promptWords(inputs.prompts), [session.source.prompts?.join("\n")]);
+  const words = useMemo(() => promptWords(session.prompts), [JSON.stringify(session.prompts)]);
+  const [asked, askForPrompt] = useState(false);
+  const hasPrompt = asked || inputs.prompt.wired || inputs.prompt.text !== "";
 
   function close() {
     toolbar.current?.querySelector<HTMLElement>("[aria-expanded=true]")?.focus({ preventScroll: true });
@@ -122,6 +142,16 @@ export function SpecPanel({ session }: { session: Session }) {
             {seconds(view.clip.seconds)} · {view.clip.frames} latent frames
           </span>
         )}
+        {!hasPrompt && (
+          <button
+            type="button"
+            title="Steer the shots and times of your prompt. Click to type it, or drop its wire here."
+            data-takes-prompt
+            onClick={() => askForPrompt(true)}
+          >
+            Prompt
+          </button>
+        )}
         {opener("Templates", inputs.linked)}
         {opener("Help")}
       </div>
@@ -129,6 +159,7 @@ export function SpecPanel({ session }: { session: Session }) {
       <div key="body" class="tsg-body">
         <div class="tsg-body" inert={shown !== undefined}>
           {view && <Timeline session={session} view={view} wordList={wordList} />}
+          {hasPrompt && <PromptPane key="prompt" session={session} onFocus={() => askForPrompt(true)} />}
           <div key="text" class="tsg-text" ref={holdEditor} />
         </div>
         {shown === "Templates" && <TemplatePicker session={session} wordList={wordList} onClose={close} />}

@@ -7,7 +7,9 @@ export interface Prompt {
   write?(text: string): void;
 }
 
-export interface Inputs extends Omit<Source, "prompts"> {
+export interface Inputs extends Omit<Source, "prompt" | "prompts"> {
+  /** The spec's own prompt. One that another node computes is the last run's, and cannot be rewritten. */
+  prompt: Prompt & { wired: boolean };
   /** The text comes from another node. */
   linked: boolean;
   /** What the user should know about linked inputs. */

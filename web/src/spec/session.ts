@@ -1,7 +1,7 @@
-import type { Change, Fix, Gesture, Source, View } from "../protocol";
+import type { Change, Edit, Fix, Gesture, Source, View } from "../protocol";
 import { fetchEdit, fetchView, Refusal } from "../server";
 import { TextEditor } from "../text/editor";
-import type { Inputs, SpecHost } from "./host";
+import type { Inputs, Prompt, SpecHost } from "./host";
 import { trackEdit } from "./pending";
 import { promptWords } from "./prompt-words";
 
@@ -34,6 +34,7 @@ const applied = (text: string, changes: Change[]) =>
  */
 export class Session {
   readonly editor: TextEditor;
+  readonly promptEditor: TextEditor;
   inputs: Inputs;
   view?: View;
   /** Why there is no view of the current text. */
@@ -55,21 +56,36 @@ export class Session {
     private readonly redraw: () => void,
   ) {
     this.inputs = host.read();
-    this.editor = new TextEditor({
-      text: this.inputs.text,
-      known: () => ({ lanes: this.view?.lanes ?? [], promptWords: promptWords(this.inputs.prompts) }),
-      fixer: { canTake: (fix) => this.canFix(fix), take: (fix) => this.fix(fix) },
+    const shared = {
+      fixer: { canTake: (fix: Fix) => this.canFix(fix), take: (fix: Fix) => this.fix(fix) },
       onFocus: () => this.sync(),
+    };
+    this.editor = new TextEditor({
+      ...shared,
+      text: this.inputs.text,
+      known: () => ({ lanes: this.view?.lanes ?? [], promptWords: promptWords(this.prompts) }),
       onChange: (text) => this.store(text),
     });
-    this.editor.setReadOnly(this.inputs.linked);
+    this.promptEditor = new TextEditor({
+      ...shared,
+      text: this.inputs.prompt.text,
+      onChange: (text) => this.storePrompt(text),
+    });
+    this.lockLinked();
+  }
+
+  /** The spec's own prompt or, without one, those of its encoders. */
+  get prompts(): Prompt[] | undefined {
+    const { prompt, prompts } = this.inputs;
+    return prompt.text.trim() ? [prompt] : prompts;
   }
 
   get source(): Source {
     const { length, fps, model, chain, prompts } = this.inputs;
-    const texts = prompts?.map(({ text }) => text);
+    const [text, prompt] = [this.editor.text, this.promptEditor.text];
+    const texts = prompt.trim() ? undefined : prompts?.map((each) => each.text);
     const fit = texts && texts.join("").length <= MAX_PROMPT_CHARACTERS;
-    return { text: this.editor.text, length, fps, model, chain, prompts: fit ? texts : undefined };
+    return { text, prompt, length, fps, model, chain, prompts: fit ? texts : undefined };
   }
 
   /** The view describes what is on screen. */
@@ -87,19 +103,21 @@ export class Session {
     window.clearTimeout(this.refreshTimer);
     window.clearTimeout(this.checkpointTimer);
     this.editor.destroy();
+    this.promptEditor.destroy();
   }
 
   /** Follows changes made outside the editor: undo, a loaded workflow, a link, the prompt, another extension. */
   sync(): void {
     const [old, now] = [this.inputs, this.host.read()];
     this.inputs = now;
-    if (same(old, now)) return;
+    if (same(old, now) && !old.prompt.write === !now.prompt.write) return;
+    if (now.prompt.text !== old.prompt.text) this.promptEditor.reset(now.prompt.text);
     if (now.text !== old.text) {
       this.editor.reset(now.text);
       this.generation++;
       this.notice = undefined;
     }
-    this.editor.setReadOnly(now.linked);
+    this.lockLinked();
     this.redraw();
     this.refreshIn(0);
   }
@@ -119,8 +137,8 @@ export class Session {
   }
 
   canFix(fix: Fix): boolean {
-    const { linked, prompts } = this.inputs;
-    return !(linked && fix.changes.length > 0) && (fix.prompt === undefined || !!prompts?.[0]?.write);
+    const writesPrompt = fix.prompt === undefined || !!this.prompts?.[0]?.write;
+    return writesPrompt && !(this.inputs.linked && fix.changes.length > 0);
   }
 
   /** Applies a fix of the current view, as one step of the undo history. */
@@ -128,7 +146,7 @@ export class Session {
     this.sync();
     if (!same(this.viewed, this.source) || !this.canFix(fix)) return;
     this.checkpoint();
-    if (fix.prompt !== undefined) this.inputs.prompts?.[0]?.write?.(fix.prompt);
+    if (fix.prompt !== undefined) this.prompts?.[0]?.write?.(fix.prompt);
     if (fix.changes.length > 0) this.editor.apply(fix.changes);
     this.checkpoint();
     this.sync();
@@ -136,22 +154,23 @@ export class Session {
 
   private async apply(gesture: Gesture): Promise<number | null | undefined> {
     if (!this.stopped) this.sync();
-    if (this.inputs.linked) return undefined;
-    const [source, stored] = [this.source, this.inputs.text];
+    const [source, stored] = [this.source, this.inputs];
     try {
       if ("bar" in gesture && !this.fresh) throw new Refusal("The timeline is behind the text. Try again.");
       const edit = await fetchEdit(source, gesture);
-      if (this.stopped) return this.storeLate(stored, applied(source.text, edit.changes));
+      if (this.stopped) return this.storeLate(stored, source, edit);
       this.sync();
-      if (this.inputs.linked || !sameTimeline(source, this.source)) {
+      if (!this.canTake(edit, this.inputs)) return undefined;
+      if (!sameTimeline(source, this.source)) {
         throw new Refusal("The text changed meanwhile, so the timeline's edit was dropped.");
       }
       this.checkpoint();
-      this.editor.apply(edit.changes);
+      if (edit.changes.length > 0) this.editor.apply(edit.changes);
+      if (edit.promptChanges.length > 0) this.promptEditor.apply(edit.promptChanges);
       this.checkpoint();
       if (gesture.action === "template") this.generation++;
       this.notice = edit.notice ? { kind: "warning", message: edit.notice } : undefined;
-      this.show({ ...source, text: this.editor.text }, edit.view);
+      this.show({ ...source, text: this.editor.text, prompt: this.promptEditor.text }, edit.view);
       return edit.bar;
     } catch (error) {
       const message =
@@ -163,16 +182,37 @@ export class Session {
   }
 
   /** The editor has left the page, as when its node is collapsed, but the node still takes the edit. */
-  private storeLate(before: string, after: string): undefined {
+  private storeLate(before: Inputs, source: Source, edit: Edit): undefined {
     const now = this.host.read();
-    if (now.linked || now.text !== before) return;
-    this.host.write(after);
+    if (!this.canTake(edit, now) || now.text !== before.text || now.prompt.text !== before.prompt.text)
+      return;
+    if (edit.changes.length > 0) this.host.write(applied(source.text, edit.changes));
+    if (edit.promptChanges.length > 0) now.prompt.write?.(applied(source.prompt ?? "", edit.promptChanges));
     this.host.checkpoint();
+  }
+
+  private canTake({ changes, promptChanges }: Edit, { linked, prompt }: Inputs): boolean {
+    return !(linked && changes.length > 0) && (promptChanges.length === 0 || !!prompt.write);
+  }
+
+  private lockLinked(): void {
+    this.editor.setReadOnly(this.inputs.linked);
+    this.promptEditor.setReadOnly(!this.inputs.prompt.write);
   }
 
   private store(text: string): void {
     this.host.write(text);
     this.inputs = { ...this.inputs, text };
+    this.afterTyping();
+  }
+
+  private storePrompt(text: string): void {
+    this.inputs.prompt.write?.(text);
+    this.inputs = { ...this.inputs, prompt: { ...this.inputs.prompt, text } };
+    this.afterTyping();
+  }
+
+  private afterTyping(): void {
     this.notice = undefined;
     window.clearTimeout(this.checkpointTimer);
     this.checkpointTimer = window.setTimeout(() => this.checkpoint(), CHECKPOINT_PAUSE_MS);
@@ -194,7 +234,7 @@ export class Session {
   private async refresh(): Promise<void> {
     if (this.asking) return;
     // An input method's half-spelt word is no error, and redrawing its line could end the composition.
-    if (this.editor.composing) return this.refreshIn(TYPING_PAUSE_MS);
+    if (this.editor.composing || this.promptEditor.composing) return this.refreshIn(TYPING_PAUSE_MS);
     const source = this.source;
     if (this.view && same(this.viewed, source)) return this.show(source, this.view);
     this.asking = true;
@@ -210,6 +250,7 @@ export class Session {
       this.refreshIn(RETRY_MS);
     }
     this.editor.annotate(undefined);
+    this.promptEditor.annotate(undefined);
     this.redraw();
   }
 
@@ -218,6 +259,7 @@ export class Session {
     this.view = view;
     this.failure = undefined;
     this.editor.annotate(view);
+    this.promptEditor.annotate({ ...view, ...view.prompt, lines: [] });
     this.redraw();
   }
 }

@@ -8,13 +8,15 @@ import { completion, type Known } from "./completion";
 
 interface Options {
   text: string;
-  known(): Known;
+  /** What to complete in a spec. Without it, the text is a prompt. */
+  known?(): Known;
   fixer: Fixer;
   onFocus(): void;
   onChange(text: string): void;
 }
 
 const PLACEHOLDER = "Drag on the timeline above, or type:\n0-2s: a baker kneads dough\ncat appears at 3s";
+const PROMPT_PLACEHOLDER = "Paste your prompt. Its shots and times become bars:\n0-2s: a boy runs";
 const LANGUAGE = { commentTokens: { line: "#" }, closeBrackets: { brackets: ['"'] } };
 
 /** Browsers send Ctrl+Z to the last text typed in even from elsewhere, where ComfyUI undoes a step as well. */
@@ -116,25 +118,25 @@ export class TextEditor {
   }
 
   private newState(text: string): EditorState {
+    const { known } = this.options;
+    const forSpec = known && [lineNumbers(), closeBrackets(), completion(known)];
     return EditorState.create({
       doc: text,
       extensions: [
         this.readOnly.of([]),
-        lineNumbers(),
+        forSpec ?? [],
         history(),
         ignoreUndoFromElsewhere,
         drawSelection(),
-        closeBrackets(),
-        placeholder(PLACEHOLDER),
+        placeholder(known ? PLACEHOLDER : PROMPT_PLACEHOLDER),
         tooltips({ parent: tooltipParent() }),
         annotations(this.options.fixer),
-        completion(this.options.known),
         // Ctrl+Enter queues the graph, so it must not also insert a line.
         Prec.highest(keymap.of([{ key: "Mod-Enter", run: () => true }])),
         keymap.of([...closeBracketsKeymap, ...historyKeymap, ...defaultKeymap]),
         EditorState.languageData.of(() => [LANGUAGE]),
         EditorView.lineWrapping,
-        EditorView.contentAttributes.of({ "aria-label": "Spec text" }),
+        EditorView.contentAttributes.of({ "aria-label": known ? "Spec text" : "Prompt" }),
         EditorView.domEventObservers({ focus: () => queueMicrotask(this.options.onFocus) }),
         EditorView.updateListener.of((update) => {
           if (update.docChanged) this.options.onChange(update.state.doc.toString());

@@ -27,8 +27,9 @@ interface Props {
 
 export function Timeline({ session, view, wordList }: Props) {
   const { clip } = view;
-  const { fresh, editor } = session;
+  const { fresh, editor, promptEditor } = session;
   const editable = !session.inputs.linked;
+  const canEdit = (bar: Bar) => (bar.beat ? !!session.inputs.prompt.write : editable);
   const root = useRef<HTMLDivElement>(null);
   const [selectedId, select] = useState<number>();
   const [preview, setPreview] = useState<Preview>();
@@ -54,7 +55,10 @@ export function Timeline({ session, view, wordList }: Props) {
     },
   });
 
-  useLayoutEffect(() => editor.highlight(selected?.span), [editor, selected]);
+  useLayoutEffect(() => {
+    editor.highlight(selected?.beat ? undefined : selected?.span);
+    promptEditor.highlight(selected?.beat ? selected.span : undefined);
+  }, [editor, promptEditor, selected]);
   const marked = preview ?? sketch ?? selected;
   useLayoutEffect(() => void (marked && !preview && zoom.reveal(marked)), [marked?.first, marked?.last]);
   useLayoutEffect(() => {
@@ -70,7 +74,10 @@ export function Timeline({ session, view, wordList }: Props) {
   // A half-typed line has no lane and no example. Shrinking for that would move the text under the cursor.
   useLayoutEffect(() => {
     const element = root.current;
-    element?.style.setProperty("--held", editor.hasFocus ? `${element.offsetHeight}px` : "0px");
+    element?.style.setProperty(
+      "--held",
+      editor.hasFocus || promptEditor.hasFocus ? `${element.offsetHeight}px` : "0px",
+    );
   });
 
   function addLane(name: string) {
@@ -116,7 +123,7 @@ export function Timeline({ session, view, wordList }: Props) {
             clip={clip}
             row={rows[place] ?? 0}
             selected={bar === selected}
-            editable={editable && !bar.locked}
+            editable={canEdit(bar) && !bar.locked}
             actions={actions}
           />
         ))}
@@ -189,7 +196,7 @@ export function Timeline({ session, view, wordList }: Props) {
           <Joins times={view.joins} clip={clip} />
           {(editable || blocks.length > 0) && (
             <div class="tsg-row tsg-story" data-empty={blocks.length === 0}>
-              <span class="tsg-head">sentences</span>
+              <span class="tsg-head">{blocks.some((bar) => bar.beat) ? "beats" : "sentences"}</span>
               {track(null, blocks, "Drag here and say what happens then")}
             </div>
           )}
@@ -212,7 +219,7 @@ export function Timeline({ session, view, wordList }: Props) {
         </div>
       </div>
       <div class="tsg-footer">
-        {selected && (editable || selected.locked) ? (
+        {selected && (canEdit(selected) || selected.locked) ? (
           <Inspector
             bar={selected}
             name={names[selected.lane] ?? ""}

@@ -36,10 +36,11 @@ export function timelineActions(session: Session, { select, preview, editWords, 
       ? undefined
       : { action: "move", bar: bar.id, first, last, joined };
 
-  const text = session.editor.text;
+  const texts = () => `${session.editor.text}\0${session.promptEditor.text}`;
+  const drawn = texts();
   /** Ids are places in the text. Once it has changed, the same id may name another bar. */
   const unlessChanged = (gesture: Gesture | undefined) =>
-    perform(() => (session.editor.text === text ? gesture : undefined));
+    perform(() => (texts() === drawn ? gesture : undefined));
 
   return {
     select,

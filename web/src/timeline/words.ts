@@ -39,5 +39,5 @@ export function describe(bar: Bar, concept: string, clip: Clip): string {
   const what = bar.block
     ? `${secondsSpan(bar.block)}: ${concept}`
     : `${branch}${concept} ${barName(bar)} ${timeSpan(bar, clip)}`;
-  return `${what} (line ${bar.line}${flags})`;
+  return `${what} (${bar.beat ? `beat ${bar.beat}` : `line ${bar.line}`}${flags})`;
 }

@@ -12,8 +12,8 @@ import {
   widgetOf,
 } from "../comfy/graph";
 import { showArea } from "../comfy/opening";
-import { allPlaces, outputInto, type Place, upstream } from "../comfy/places";
-import { promptOf } from "../comfy/spec-inputs";
+import { allPlaces, outputInto, type Place, sourceOf, upstream } from "../comfy/places";
+import { promptInput, promptOf } from "../comfy/spec-inputs";
 import { knownInput } from "../comfy/values";
 import { type Socket, survey, type Video } from "./survey";
 import { addNode, promote, setValue, shareWire, takeOverOutput, wire, wireAcross } from "./wiring";
@@ -65,6 +65,25 @@ function attachToEncoder(encoder: Place): GraphNode {
   return node;
 }
 
+/** Passes an encoder's prompt through the spec, which reads its beats. False if that cannot be wired. */
+function passPrompt(spec: Place, encoder: Place): boolean {
+  const name = promptInput(encoder);
+  if (encoder.node.graph !== spec.node.graph) return false;
+  const origin = outputInto(encoder, name)?.place;
+  if (origin && upstream(origin).some(({ node }) => node === spec.node)) return false;
+  if (!shareWire(encoder.node, name, spec.node, "prompt"))
+    setValue(spec.node, "prompt", widgetOf(encoder.node, name)?.value);
+  return Boolean(wire(spec.node, "prompt", encoder.node, name));
+}
+
+/** Whether two encoders are fed by one and the same prompt. */
+function sharePrompt(a: Place, b: Place): boolean {
+  const [one, other] = [a, b].map((place) => sourceOf(place, promptInput(place)));
+  if (!one || !other) return false;
+  if ("slot" in one) return "slot" in other && one.place.node === other.place.node && one.slot === other.slot;
+  return "widget" in other && one.widget === other.widget;
+}
+
 /** One patch for each model: two experts get two, and two stages of one model share one. */
 function patchModels(guides: Place[]): void {
   const patches = new Map<string, GraphNode>();
@@ -99,14 +118,21 @@ function addTo(video: Video): Added {
   const cautions = (["length", "fps"] as const)
     .filter((name) => !synchronise(spec, name, video[name], encoder))
     .map((name) => `The spec's ${name} is a copy that could not be wired: keep it equal to the video's.`);
-  if (!video.encoders.every(promptOf)) {
-    cautions.push(
-      "The prompt is rewritten as the graph runs. If it loses a word of the spec, the job stops and says so.",
-    );
-  }
-  for (const place of video.encoders) {
-    const node = place.node.type === "CLIPTextEncode" ? replaceEncoder(place) : attachToEncoder(place);
-    wireAcross(spec, 0, { node, host: place.host }, "spec");
+  if (!video.encoders.every(promptOf))
+    cautions.push("The prompt is made as the graph runs, and is read then.");
+  const isOnePrompt = video.encoders.every((other) => sharePrompt(encoder, other));
+  const passed = video.encoders.map((place) => {
+    const isStock = place.node.type === "CLIPTextEncode";
+    const taker = { node: isStock ? replaceEncoder(place) : attachToEncoder(place), host: place.host };
+    wireAcross(spec, 0, taker, "spec");
+    return isStock ? taker : place;
+  });
+  const [first, ...others] = passed as [Place, ...Place[]];
+  if (isOnePrompt && passPrompt(spec, first)) {
+    for (const other of others.filter(({ node }) => node.graph === spec.node.graph))
+      wire(spec.node, "prompt", other.node, promptInput(other));
+  } else {
+    cautions.push("The prompt could not be wired through the spec, so its own shots and times are not read.");
   }
   patchModels(video.unpatched);
   promote(spec, "text", "timing");
@@ -153,7 +179,8 @@ export function addTiming(): void {
     const added = asOneStep(() => addToAll(videos));
     if (added[0]) reveal(added[0].spec);
     const cautions = new Set(added.flatMap((result) => result.cautions));
-    const next = "Write or drag what happens when, then run. One undo takes it out.";
+    const next =
+      "The prompt's shots and times are on the timeline. Add or drag, then run. One undo takes it out.";
     toast(cautions.size > 0 ? "warn" : "success", "Timing added", [next, ...cautions].join(" "));
   } catch (error) {
     toast("error", "Timing could not be added", `${error} Undo takes out whatever was changed.`);
