@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support import av_graphs, comfy_graphs
 from support.browser_graph import Graph
+from support.browser_spec import expect
 from support.comfy_server import inputs_of
 
 pytestmark = [pytest.mark.browser, pytest.mark.comfyui]
@@ -85,15 +86,17 @@ def on_a_users_host(graph):
         patch["inputs"]["model"] = [f"{key}h", 0]
 
 
-@pytest.mark.parametrize(("name", "samplers"), SAMPLED.items())
-def test_a_template_with_timing_added_runs_steered(front_end, comfy_server, name, samplers):
+def with_timing_added(front_end, name):
     front_end.load(json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8")))
     if None in (node.get("class_type") for node in front_end.exported().values()):
         pytest.skip("it needs nodes that this ComfyUI lacks")
     Graph(front_end).add_timing()
-    graph = (comfy_graphs if "wan" in name else av_graphs).shrink(front_end.exported())
+
+
+def steered(comfy_server, name, graph):
+    """Runs it on tiny models, and returns the log."""
+    graph = (comfy_graphs if "wan" in name else av_graphs).shrink(graph)
     on_a_users_host(graph)
-    inputs_of(graph, "TSGTemporalSpec")[0]["text"] = "3-4s: a door slams"
     for switch in inputs_of(graph, "ComfySwitchNode"):  # A random language model cannot enhance a prompt.
         switch["switch"] = "wan" in name  # Wan's turn on its 4-step LoRAs.
     # The report takes the place of decoding, which is slow and is not ours.
@@ -103,5 +106,39 @@ def test_a_template_with_timing_added_runs_steered(front_end, comfy_server, name
     job = comfy_server.run(graph)
     (report,) = [output["tsg_steering"][0] for output in job.outputs.values() if "tsg_steering" in output]
     assert re.fullmatch(r"Steered (\d+) of \1 steps", report["headline"])
-    for sign in ('a door slams" (hidden 0-', "; planned, eta 1\n", "EasyCache - skipped", "kernel both ran"):
-        assert job.log.count(sign) == samplers, job.log
+    for sign in ("; planned, eta 1\n", "EasyCache - skipped", "kernel both ran"):
+        assert job.log.count(sign) == SAMPLED[name], job.log
+    return job.log
+
+
+@pytest.mark.parametrize("name", SAMPLED)
+def test_a_template_with_timing_added_runs_steered(front_end, comfy_server, name):
+    with_timing_added(front_end, name)
+    graph = front_end.exported()
+    inputs_of(graph, "TSGTemporalSpec")[0]["text"] = "3-4s: a door slams"
+    assert steered(comfy_server, name, graph).count('a door slams" (hidden 0-') == SAMPLED[name]
+
+
+@pytest.mark.parametrize(("kind", "shots"), [("i2v", 3), ("r2v", 2), ("t2v", 4)])
+def test_an_h3_template_shows_the_beats_of_its_own_prompt_and_is_steered_by_them(
+    front_end, comfy_server, kind, shots
+):
+    with_timing_added(front_end, name := f"video_minimax_h3_{kind}")
+    expect(front_end.page.locator(".tsg-story .tsg-bar:visible")).to_have_count(shots)
+    expect(front_end.page.locator(".tsg-status:visible")).to_have_attribute("data-kind", "ok")
+    assert steered(comfy_server, name, front_end.exported()).count("hidden ") >= shots
+
+
+@pytest.mark.parametrize("name", ["video_ltx2_3_t2v", "video_ltx2_5_i2v"])
+def test_an_ltx_template_s_prose_is_timed_in_one_click(front_end, comfy_server, name):
+    with_timing_added(front_end, name)
+    for key, switch in Graph(front_end).inputs_of("ComfySwitchNode").items():
+        if "on_true" in switch and front_end.exported()[switch["on_true"][0]]["class_type"].startswith(
+            "Text"
+        ):
+            host, *_ = key.split(":")
+            turn_off = "for (const w of node.widgets) if (/enhance/.test(w.label ?? w.name)) w.value = false"
+            Graph(front_end).on(host, turn_off)
+    front_end.page.get_by_role("button", name="Time its sentences").click()
+    expect(front_end.page.locator(".tsg-story .tsg-bar:visible").nth(1)).to_be_visible()
+    assert "hidden " in steered(comfy_server, name, front_end.exported())

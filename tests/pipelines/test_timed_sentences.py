@@ -55,3 +55,28 @@ def test_what_must_never_show_need_not_be_in_the_prompt(stock):
     with add_tsg(pipe, "never subtitles", fps=16) as tsg:
         alone = call("grass")
     assert torch.equal(alone, call("grass")) and tsg.summary().startswith("Nothing was steered")
+
+
+TIMED = "grass. [0-0.5s] a dog runs; [0.5-1s] a zebra sits"
+
+
+def test_a_timed_prompt_is_steered_with_no_spec_as_the_same_sentences_are(stock):
+    pipe, call = stock("wan2.1-1.3b")
+    with add_tsg(pipe, SPEC, Settings(mode="planned"), fps=16):
+        typed = call(TIMED)
+    with add_tsg(pipe, settings=Settings(mode="planned"), fps=16) as tsg:
+        assert torch.equal(call(TIMED), typed)
+        assert tsg.encoded == [TIMED]
+        with pytest.raises(TSGError, match="nothing is timed"):
+            call("grass")
+    assert not torch.equal(call(TIMED), typed)
+
+
+def test_generate_steers_a_timed_prompt_with_no_spec(tiny, tmp_path, capsys):
+    preset = tiny("wan2.1-1.3b")
+    options = f"--width {preset.width} --height {preset.height} --length 17 --steps 2 --offload none".split()
+    options += ["--checkpoint", preset.checkpoint, "--out", str(tmp_path / "clip.mp4")]
+    assert main(["generate", "grass", *options]) == 2
+    assert "nothing is timed" in capsys.readouterr().err
+    assert main(["generate", TIMED, *options]) == 0
+    assert "a zebra sits" in capsys.readouterr().out

@@ -162,12 +162,13 @@ class SpecNode:
     def select(self):
         self.page.mouse.click(*self.title())
 
-    def wire_from(self, node_id):
-        """Drags a wire from another node's first output to this node's title."""
+    def wire_from(self, node_id, to=None):
+        """Drags a wire from another node's first output to this node's title, or to a part of it."""
         self.front_end.next_frames()
         output = "id => app.canvasPosToClientPos(app.graph.getNodeById(id).getOutputPos(0))"
         self.page.mouse.move(*self.page.evaluate(output, node_id))
         self.page.mouse.down()
-        self.page.mouse.move(*self.title(), steps=3)
+        box = to and to.bounding_box()
+        self.page.mouse.move(*((box["x"] + 5, box["y"] + 5) if box else self.title()), steps=3)
         self.front_end.next_frames()
         self.page.mouse.up()

@@ -180,7 +180,7 @@ export function addTiming(): void {
     if (added[0]) reveal(added[0].spec);
     const cautions = new Set(added.flatMap((result) => result.cautions));
     const next =
-      "The prompt's shots and times are on the timeline. Add or drag, then run. One undo takes it out.";
+      "Any shots and times of the prompt are on the timeline. Add or drag, then run. One undo takes it out.";
     toast(cautions.size > 0 ? "warn" : "success", "Timing added", [next, ...cautions].join(" "));
   } catch (error) {
     toast("error", "Timing could not be added", `${error} Undo takes out whatever was changed.`);
