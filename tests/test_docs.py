@@ -27,6 +27,12 @@ def test_specs_are_usable(text):
     assert Spec.parse(text).on_grid(21, 5).diagnostics() == []
 
 
+@pytest.mark.parametrize("prompt", found(r"(?s)```prompt\n(.*?)```"))
+def test_prompts_have_usable_beats(prompt):
+    spec = Spec.parse("", prompt)
+    assert (len(spec.prompt.beats) > 1, spec.on_grid(21, 5).diagnostics()) == (True, [])
+
+
 # A block under a "needs" comment wants a real model, and its own area's tests run it on a tiny one.
 @pytest.mark.parametrize("code", found(r"(?s)(?<!-->\n)```python\n(.*?)```"))
 def test_python_runs(code, tmp_path, monkeypatch):
