@@ -23,7 +23,7 @@ class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
                 io.String.Input(
                     "text",
                     multiline=True,
-                    dynamic_prompts=True,
+                    dynamic_prompts=False,  # It would cut lines at `//`. The editor resolves wildcards.
                     default="dog throughout\ncat appears between 2s and 3s",
                     tooltip="One requirement a line, such as `cat enters at 2s`, whose cat must be in the "
                     "prompt, or `0-2s: a baker kneads dough`, which is added to the prompt for you.",

@@ -67,7 +67,13 @@ def test_the_executed_text_is_the_visible_text(front_end):
     front_end.look_at(0, 0, 0.7)
     spec.expect_text(RETYPED)
     copy.expect_run(copied)
-    assert front_end.exported()["3"]["inputs"] == {"text": copied, "length": 81, "fps": 16, "model": "wan"}
+    assert front_end.exported()["3"]["inputs"] == {
+        "text": copied,
+        "length": 81,
+        "fps": 16,
+        "model": "wan",
+        "prompt": "",
+    }
 
 
 def test_keys_and_the_clipboard_stay_in_the_editor(front_end):

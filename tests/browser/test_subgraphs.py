@@ -100,7 +100,13 @@ def test_timing_joins_a_stock_graph_and_leaves_in_one_undo(front_end):
     page.mouse.click(900, 850, button="right")
     page.get_by_text("Add timing (TSG)").click()
     ((spec_id, inputs),) = graph.inputs_of("TSGTemporalSpec").items()
-    assert inputs == {"text": "", "length": 49, "fps": 12, "model": "wan"}
+    assert inputs == {
+        "text": "",
+        "length": 49,
+        "fps": 12,
+        "model": "wan",
+        "prompt": stock()["3"]["inputs"]["text"],
+    }
     after = front_end.exported()
     assert (after["5"]["inputs"]["length"], after["9"]["inputs"]["fps"]) == ([spec_id, 1], [spec_id, 2])
     graph.add_timing()
@@ -147,5 +153,5 @@ def test_timing_joins_an_official_subgraph(front_end, comfy_checkout, blueprint,
         page.keyboard.press("Control+y")
         graph.expect_export(after)
         expect(graph.dock(host).locator(".tsg-clip")).to_be_visible()
-        graph.dock(host).locator(".cm-content").fill("unicorn at 1s")
+        graph.dock(host).get_by_label("Spec text").fill("unicorn at 1s")
         expect(graph.dock(host).locator(".tsg-status")).to_contain_text("Not in the prompt: unicorn")

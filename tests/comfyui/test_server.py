@@ -206,7 +206,7 @@ def test_linked_inputs_are_what_runs(comfy_server):
     assert len(frames_of(job)) == 33
     assert re.search(r'cat = "cat"[^;]*\(shown 0-2s\)', job.log)
     assert job.outputs[key_of(graph, "TSGTemporalSpec")]["tsg_spec"] == [
-        {"text": text, "length": 33, "fps": 16}
+        {"text": text, "length": 33, "fps": 16, "prompt": ""}
     ]
 
 

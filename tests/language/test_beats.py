@@ -84,6 +84,10 @@ TIMED = [
     "1\n00:00:00,000 --> 00:00:02,000\na boy runs\n\n2\n00:00:02,000 --> 00:00:05,000\nhe jumps\n",
     "WEBVTT\n\n00:00.000 --> 00:02.000\na boy runs\n\n00:02.000 --> 00:05.000\nhe jumps",
     H3,
+    "| Shot | Duration | Action |\n|---|---|---|\n| 1 | 2s | a boy runs |\n| 2 | 3s | he jumps |",
+    "| Shot | Time | Action |\n|---|---|---|\n| 1 | 0s | a boy runs |\n| 2 | 2s | he jumps |",
+    "В 0–2 секунды a boy runs. В 2–5 секунд he jumps.",
+    '{"camera":"Low. From 00:00 to 00:02, a boy runs. From 00:02 to 00:05, he jumps.","subject":"a boy"}',
     "[Shot 1] a boy runs. [Shot 2] At 02.000, he jumps.",
     "The timeline 0–2 seconds｜a boy runs. 2–5 seconds｜he jumps.",
     "retention_analysis:\n<Subject 1> (in [Shot 1], [Shot 2]): kept\n\ndetailed_description:\nLive action.\n"
@@ -118,6 +122,13 @@ def test_beats_with_no_times_take_equal_shares(prompt):
 def test_a_heading_s_lines_are_its_beat_and_a_closing_label_that_the_others_lack_is_shared():
     prompt = "[0-2s] Chase.\nCamera: low.\n\n[2-5s] Leap.\nCamera: high.\nAudio: wind.\n\nNo text."
     assert beats(prompt) == [(0, 2, "Chase. Camera: low"), (2, 5, "Leap. Camera: high")]
+
+
+def test_a_shot_s_length_may_follow_its_words():
+    assert [beat[:2] for beat in beats("Shot 1: he runs (2s)\nShot 2: he rests, 3 seconds.")] == [
+        (0, 2),
+        (2, 5),
+    ]
 
 
 def test_one_beat_is_enough_where_its_marker_is_plain():
@@ -165,6 +176,10 @@ def test_an_untimed_prompt_gains_no_beat_and_no_warning(prompt):
         ("0-3s: he runs, and at 2s he trips\n3-5s: he rests", 2, "with the beat around them"),
         ("0-3s: he runs\nLine (1-2s): hello\n3-5s: he rests", 2, "“1-2s”"),
         ("0-2s: he runs\n2-5s: he rests\nAudio:\n0-3s: wind\n3-5s: rain", 2, "“0-3s”"),
+        ("0-2s: he runs\n2-5s: he rests\n\nAudio: 0-2s wind, 2-5s drums", 2, "“0-2s”"),
+        ("First 2 seconds: he runs. Next 3 seconds: he rests.", 0, "“2 seconds”"),
+        ("0-2s: he runs\n2-5s: he rests\nFinal 2 seconds: black", 2, "“2 seconds”"),
+        ("start,end,action\n0,2,he runs", 0, "starts and ends are not read"),
         ("Onyesho 1: he runs\nOnyesho 2: he rests", 0, "may be a shot"),
         ("[1s] he runs\n[3s] he rests", 2, "read as starts"),
     ],

@@ -95,7 +95,7 @@ class SpecNode:
         return self.page.evaluate("id => app.canvas.graph.getNodeById(id).widgets[0].value", self.id)
 
     def type_at_end(self, keys):
-        self.find(".cm-line").first.click()
+        self.panel.get_by_label("Spec text").locator(".cm-line").first.click()
         self.page.keyboard.press("Control+End")
         self.page.keyboard.type(keys)
 

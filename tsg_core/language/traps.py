@@ -202,13 +202,16 @@ def _run_together(line: Requirement) -> Iterator[Trap]:
 
 
 def _after_beats(lines: Sequence[Requirement], clock: Clock) -> Iterator[Trap]:
-    """Stretches in which every beat is hidden."""
+    """A beat that has only the last frame, and a stretch in which every beat is hidden."""
     spans = [
         (line, clock.offsets(line.plain.interval))
         for line in lines
         if line.plain and line.shape == "sentence"
     ]
-    for line, (_, last) in spans if spans[1:] else ():
+    for line, (first, last) in spans if spans[1:] else ():
+        if line.beat and first == clock.last:
+            message = f"Beat {line.beat} starts as the clip ends. Start it sooner, or make the clip longer."
+            yield Trap(line.span, message, ())
         if line.beat and last < clock.last and not any(a <= last + 1 <= b for _, (a, b) in spans):
             until = min((first for _, (first, _) in spans if first > last), default=None)
             end = "the end" if until is None else in_seconds(clock.time(until))

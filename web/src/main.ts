@@ -7,6 +7,7 @@ import { awaitPendingEdits } from "./comfy/pending";
 import { followNavigation } from "./comfy/places";
 import { addResultPanel } from "./comfy/result-nodes";
 import { addSpecPanel } from "./comfy/spec-node";
+import { resolveWildcards } from "./comfy/wildcards";
 import { listenForResults, updateResults } from "./results/store";
 import { addTiming } from "./timing/command";
 
@@ -24,6 +25,7 @@ app.registerExtension({
   getCanvasMenuItems: () => [null, { content: ADD_TIMING.label, callback: addTiming }],
   setup() {
     awaitPendingEdits();
+    resolveWildcards();
     followNavigation();
     listenForResults();
     window.setInterval(() => {

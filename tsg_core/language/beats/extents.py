@@ -11,6 +11,8 @@ from .markers import Marker
 _LEAD = re.compile(r"(?:[\s:,;.|、。)\]>→•–—-]|\*+(?=[\s:]|$))*")
 _PARTING = " \t\n,;|、/•#>–—-([{"
 _OPENERS = {")": "(", "]": "[", "}": "{", "”": "“", "」": "「"}
+_JSON_KEY = re.compile(r'"\w{1,40}" ?: ?"')
+_STRING_END = re.compile(r'"\s{0,40}(?:[}\]]|,\s{0,40}")')
 _BRACKET = re.compile(r"[()\[\]]")
 
 
@@ -57,6 +59,8 @@ def _last_end(text: str, last: Span, others: Sequence[Span]) -> int:
     gap = re.compile(r"\n\s*" if are_lines else r"\n[ \t]*\n\s*")
     allowed = max((len(gap.findall(words)) for words in theirs), default=0)
     ends += [found.start() for found in gap.finditer(text, *last)][allowed:]
+    if _JSON_KEY.search(text, 0, last.start) and (string_end := _STRING_END.search(text, *last)):
+        ends.append(string_end.start())
     return min(ends, default=last.end)
 
 

@@ -23,6 +23,7 @@ _BESIDE = re.compile(
     r"|(?P<words>\W{0,4}[(\[][^()\[\]\n]{1,60}[,;|] ?)",
     FLAGS,
 )
+_ENDS_SENTENCE = re.compile(r"[\])* ]{0,4}(?:[.;。]|$)", FLAGS)
 _ENDS_TIME = re.compile(r"[* ]{0,3}(?:[\]),:;|–—-]|$)", FLAGS)
 
 
@@ -48,12 +49,21 @@ def _beside(text: str, marker: Marker, stamp: Stamp) -> Marker | None:
     return replace(marker, head=head, stamp=stamp, is_sure=bool(stamp.high))
 
 
+def _is_duration(text: str, stamp: Stamp) -> bool:
+    """It follows `Duration:`, or a bracket or a comma sets it off at the end of its sentence."""
+    start, end = stamp.span
+    is_last = _ENDS_SENTENCE.match(text, end) and text[:start].rstrip(" ")[-1] in "([,|–—-"
+    return bool(
+        _AFTER_DURATION.search(text, max(start - 20, 0), start) or (is_last and not stamp.is_doubtful)
+    )
+
+
 def _further_on(text: str, marker: Marker, stamps: Sequence[Stamp]) -> Marker:
     """With the one range of its heading or of its lines, or else their one duration."""
     ranges = [stamp for stamp in stamps if stamp.high and stamp.has_unit]
     line_end = f"{text}\n".find("\n", marker.head.end)
     in_heading = [stamp for stamp in ranges if stamp.span.start < line_end]
-    durations = [s for s in stamps if _AFTER_DURATION.search(text, max(s.span.start - 20, 0), s.span.start)]
+    durations = [stamp for stamp in stamps if stamp.has_unit and _is_duration(text, stamp)]
     return replace(
         marker, stamp=next((own[0] for own in (in_heading, ranges, durations) if len(own) == 1), None)
     )

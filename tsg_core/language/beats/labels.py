@@ -44,11 +44,12 @@ _SOUND = """
     ton son sonido som musik música musique звук музыка
     音效 音频 音頻 音乐 音樂 声音 配乐 背景音乐 音声 音楽 오디오 음악 소리
 """
-_CLOSING = f"""{_SOUND}
+_NEGATIVE = "negative negatives avoid exclude negativo negativ 负面 负面提示词 反向提示词 禁止 ネガティブ"
+_CLOSING = f"""{_SOUND} {_NEGATIVE}
     style look aesthetic mood tone atmosphere lighting camera cinematography palette color colour grade
-    negative negatives avoid constraints restrictions rules requirements notes note important consistency
+    constraints restrictions rules requirements notes note important consistency
     overall global technical quality vfx resolution format duration aspect keywords
-    stil estilo stile стиль 风格 風格 整体风格 负面 负面提示词 禁止 约束 要求 画质 スタイル 스타일
+    stil estilo stile стиль 风格 風格 整体风格 约束 要求 画质 スタイル 스타일
 """
 _KEY = re.compile(
     r"(?:^|(?<=[.!?;。\"”)]))[^\w\n\"”)]{0,8}(?P<key>[^\W\d_][^\d\n:.,;!?。*\])]{0,30})(?::|\]|\*\*|$)", re.M
@@ -99,8 +100,9 @@ def keys_in(text: str, span: Span) -> Iterator[Key]:
 
 
 def sound_start(text: str, span: Span) -> int | None:
-    """Where `Audio:` or the like first stands in the span."""
-    return next((key.start for key in keys_in(text, span) if set(key.words) & set(_SOUND.split())), None)
+    """Where `Audio:`, `Negative:` or the like first stands in the span. What follows is no picture."""
+    apart = {*_SOUND.split(), *_NEGATIVE.split()}
+    return next((key.start for key in keys_in(text, span) if not apart.isdisjoint(key.words)), None)
 
 
 def description(text: str) -> Span:

@@ -23,7 +23,8 @@ from .stamps import Stamp, stamps_in
 Timing = Literal["times", "durations", "shares", "order"]
 
 _PLAIN = str.maketrans("【】〔〕\ufeff\u200b\u200e\u200f" + LINE_BREAKS, "[][]    " + "\n" * len(LINE_BREAKS))
-_A_LENGTH = re.compile(r"(?:for|duration|length)\W{1,5}\Z", re.IGNORECASE)
+_A_LENGTH = re.compile(r"(?:for|every|duration|length)\W{1,5}\Z", re.IGNORECASE)
+_START_AND_END = re.compile(r"\bstart\w{0,6}(?:\W{1,4}\d[\d.:]{0,10}\w?\W{1,20}|[,;\t])end", re.IGNORECASE)
 _MAX_WARNINGS = 3
 _MAX_BARE_SECONDS = 60  # larger numbers with no unit count frames or percent
 
@@ -95,16 +96,22 @@ def _restarts(markers: Sequence[Marker], place: int) -> bool:
 
 def _first_timeline(text: str, markers: list[Marker]) -> list[Marker]:
     """A second one is left as shared text if it stands under `Audio:` or the like."""
-    place = next((place for place in range(1, len(markers)) if _restarts(markers, place)), None)
-    if place is None:
-        return markers
-    if place > 1 and sound_start(text, Span(markers[place - 1].head.end, markers[place].head.end)):
-        return markers[:place]
-    raise _UnreadableError(
-        markers[place],
-        f"The prompt has two timelines: its time starts again at {_quoted(text, markers[place])}. Keep one, "
-        "or give the second the times at which it follows the first.",
-    )
+    for place, (earlier, marker) in enumerate(pairwise(markers), 1):
+        goes_back = marker.stamp and earlier.stamp and marker.stamp.low.value < earlier.stamp.low.value
+        restarts = _restarts(markers, place)
+        if (
+            place > 1
+            and (goes_back or restarts)
+            and sound_start(text, Span(earlier.head.end, marker.head.end))
+        ):
+            return markers[:place]
+        if restarts:
+            raise _UnreadableError(
+                marker,
+                f"The prompt has two timelines: its time starts again at {_quoted(text, marker)}. Keep one, "
+                "or give the second the times at which it follows the first.",
+            )
+    return markers
 
 
 def _markers(text: str) -> tuple[Layout, list[Marker]]:
@@ -170,12 +177,20 @@ def _unread(text: str, beats: Sequence[Beat]) -> Iterator[Stamp]:
     """Times that are in no marker. A moment in the sound's own section is left to the model."""
     read = [beat.marker.stamp.span for beat in beats if beat.marker.stamp]
     sound = sound_start(text, Span(beats[-1].span.end if beats else 0, len(text))) or len(text)
-    for stamp in stamps_in(text):
-        start, end = stamp.span
-        is_time = stamp.has_unit and stamp.low.in_seconds and not stamp.is_doubtful
-        is_timed = stamp.high or (stamp.is_moment and start < sound)
-        is_read = any(span.start < end and start < span.end for span in read)
-        if is_time and is_timed and not is_read and not _A_LENGTH.search(text, max(start - 14, 0), start):
+    unread = [
+        stamp
+        for stamp in stamps_in(text)
+        if stamp.has_unit
+        and stamp.low.in_seconds
+        and not stamp.is_doubtful
+        and not any(span.start < stamp.span.end and stamp.span.start < span.end for span in read)
+        and not _A_LENGTH.search(text, max(stamp.span.start - 14, 0), stamp.span.start)
+    ]
+    # One amount is often the clip's length. Several, or one that heads some words, may be its parts.
+    are_parts = not beats and len({stamp.low.value for stamp in unread}) > 1
+    for stamp in unread:
+        is_single = stamp.is_moment or are_parts or text[stamp.span.end : stamp.span.end + 1] == ":"
+        if stamp.high or (is_single and stamp.span.start < sound):
             yield stamp
 
 
@@ -193,6 +208,9 @@ def _warnings(text: str, beats: Sequence[Beat], timing: Timing) -> Iterator[Rema
         yield Remark(
             first.span, "These times are read as starts. If they are lengths, write each as a range."
         )
+    if not beats and (fields := _START_AND_END.search(text)):
+        message = "These starts and ends are not read. Start each beat with its time: 2-4s: what happens"
+        yield Remark(Span(*fields.span()), message)
     if not beats and (label := unknown_label(text)):
         words = shorten(text[slice(*label)])
         yield Remark(label, f"“{words}” may be a shot. If it is one, give it a time: {words} (0-2s): …")

@@ -97,17 +97,18 @@ def _time_of_row(text: str, cells: Sequence[Span]) -> Stamp | None:
     """A range in one cell, or else a start and an end in two, or else one time."""
     one = [Stamp.of(found) for cell in cells if (found := STAMP.search(text, *cell))]
     two = [Stamp.of(found) for a, b in pairwise(cells) if (found := _TWO_CELLS.search(text, a.start, b.end))]
-    # A row's own number may precede its start, so the last pair that rises is the one.
-    rising = [stamp for stamp in reversed(two) if stamp.numbers[0] < stamp.numbers[1]]
-    return next(iter([s for s in one if s.high] or rising or [s for s in one if s.has_unit]), None)
+    rising = [stamp for stamp in two if stamp.numbers[0] < stamp.numbers[1]]
+    return next(iter([s for s in one if s.high] or rising or [s for s in one if s.has_unit] or one), None)
 
 
 def table_rows(text: str) -> list[Marker]:
-    markers = []
+    markers: list[Marker] = []
     for row in re.finditer(r"^[^\n|]*\|.*", text, re.MULTILINE) if _IS_TABLE.search(text) else ():
-        cells = {Span(*cell.span()): _says_something(cell[0]) for cell in _CELL.finditer(text, *row.span())}
-        worded = [cell for cell, has_some in cells.items() if has_some]
-        if worded and (stamp := _time_of_row(text, [cell for cell in cells if not cells[cell]])):
+        cells = [Span(*cell.span()) for cell in _CELL.finditer(text, *row.span()) if cell[0].strip()]
+        worded = [cell for cell in cells if _says_something(text[slice(*cell)])]
+        is_numbered = cells[2:] and text[slice(*cells[0])].strip(" *.#0") == str(len(markers) + 1).strip("0")
+        rest = [cell for cell in cells[bool(is_numbered) :] if cell not in worded]
+        if worded and (stamp := _time_of_row(text, rest)):
             markers.append(Marker(Span(row.start(), worded[0].start), stamp, worded[-1].end))
     return markers
 

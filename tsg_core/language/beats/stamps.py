@@ -9,12 +9,13 @@ from ...logic.formula import END, Bound, Span
 # Four digits are a year, unless they count milliseconds.
 _NUMBER = r"(?:(?:\d\d?:){1,2}\d\d|\d{1,3}|\d{4,5}(?=(?:\W\d{4,5})? ?ms))(?:[.,]\d{1,3})?(?![.:]?\d)"
 _SECONDS = (
-    r"s|secs?|second(?:s|es?|[io])?|seg(?:undos?)?|sek(?:und\w{0,2})?|сек(?:унд\w?)?|с|giây|detik|saniye|sn"
+    r"s|secs?|second(?:s|es?|[io])?|seg(?:undos?)?|sek(?:und\w{0,2})?|сек(?:унд\w?)?|с"
+    r"|giây|detik|saniye\w{0,4}|sn"
 )
-_UNIT = rf"(?:{_SECONDS}|ms|frames?)(?![a-zа-яé'’])|秒[钟鐘間]?|초|วินาที|ثانية|सेकंड|[帧%]"
+_UNIT = rf"(?:{_SECONDS}|ms|frames?)(?![a-zа-яé'’])|秒[钟鐘間]?|초에?|วินาที|ثانية|सेकंड|[帧%]"
 TO = r" {0,2}(?:-{1,2}>|[-–—−‒‑~〜→]{1,2}|to|until|and|bis|à|a|до|到|至|から|에서|부터) {0,2}"
 _AT = r"at|@|t ?="
-_LEAD = rf"(?<![a-z])(?:{_AT}|from|between|de|da|von|от|从|從|第|seconds?|frames?) ?"
+_LEAD = rf"(?<![a-z])(?:{_AT}|from|between|de|da|von|от|в|从|從|第|seconds?|frames?) ?"
 
 
 def pattern(between: str) -> re.Pattern[str]:
@@ -54,7 +55,7 @@ class Stamp:
             _bound(found, "low", unit),
             END if found["end"] or found["on"] else high,
             has_unit=bool(unit) or ":" in low,
-            is_moment=":" in low or bool(re.match(f"{_AT}|from|第|sec|frame", lead)),
+            is_moment=":" in low or unit == "초에" or bool(re.match(f"{_AT}|from|第|sec|frame", lead)),
             is_doubtful=is_decade or bool(re.match(r"(?!0+:)\d+:", low)),
         )
 

@@ -1,6 +1,7 @@
 // Compares the graph that a job ran with the graph on screen.
-import { widgetOf } from "../comfy/graph";
+import { SPEC, widgetOf } from "../comfy/graph";
 import { idOf, isActive, outputInto, type Place, placeAt, sourceOf } from "../comfy/places";
+import { WILDCARD } from "../comfy/wildcards";
 import type { Job } from "./protocol";
 
 /** Wildcards, comments and dates, which ComfyUI replaces as it queues. */
@@ -30,7 +31,7 @@ function inputChanged(place: Place, name: string, then: unknown): boolean {
   const value = now?.widget.value;
   if (typeof value !== typeof then || typeof value === "object" || changesByItself(place, name)) return false;
   const rewritten = "serializeValue" in (widgetOf(place.node, name) ?? {}) && REWRITTEN.test(String(value));
-  return value !== then && !rewritten;
+  return value !== then && !rewritten && !(place.node.type === SPEC && WILDCARD.test(String(value)));
 }
 
 function nodeChanged({ graph }: Job, id: string): boolean {

@@ -77,12 +77,12 @@ function PromptPane({ session, onFocus }: { session: Session; onFocus(): void })
   const hold = useCallback((holder: HTMLElement | null) => holder?.append(promptEditor.dom), [promptEditor]);
   return (
     <>
-      <div class="tsg-caption">
+      <div class="tsg-pane-title">
         <b>Prompt</b>
         {!!view?.prompt.tokens.length && "Coloured words are timed. The rest is shared by the whole clip."}
       </div>
       <div class="tsg-text tsg-prompt" data-takes-prompt ref={hold} onFocusIn={onFocus} />
-      <div class="tsg-caption">
+      <div class="tsg-pane-title">
         <b>Rules</b> Lines that you add here hold as well.
       </div>
     </>
