@@ -1,6 +1,7 @@
 """The Spec Checker node, and the inputs and outputs that the other checking nodes share with it."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from comfy_api.latest import io, ui
@@ -10,7 +11,8 @@ from ..tsg_core.checker.cache import CachedLabeller, MemoryStore
 from ..tsg_core.checker.check import check
 from ..tsg_core.checker.labels import Labeller
 from ..tsg_core.checker.picture import draw_report
-from ..tsg_core.checker.report import Report
+from ..tsg_core.checker.report import CANNOT_TELL, Report, Treatment
+from ..tsg_core.checker.speech.listener import Listener
 from ..tsg_core.checker.steered import batch_size
 from ..tsg_core.checker.verdict import TREATMENTS
 from ..tsg_core.checker.video_qa.profile import Profile
@@ -18,15 +20,15 @@ from ..tsg_core.checker.video_qa.questions import parse_questions
 from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.checker.yes_no import YesNoLabeller
 from ..tsg_core.errors import TSGError
-from ..tsg_core.logic.grid import Unclear
 from ..tsg_core.media.clip import MAX_SAMPLES
 from ..tsg_core.models import TimedSpec
 from .host.check_panel import show_check
-from .host.checking.clips import as_tensor, clip_inputs, input_footage
+from .host.checking.clips import as_sound, as_tensor, clip_inputs, input_footage
 from .host.notices import log
 from .host.progress import progress_bar
 from .labellers import LabellerSocket
 from .spec import SpecSocket
+from .speech import SpeechSocket
 from .video_question import injection_inputs, injection_of
 from .vlm import VLMSocket
 
@@ -51,8 +53,9 @@ def checking_inputs() -> list[io.Input]:
         io.Combo.Input(
             "unclear",
             options=list(TREATMENTS),
-            tooltip="How an unclear label counts. absent: as not there. conservative: against the clip. "
-            "optimistic: in its favour.",
+            tooltip="What an unclear label does. cannot-tell: the clip passes only if the labels show it, "
+            "or at most an entrance is unclear. conservative: not even that. optimistic: it counts for the "
+            "clip. absent, which older graphs hold, is now cannot-tell.",
         ),
     ]
 
@@ -83,6 +86,18 @@ def tolerance_input() -> io.Input:
         optional=True,
         tooltip="How many seconds early or late something may appear or leave, and still pass.",
     )
+
+
+def speech_inputs(lazy: bool = False) -> list[io.Input]:
+    return [
+        io.Audio.Input("audio", optional=True, lazy=lazy, tooltip="The clip's sound, for its dialogue."),
+        SpeechSocket.Input("speech_model", optional=True, tooltip="From TSG Load Speech Model."),
+    ]
+
+
+def treatment_of(stored: Treatment) -> Treatment:
+    """Graphs hold `absent` because it was the default, and it passes clips in which nothing was seen."""
+    return CANNOT_TELL if stored == "absent" else stored
 
 
 def verdict_outputs(report: str) -> list[io.Output]:
@@ -129,6 +144,7 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
                 ),
                 *question_inputs(),
                 tolerance_input(),
+                *speech_inputs(),
             ],
             outputs=verdict_outputs("The report, as JSON."),
             hidden=[io.Hidden.unique_id],
@@ -140,7 +156,7 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
         spec: TimedSpec,
         labeller: Labeller | VLM,
         frames: int = 0,
-        unclear: Unclear = "absent",
+        unclear: Treatment = CANNOT_TELL,
         video: Any = None,
         images: Any = None,
         fps: float = 0.0,
@@ -148,6 +164,8 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
         profile: Profile | None = None,
         beta: float = -1.0,
         tolerance: float = 0.0,
+        audio: Any = None,
+        speech_model: Listener | None = None,
     ) -> io.NodeOutput:
         footage = input_footage(video, images, fps, spec.fps)
         if not fps and (clips := batch_size(footage, spec)) > 1:
@@ -157,11 +175,12 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
                 "one clip."
             )
         report = check(
-            footage,
+            replace(footage, sound=as_sound(audio)) if audio else footage,
             spec,
             as_labeller(labeller),
             samples=frames,
-            unclear=unclear,
+            unclear=treatment_of(unclear),
+            listener=speech_model,
             tolerance=tolerance,
             questions=parse_questions(questions),
             injection=injection_of(profile, beta),

@@ -9,22 +9,26 @@ from torch import Tensor
 
 from ..tsg_core.checker.labels import Labeller
 from ..tsg_core.checker.picture import draw_report
+from ..tsg_core.checker.report import CANNOT_TELL, Treatment
 from ..tsg_core.checker.retry import EARLY, SEEDS, Attempt, Judge, Search, attempts_to_dict, best, place_of
+from ..tsg_core.checker.speech.listener import Listener
 from ..tsg_core.checker.video_qa.profile import Profile
 from ..tsg_core.checker.video_qa.questions import parse_questions
 from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.errors import TSGError
-from ..tsg_core.logic.grid import Unclear
 from ..tsg_core.models import TimedSpec
 from .checker import (
     as_labeller,
     checking_inputs,
     present,
     question_inputs,
+    speech_inputs,
     tolerance_input,
+    treatment_of,
     verdict_outputs,
 )
 from .host.check_panel import show_attempts
+from .host.checking.clips import as_sound, audio_of_each
 from .host.notices import log, show, tell
 from .host.progress import progress_bar
 from .host.retry.early import EarlyLook
@@ -41,14 +45,17 @@ def _judge(
     spec: TimedSpec,
     labeller: Labeller | VLM,
     frames: int = 0,
-    unclear: Unclear = "absent",
+    unclear: Treatment = CANNOT_TELL,
     questions: str = "",
     profile: Profile | None = None,
     beta: float = -1.0,
     tolerance: float = 0.0,
+    speech_model: Listener | None = None,
 ) -> Judge:
     asked, injection = parse_questions(questions), injection_of(profile, beta)
-    return Judge(spec, as_labeller(labeller), frames, unclear, tolerance, asked, injection)
+    return Judge(
+        spec, as_labeller(labeller), frames, treatment_of(unclear), tolerance, asked, injection, speech_model
+    )
 
 
 def _clips(images: Tensor, spec: TimedSpec) -> Sequence[Tensor]:
@@ -117,18 +124,22 @@ class PickBest(_Keeper):
                     max=SEEDS - 1,
                     tooltip="For the record. Needed only if the sampler's seed is computed, or is a list.",
                 ),
+                *speech_inputs(),
             ],
             outputs=[
                 io.Image.Output("images", tooltip="The best clip, even if none is satisfied."),
                 io.Int.Output("index", tooltip="Its place in the batch, from 0."),
                 *verdict_outputs("Every clip's report, as JSON."),
                 io.Int.Output("seed", tooltip="The seed of its batch."),
+                io.Audio.Output("audio", tooltip="The sound of that clip."),
             ],
             hidden=_HIDDEN,
         )
 
     @classmethod
-    def execute(cls, images: list[Tensor], seed: Sequence[int] = (), **settings: list[Any]) -> io.NodeOutput:
+    def execute(
+        cls, images: list[Tensor], seed: Sequence[int] = (), audio: Sequence[Any] = (), **settings: list[Any]
+    ) -> io.NodeOutput:
         for name, values in settings.items():
             if any(value != values[0] for value in values):
                 raise TSGError(f"Clips can only be ranked under one {name}, and this is a list of several.")
@@ -141,13 +152,19 @@ class PickBest(_Keeper):
             for item, batch in enumerate(images)
             for video in _clips(batch, judge.spec)
         ]
+        own = [
+            each
+            for item, batch in enumerate(images if audio else ())
+            for each in audio_of_each(audio[min(item, len(audio) - 1)], len(_clips(batch, judge.spec)))
+        ]
         attempts: list[Attempt[Tensor]] = []
         spare = Spare(judge.spec.fps, Metadata(prompt, cls.hidden.extra_pnginfo, node_id))
         try:
             for index, (video, its_seed) in enumerate(clips):
-                attempts.append(
-                    Attempt(video, judge(video, progress_bar(index, len(clips))), its_seed, index)
+                report = judge(
+                    video, progress_bar(index, len(clips)), sound=as_sound(own[index]) if own else None
                 )
+                attempts.append(Attempt(video, report, its_seed, index))
                 show_attempts(None, attempts)
         finally:
             if attempts and len(attempts) < len(clips):  # it was cancelled, or the labeller failed
@@ -157,8 +174,9 @@ class PickBest(_Keeper):
         note = f"kept index {kept.index}{of_seed}; {passed} of {len(attempts)} clips satisfied"
         values, shown = _finish(attempts, spare, "result", note)
         unknown = unavailable("TSG Pick Best cannot tell the seed from the graph. Connect its seed input.")
+        sound = own[kept.index] if own else unavailable("Connect the clips' audio to TSG Pick Best too.")
         return io.NodeOutput(
-            kept.video, kept.index, *values, unknown if kept.seed is None else kept.seed, ui=shown
+            kept.video, kept.index, *values, unknown if kept.seed is None else kept.seed, sound, ui=shown
         )
 
 
@@ -173,6 +191,7 @@ class _Loop:
     seed: int  # the one to sample next, or being sampled
     look: EarlyLook | None = None
     latents: dict[int | None, object] = field(default_factory=dict)  # by seed
+    audios: dict[int | None, list[Any]] = field(default_factory=dict)  # by seed, one for each clip
     # ComfyUI files a copy's outputs under an id of its own. This is filed under the user's node before the
     # first copy runs, and is then kept up to date.
     result: dict[str, Any] = field(default_factory=dict)
@@ -198,10 +217,12 @@ class _Loop:
         else:
             self.search.preview(self.seed, _clips(images, spec), progress_bar())
 
-    def record(self, images: Tensor | None, seed: int, latent: object) -> None:
+    def record(self, images: Tensor | None, seed: int, latent: object, audio: Any) -> None:
         search = self.search
         if images is not None:
-            search.add(seed, _clips(images, search.judge.spec), progress_bar())
+            clips = _clips(images, search.judge.spec)
+            self.audios[seed] = audio_of_each(audio, len(clips)) if audio else []
+            search.add(seed, clips, progress_bar(), list(map(as_sound, self.audios[seed])))
             self.latents[seed] = latent
         latest = search.attempts[-1]
         verdict = "dropped at the early check" if latest.dropped else latest.report.headline
@@ -219,7 +240,9 @@ class _Loop:
         values, shown = _finish(search.attempts, self.spare, self._key, note, search.budget)
         self._publish(kept)
         latent = self.latents[kept.seed] or unavailable("Connect the sampler's latent to TSG Retry too.")
-        return [kept.video, kept.seed, *values, latent], shown
+        own = self.audios[kept.seed]
+        audio = own[kept.index] if own else unavailable("Connect the decoded audio to TSG Retry too.")
+        return [kept.video, kept.seed, *values, latent, audio], shown
 
     def _publish(self, kept: Attempt[Tensor]) -> None:
         self.result.clear()
@@ -263,12 +286,14 @@ class Retry(_Keeper):
                 io.Latent.Input(
                     "latent", lazy=True, optional=True, tooltip="The sampler's, for the latent output."
                 ),
+                *speech_inputs(lazy=True),
             ],
             outputs=[
                 io.Image.Output("images", tooltip="The best clip, even if none is satisfied."),
                 io.Int.Output("seed", tooltip="The seed that made it."),
                 *verdict_outputs("Every attempt's seed and report, as JSON."),
                 io.Latent.Output("latent", tooltip="The latent of that seed."),
+                io.Audio.Output("audio", tooltip="The sound of that clip."),
             ],
             hidden=_HIDDEN,
         )
@@ -283,7 +308,7 @@ class Retry(_Keeper):
             if early_check:
                 graph.require_watchable()
             wanted = not early_check or graph.takes_lists or graph.has_other_readers
-        return [name for name in ("images", "latent") if wanted and name in inputs]
+        return [name for name in ("images", "latent", "audio") if wanted and name in inputs]
 
     @classmethod
     def execute(
@@ -293,6 +318,7 @@ class Retry(_Keeper):
         budget: int,
         early_check: float = 0.0,
         latent: object = None,
+        audio: Any = None,
         earlier: object = None,
         sampled: object = None,
         **settings: Any,
@@ -300,12 +326,12 @@ class Retry(_Keeper):
         if isinstance(earlier, _Loop):
             loop, own = earlier, {}
             # A cache may hold images even though they were not asked for.
-            loop.record(None if loop.look and loop.look.dropped else images, seed, latent)
+            loop.record(None if loop.look and loop.look.dropped else images, seed, latent, audio)
         else:
             loop = cls._start(_judge(**settings), seed, budget, early_check)
             own = {"tsg_result": [loop.result]}
             if images is not None:
-                loop.record(images, seed, latent)
+                loop.record(images, seed, latent, audio)
         if not loop.search.done:
             return loop.sample(len(cls.RETURN_TYPES), own)
         values, shown = loop.finish()

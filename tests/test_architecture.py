@@ -22,7 +22,7 @@ MAY_IMPORT = {
     "checker": BASE | {"media", "chain"},
     "pipelines": BASE | {"media", "steering"},
     "testbed": BASE | {"media", "steering", "pipelines"},
-    "cli": BASE | {"media", "steering", "pipelines", "testbed", "checker", "drafting", "editor"},
+    "cli": BASE | {"media", "steering", "pipelines", "testbed", "checker", "drafting", "editor", "chain"},
 }
 HOST = {"comfy", "comfy_execution", "comfy_extras", "folder_paths", "nodes", "server", "execution"}
 

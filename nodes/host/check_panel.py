@@ -40,7 +40,7 @@ def show_attempts(
 def _described(report: Report) -> dict[str, Any]:
     data = report.to_dict()
     del data["replies"]
-    words = {"headline": report.headline, "findings": report.findings(), "cautions": report.cautions()}
+    words = {"headline": report.headline, "findings": report.outcomes(), "cautions": report.cautions()}
     return {**data, **words, "pictures": _saved_frames(report.clip)}
 
 

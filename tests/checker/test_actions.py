@@ -121,7 +121,7 @@ def test_sentences_that_overlap_may_both_fit():
 
 @pytest.mark.parametrize(
     ("text", "warning"),
-    [('"the dot jumps" throughout', "frozen"), ("0-5s: a dot moves right", "played backwards")],
+    [('"the dot jumps" throughout', "frozen"), ("0-5s: a dot moves right", "the checker cannot tell")],
 )
 def test_a_model_that_only_recognises_the_scene_is_found_out(text, warning):
     assert checked(dot(range(81)), text, Watcher()).warnings == ()

@@ -127,7 +127,7 @@ def test_video_and_images_agree_and_a_change_of_timing_asks_nothing(comfy):
     report = checked(comfy, "cat at 1s", vlm, images=images)
     vlm.asked.clear()
     assert report == checked(comfy, "cat at 1s", vlm, video=video)
-    assert (report["satisfied"], report["warnings"]) == (False, [])
+    assert not report["satisfied"]
     assert checked(comfy, "cat at 3s", vlm, images=images)["satisfied"]
     assert vlm.asked == []
 

@@ -91,7 +91,7 @@ SAMPLES = st.sampled_from([0, 21]) | st.integers(2, 100)
 @given(specs(), SAMPLES, st.booleans())
 def test_a_clip_that_is_right_on_the_latent_frames_holds(spec, samples, late):
     report = checked(spec, **right_rows(spec, late), samples=samples)
-    assert (report.satisfied, report.warnings) == (True, ())
+    assert (report.satisfied, list(report.warnings)) == (True, spec.grid().warnings())
     assert report.grid.clock == spec.grid().clock
     assert report.clip.indices == (sample_indices(spec.length, samples) if samples else report.steered)
 
@@ -136,14 +136,6 @@ def test_21_stored_labels_are_judged_on_the_latent_frames(first, holds):
         assert check(clip, spec, labels).satisfied == holds
 
 
-def test_sparse_labels_get_the_benefit_of_the_doubt_and_say_so():
-    clip = sample_frames(video([0] * 81), 16, 3)
-    report = check(clip, Spec.parse("cat appears at 2s"), FileLabeller("cat: 011"))
-    assert report.satisfied
-    assert "put where the spec wants it" in report.summary()
-    assert not check(clip, Spec.parse("cat sometime"), FileLabeller("cat: 000")).satisfied
-
-
 @pytest.mark.parametrize(("length", "fps"), [(161, 32), (162, 32), (324, 64)])
 def test_an_interpolated_clip_is_judged_at_the_steered_moments(length, fps):
     spec = wan("cat appears at 2s")
@@ -168,7 +160,8 @@ def test_few_samples_cost_few_questions_when_the_clip_holds():
 def test_single_cells_are_asked_once_and_count_towards_the_report():
     asked, spec = [], wan("cat appears at 2s")
     seen = Inspection(sample(footage_of(video(between(32)), 16), spec), spec, rule(asked))
-    assert [seen.label("cat", position) for position in (7, 8, 7)] == [False, True, False]
+    for position in (7, 8, 7):
+        seen.ask([position])
     assert (asked, seen.rows()) == ([1, 1], {"cat": {7: False, 8: True}})
     assert judge(seen).satisfied
     assert sum(asked) == 21

@@ -265,7 +265,7 @@ def test_a_broken_order_is_explained_by_what_was_seen():
     spec = Spec.parse("ant followed by bee")
     (line,) = explain(spec.on_grid(11, 5), labels(spec, "bbaaabbb..a"))
     assert line.words.endswith(
-        "But ant is seen from 1.0 s to 2.0 s and at 5.0 s; "
+        "“ant followed by bee” was required, but ant is seen from 1.0 s to 2.0 s and at 5.0 s; "
         "bee is seen from 0.0 s to 0.5 s and from 2.5 s to 3.5 s"
     )
 

@@ -14,6 +14,7 @@ from tsg_core.checker.retry import Attempt, Judge, Look, Search, early_step
 from tsg_core.checker.rule import RuleLabeller
 from tsg_core.language.spec import Spec
 from tsg_core.media.clip import SAMPLES, Clip
+from tsg_core.media.sound import Audio
 from tsg_core.models import TimedSpec
 from tsg_core.pipelines.preview import previewing
 from tsg_core.steering.settings import Settings
@@ -72,7 +73,13 @@ class _Remembering(Judge):
 
     known: dict[bytes, Report] = field(default_factory=dict)
 
-    def __call__(self, frames: Any, progress: Progress | None = None, brief: bool = False) -> Report:
+    def __call__(
+        self,
+        frames: Any,
+        progress: Progress | None = None,
+        brief: bool = False,
+        sound: Audio | None = None,
+    ) -> Report:
         if (key := frames.numpy().tobytes()) not in self.known:
             self.known[key] = Judge(self.spec, self.labeller)(frames)
         return self.known[key]

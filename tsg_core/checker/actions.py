@@ -42,12 +42,16 @@ def choice_question(first: str, second: str) -> str:
     return f"What happens in this video?\nChoices:\nA. {first}\nB. {second}\nAnswer with the letter."
 
 
+def vlm_of(labeller: Labeller) -> VLM | None:
+    vlm = getattr(unwrapped(labeller), "vlm", None)
+    return vlm if isinstance(vlm, VLM) else None
+
+
 def action_labeller(labeller: Labeller, grid: SpecGrid) -> "ActionLabeller | None":
     """For the spec's actions and sentences. None if it has none, or if the labeller is not a VLM."""
     concepts = [grid.spec.concept(name) for name in grid.concepts]
     moving = {c.name: c.description for c in concepts if c.sentence or is_action(c.description)}
-    vlm = getattr(unwrapped(labeller), "vlm", None)
-    if not (moving and isinstance(vlm, VLM)):
+    if not (moving and (vlm := vlm_of(labeller))):
         return None
     spans: dict[str, set[int]] = {concept.name: set() for concept in concepts if concept.sentence}
     for window in grid.windows():
@@ -58,7 +62,8 @@ def action_labeller(labeller: Labeller, grid: SpecGrid) -> "ActionLabeller | Non
         for name, span in spans.items()
     }
     store = labeller.store if isinstance(labeller, CachedLabeller) else MemoryStore()
-    return ActionLabeller(vlm, frozenset(moving), rivals, store)
+    timed = frozenset(window.concept for window in grid.windows() if not window.present)
+    return ActionLabeller(vlm, frozenset(moving), rivals, store, timed)
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,7 @@ class ActionLabeller:
     names: frozenset[str]
     rivals: Mapping[str, tuple[str, ...]]  # for a sentence, those that are never wanted at the same time
     store: Store
+    timed: frozenset[str] = frozenset()  # those that are to be absent at some time
     _controlled: set[str] = field(default_factory=set)
     identity = None  # it stores its own answers, which depend on the neighbouring frames
     joint = True
@@ -112,7 +118,9 @@ class ActionLabeller:
                 return min(fit, 1 - backwards, _SURELY_NOT) if _likelier(backwards, fit) else 0.5
         rivals = [other for other in self.rivals.get(subject.name, ()) if other in fits]
         if not rivals:
-            return fit
+            needs_motion = has_direction(own) or (is_action(own) and subject.name in self.timed)
+            is_scenery = needs_motion and label_for(fit) and own in lasting() and not self._moves(run, own)
+            return 0.5 if is_scenery else fit
         rival = max(rivals, key=fits.__getitem__)
         if not (label_for(fit) and label_for(fits[rival])):
             stands_out = fit >= _PLAUSIBLE and _likelier(fit, fits[rival])
@@ -120,7 +128,15 @@ class ActionLabeller:
         # A sentence that fits from end to end says less about this run than one that does not.
         if (own in lasting()) != (rival in lasting()):
             return fit if rival in lasting() else 1 - fits[rival]
+        # Where both fit from end to end they are of one scene, and only movement can tell them apart.
+        if own in lasting() and not (self._moves(run, own) or self._moves(run, rival)):
+            return 0.5
         return self._chosen(run, own, rival)
+
+    def _moves(self, run: Run, words: str) -> bool:
+        """Whether the words fit the run clearly better than they fit it played backwards, or frozen."""
+        control = run[::-1] if has_direction(words) else [run[len(run) // 2]] * len(run)
+        return _likelier(*self._fits(run, [words]), *self._fits(control, [words]))
 
     def _lasting(self, clip: Clip, descriptions: Sequence[str]) -> set[str]:
         """Those that fit both the first run of the whole clip and the last."""
@@ -142,12 +158,12 @@ class ActionLabeller:
             return ""
         self._controlled.add(subject.name)
         if has_direction(words):
-            control, changed, unseen = run[::-1], "played backwards", "which way it goes"
+            changed, unseen = "played backwards", "which way it goes"
         elif is_action(words):
-            control, changed, unseen = [run[len(run) // 2]] * len(run), "frozen", "whether anything moves"
+            changed, unseen = "frozen", "whether anything moves"
         else:
             return ""
-        if _likelier(*self._fits(run, [words]), *self._fits(control, [words])):
+        if self._moves(run, words):
             return ""
         return (
             f'The model finds "{words}" just as well in the same frames {changed}, so it cannot tell '

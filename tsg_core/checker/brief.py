@@ -2,27 +2,29 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from typing import get_args
 
 from ..language.read_back import in_seconds
 from ..logic.grid import Unclear
 from .inspection import Inspection
 from .refutation import Known, Refutation, refute
-from .report import Line, Report
+from .report import Line, Report, Treatment
 from .steered import nearest
-from .verdict import TREATMENTS, slack_of
+from .verdict import slack_of
 
 
-def _refute(seen: Inspection, unclear: Unclear, tolerance: float) -> Refutation | None:
+def _refute(seen: Inspection, unclear: Treatment, tolerance: float) -> Refutation | None:
     def ask(position: int) -> Known:
         seen.ask([position])
         return seen.rows()
 
     # The full check may pass over a frame between two samples, so such a frame must not decide here.
     sampled = [position for position, index in enumerate(seen.steered) if index in seen.clip.indices]
-    return refute(seen.grid, ask, sampled, unclear, slack_of(seen, tolerance))
+    counted: Unclear = "absent" if unclear == "absent" else "optimistic"  # else a doubt proves no failure
+    return refute(seen.grid, ask, sampled, counted, slack_of(seen, tolerance))
 
 
-def brief_failure(seen: Inspection, unclear: Unclear, tolerance: float) -> Report | None:
+def brief_failure(seen: Inspection, unclear: Treatment, tolerance: float) -> Report | None:
     """A report with only a line that fails, if a few frames show one. It scores higher the more it took."""
     # Files and rules cost nothing to ask, which is why they have no identity to store labels under.
     if not (seen.labeller.identity and (found := _refute(seen, unclear, tolerance))):
@@ -35,7 +37,7 @@ def brief_failure(seen: Inspection, unclear: Unclear, tolerance: float) -> Repor
         line=requirement.line,
         source=requirement.source,
         beat=requirement.beat,
-        holds=False,
+        outcome="not satisfied",
         words=_in_words(seen, found),
         failing=tuple(nearest(clip.indices, frame) for frame in frames),
         failing_frames=frames,
@@ -52,7 +54,8 @@ def brief_failure(seen: Inspection, unclear: Unclear, tolerance: float) -> Repor
         probabilities={},
         replies=(),
         unclear=unclear,
-        verdicts=dict.fromkeys(TREATMENTS, False),
+        outcome="not satisfied",
+        verdicts=dict.fromkeys(get_args(Unclear), False),
         score=asked / (grid.frames + 1) / 2,
         lines=(line,),
         questions=(),

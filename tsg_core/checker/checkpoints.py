@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import hashlib
+import inspect
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -85,9 +86,9 @@ class Checkpoint:
             return None
         return int(sum(parameter.numel() for parameter in model.parameters()) * dtype.itemsize)
 
-    def load_model(self, model_class: Any, dtype: torch.dtype) -> Any:
+    def load_model(self, model_class: Any, dtype: torch.dtype, attention: str = "sdpa") -> Any:
         # Naming the attention keeps a configuration from choosing a kernel to download.
-        attention = "sdpa" if model_class._supports_sdpa else "eager"
+        attention = attention if model_class._supports_sdpa else "eager"
         options = {"dtype": dtype, "attn_implementation": attention, "use_safetensors": True}
         model, info = self._load(model_class, "weights", output_loading_info=True, **options)
         # transformers fills what is missing with random numbers, whose answers would pass for labels.
@@ -126,10 +127,15 @@ class Resident:
     """A checkpoint's model, read at first use and brought to its device whenever it runs."""
 
     def __init__(
-        self, checkpoint: Checkpoint, model_class: Any, device: torch.device, dtype: torch.dtype
+        self,
+        checkpoint: Checkpoint,
+        model_class: Any,
+        device: torch.device,
+        dtype: torch.dtype,
+        attention: str = "sdpa",
     ) -> None:
         self.checkpoint = checkpoint
-        self._model_class = model_class
+        self._model_class, self._attention = model_class, attention
         self.name = checkpoint.source
         self.identity = f"{checkpoint.identity} {dtype}"
         self.device = device
@@ -151,7 +157,15 @@ class Resident:
 
     @cached_property
     def model(self) -> Any:
-        return self.checkpoint.load_model(self._model_class, self.dtype)
+        return self.checkpoint.load_model(self._model_class, self.dtype, self._attention)
+
+    @cached_property
+    def _parameters(self) -> frozenset[str]:
+        return frozenset(inspect.signature(self.model.forward).parameters)
+
+    @property
+    def cache_argument(self) -> str:
+        return "cache" if "cache" in self._parameters else "past_key_values"
 
     @contextlib.contextmanager
     def running(self, memory: int = FRAME_MEMORY) -> Iterator[None]:

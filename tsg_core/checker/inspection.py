@@ -4,22 +4,18 @@ import itertools
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from functools import cached_property
 
 from ..language.spec import Spec
 from ..media.clip import Clip
 from ..models import TimedSpec
-from .actions import REACH, action_labeller
+from .actions import REACH, action_labeller, vlm_of
 from .cache import unwrapped
+from .changes import EXTRA, MAX_FRAMES, Thumbnails, surprises, thumbnails
+from .evidence import Cell, Cells, labels_of, on_steered, with_glimpses
 from .label_file import FileLabeller
 from .labels import Label, Labeller, Progress, Subject, Trace
-from .offsets import arrange, events
 from .steered import nearest, steered, timing_warnings
-
-
-class Cell(NamedTuple):
-    label: Label
-    probability: float | None
 
 
 class Inspection:
@@ -33,10 +29,11 @@ class Inspection:
         progress: Progress | None = None,
         paper: bool = False,
     ) -> None:
-        found = steered(clip, spec, paper)
+        self._paper = paper
+        found = steered(clip, spec, paper, by_sight=not paper and vlm_of(labeller) is not None)
         self.clip, self.grid, self.steered = clip, found.grid, found.indices
         self.labeller = labeller
-        self.warnings = timing_warnings(clip, spec)
+        self.warnings = [*timing_warnings(clip, spec), *self.grid.warnings()]
         self.replies: dict[int, Sequence[str]] = {}  # by index
         self._progress = progress
         names = self.grid.concepts
@@ -49,11 +46,6 @@ class Inspection:
         if isinstance(source, FileLabeller):
             for name, (indices, trace) in source.placed(clip, self._subjects, self.steered).items():
                 self._keep(name, indices, trace)
-
-    def label(self, name: str, position: int) -> Label:
-        self.ask([position], [name])
-        cell = self._cells[name].get(self.steered[position])
-        return (cell or self.on_grid()[name][position]).label
 
     def ask(self, positions: Iterable[int], names: Iterable[str] | None = None) -> None:
         self._look((self.steered[position] for position in positions), names)
@@ -71,26 +63,47 @@ class Inspection:
             return Fraction(0)
         return max(REACH, self.grid.clock.time(1))
 
-    def on_samples(self) -> dict[str, list[Cell]]:
-        self._look(self.clip.indices)
-        return {name: self._nearest(name, self.clip.indices) for name in self._cells}
+    @cached_property
+    def thumbnails(self) -> Thumbnails | None:
+        footage = self.clip.footage
+        return thumbnails(footage) if footage and footage.length <= MAX_FRAMES and not self._paper else None
 
-    def on_grid(self) -> dict[str, list[Cell]]:
-        """Every concept in every steered frame, whichever frames were sampled.
+    def at(self, indices: Sequence[int]) -> Cells:
+        """Every concept in these frames. A file's nearest label stands in for one that it lacks."""
+        self._look(indices)
+        return {name: self._nearest(name, indices) for name in self._cells}
 
-        A frame between two samples that agree takes their label. Where they disagree, the change is found
-        by halving. Before a clip is failed, all the other steered frames are looked at.
+    def on_grid(self) -> tuple[Cells, Sequence[int]]:
+        """Every concept at every position, and the video frame that each position stands for.
+
+        Where two samples disagree, the change is found by halving. Before a clip is failed, all the other
+        steered frames are looked at.
         """
         self._look(self.clip.indices)
-        if self._from_file or self.clip.footage is None:
-            return self._placed_kindly()
-        while middles := {gap[len(gap) // 2] for name in self._cells for gap in self._gaps(name)}:
-            self.ask(middles)
-        rows = {name: self._nearest(name, self.steered) for name in self._cells}
-        if self.grid.verdict({name: [c.label for c in row] for name, row in rows.items()}, "conservative"):
-            return rows
-        self._look(self.steered)
-        return {name: self._nearest(name, self.steered) for name in self._cells}
+        can_ask = not self._from_file and self.clip.footage is not None
+        if can_ask:
+            self._look_between()
+            while middles := {gap[len(gap) // 2] for name in self._cells for gap in self._gaps(name)}:
+                self.ask(middles)
+        # Whoever asks for a few samples has chosen to trust what lies between them.
+        trusted = all(cells.keys() >= set(self.clip.indices) for cells in self._cells.values())
+        cells = on_steered(self.grid, self._cells, self.steered, self.clip.rate, trusted)
+        if can_ask and not self.grid.verdict(labels_of(cells), "conservative"):
+            self._look(self.steered)
+            cells = on_steered(self.grid, self._cells, self.steered, self.clip.rate, trusted)
+        return (
+            (cells, self.steered)
+            if self._paper
+            else with_glimpses(self.grid, cells, self._cells, self.steered)
+        )
+
+    def _look_between(self) -> None:
+        """Looks at the frames in which a cheap measure says that something happened."""
+        if self.thumbnails is not None:
+            found = surprises(self.thumbnails, self.clip.indices)
+            # A run of frames already reaches to its neighbours.
+            names = self._cells.keys() - (self._actions.names if self._actions else set())
+            self._look(found[: int(EXTRA * len(self.clip.indices))], names)
 
     def _gaps(self, name: str) -> list[range]:
         """The positions between two known frames that disagree."""
@@ -105,29 +118,6 @@ class Inspection:
     def _nearest(self, name: str, indices: Sequence[int]) -> list[Cell]:
         known = sorted(self._cells[name])
         return [self._cells[name][known[nearest(known, index)]] for index in indices]
-
-    def _placed_kindly(self) -> dict[str, list[Cell]]:
-        """Where no frame can be asked about, a change between two labels goes where the spec wants it."""
-        cells = {name: self._nearest(name, self.steered) for name in self._cells}
-        gaps = {name: self._gaps(name) for name in cells}
-        rows = {name: [bool(cell.label) for cell in row] for name, row in cells.items()}
-        if not any(gaps.values()) or self.grid.holds(rows):
-            return cells
-        places = {}
-        for event in events(rows):
-            spans = (range(gap.start, gap.stop + 1) for gap in gaps[event.concept])
-            fixed = range(event.frame, event.frame + 1)
-            places[event] = next((span for span in spans if event.frame in span), fixed)
-        moved = arrange(self.grid, rows, places) or rows
-        for name, row in moved.items():
-            for position in (at for at, label in enumerate(row) if label != rows[name][at]):
-                cells[name][position] = Cell(row[position], None)
-        if moved != rows and max(map(len, places.values())) > 2:
-            self._warn(
-                "The labels skip frames that were steered, so a change between two of them was put where the "
-                "spec wants it. Label more frames to be sure of the timing."
-            )
-        return cells
 
     def _look(self, indices: Iterable[int], names: Iterable[str] | None = None) -> None:
         if self._from_file:

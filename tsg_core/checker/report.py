@@ -4,18 +4,29 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Final, Literal
 
 from ..language.spec import SpecGrid
 from ..logic.formula import names_in
 from ..logic.grid import Unclear
 from ..logic.windows import Window
 from ..media.clip import Clip
+from .findings import Finding, Outcome
 from .labels import LABEL_NAMES, Label
 from .offsets import Offset
+from .speech.listener import Word
 from .steered import nearest
 
 VERSION = 1
+# Besides the paper's three ways to count an unclear label, there is the default, which never guesses.
+Treatment = Literal["cannot-tell"] | Unclear
+CANNOT_TELL: Final = "cannot-tell"
+_HEADLINES = {
+    "satisfied": "Satisfied",
+    "not satisfied": "Not satisfied",
+    "cannot tell": "Not satisfied: the checker cannot tell",
+}
+_VERBS = {"satisfied": "holds", "not satisfied": "fails", "cannot tell": "is in doubt"}
 
 
 @dataclass(frozen=True)
@@ -27,10 +38,13 @@ class Answer:
     answer: bool | None  # None is unclear
     probability: float | None = None  # of yes
 
-    def holds(self, unclear: Unclear) -> bool:
+    def outcome(self, unclear: Treatment) -> Outcome:
         if self.answer is None and unclear != "absent":
-            return unclear == "optimistic"
-        return bool(self.answer) == self.expected
+            return "satisfied" if unclear == "optimistic" else "cannot tell"
+        return "satisfied" if bool(self.answer) == self.expected else "not satisfied"
+
+    def holds(self, unclear: Treatment) -> bool:
+        return self.outcome(unclear) == "satisfied"
 
     @property
     def words(self) -> str:
@@ -45,9 +59,9 @@ class Line:
 
     line: int
     source: str
-    holds: bool
+    outcome: Outcome
     words: str
-    failing: tuple[int, ...]  # among the sampled frames
+    failing: tuple[int, ...] = ()  # among the sampled frames
     depends_on_unclear: bool = False
     failing_frames: tuple[int, ...] = ()  # among all the clip's frames
     failing_seconds: tuple[float, ...] = ()
@@ -55,8 +69,8 @@ class Line:
     beat: int = 0  # from 1, if it is one of the prompt's
 
     @property
-    def title(self) -> str:
-        return f"Beat {self.beat}" if self.beat else f"Line {self.line}"
+    def holds(self) -> bool:
+        return self.outcome == "satisfied"
 
     @property
     def timing(self) -> str:
@@ -66,7 +80,7 @@ class Line:
         fields = {
             key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()
         }
-        return {**fields, "timing": self.timing}
+        return {**fields, "holds": self.holds, "timing": self.timing}
 
 
 @dataclass(frozen=True)
@@ -77,7 +91,8 @@ class Report:
     labels: Mapping[str, tuple[Label, ...]]  # in the sampled frames
     probabilities: Mapping[str, tuple[float, ...]]  # for the concepts whose labeller gives them
     replies: Sequence[Sequence[str]]
-    unclear: Unclear  # the treatment that decides `satisfied`
+    unclear: Treatment  # the one that decides the outcome
+    outcome: Outcome
     verdicts: Mapping[Unclear, bool]
     score: float
     lines: tuple[Line, ...]
@@ -85,13 +100,17 @@ class Report:
     warnings: tuple[str, ...]
     steered: tuple[int, ...]  # the clip's frame for each frame of the grid
     judged: Mapping[str, tuple[Label, ...]]  # the labels in those frames, on which the verdict rests
+    sound_and_cuts: tuple[Finding, ...] = ()
+    heard: tuple[Word, ...] | None = None  # None if nothing listened
+    cuts: tuple[float, ...] | None = None  # in seconds; None if they were not looked for
+    words_unchecked: bool = False  # the spec has dialogue, and nothing listened
     tolerance: float = 0.0
     redo_clip: int | None = None  # of a chain, from 1
     finish: Callable[[], "Report"] | None = field(default=None, repr=False)  # set if the check stopped short
 
     @property
     def satisfied(self) -> bool:
-        return self.verdicts[self.unclear]
+        return self.outcome == "satisfied"
 
     @property
     def depends_on_unclear(self) -> bool:
@@ -126,21 +145,31 @@ class Report:
 
     @property
     def headline(self) -> str:
-        return f"{'Satisfied' if self.satisfied else 'Not satisfied'} (score {self.score:.3f})"
+        but = ", but the spoken words were not checked" * (self.satisfied and self.words_unchecked)
+        return f"{_HEADLINES[self.outcome]}{but} (score {self.score:.3f})"
+
+    def outcomes(self) -> list[tuple[Outcome, str]]:
+        """The outcome of each line, spoken line, cut and question, and why."""
+
+        def title(of: Line | Finding) -> str:
+            return f"Beat {of.beat}" if of.beat else f"Line {of.line}"
+
+        lines = (
+            (line.outcome, title(line), f"{line.words} ({line.timing})." if line.timing else f"{line.words}.")
+            for line in self.lines
+        )
+        found = ((each.outcome, f"{title(each)}'s {each.kind}", each.words) for each in self.sound_and_cuts)
+        questions = ((each.outcome(self.unclear), "Question", f"{each.words}.") for each in self.questions)
+        return [
+            (outcome, f"{what} {_VERBS[outcome]}: {why}")
+            for outcome, what, why in (*lines, *found, *questions)
+        ]
 
     def findings(self) -> list[tuple[bool, str]]:
-        """Whether each line and question holds, and why."""
-        lines = [
-            (line.holds, line.title, f"{line.words} ({line.timing})" if line.timing else line.words)
-            for line in self.lines
-        ]
-        questions = [(answer.holds(self.unclear), "Question", answer.words) for answer in self.questions]
-        return [
-            (ok, f"{what} {'holds' if ok else 'fails'}: {words}.") for ok, what, words in lines + questions
-        ]
+        return [(outcome == "satisfied", words) for outcome, words in self.outcomes()]
 
     def cautions(self) -> list[str]:
-        if not self.depends_on_unclear:
+        if self.unclear == CANNOT_TELL or not self.depends_on_unclear:
             return list(self.warnings)
         outcomes = (f"{name}: {'' if ok else 'not '}satisfied" for name, ok in self.verdicts.items())
         return [
@@ -151,13 +180,19 @@ class Report:
     def summary(self) -> str:
         return "\n".join([self.headline, *(words for _, words in self.findings()), *self.cautions()])
 
+    def _samples_in(self, window: Window) -> list[int]:
+        """Those whose nearest judged frame lies in the window, so that no sample is in two that adjoin."""
+        places = (nearest(self.steered, index) for index in self.clip.indices)
+        return [sample for sample, at in enumerate(places) if window.first <= at <= window.last]
+
     def to_dict(self) -> dict[str, Any]:
         """Keys are only ever added; any other change raises the version."""
         spec, clip = self.grid.spec, self.clip
-        sample = [nearest(clip.indices, frame) for frame in self.steered]
+        blamed = {name: {self.steered[at] for at in positions} for name, positions in self.blamed.items()}
         return {
             "version": VERSION,
             "satisfied": self.satisfied,
+            "outcome": self.outcome,
             "score": self.score,
             "unclear": self.unclear,
             "verdicts": dict(self.verdicts),
@@ -169,6 +204,12 @@ class Report:
                 {**asdict(answer), "holds": answer.holds(self.unclear), "words": answer.words}
                 for answer in self.questions
             ],
+            "sound_and_cuts": [
+                {**asdict(each), "wanted": list(each.wanted), "found": each.found and list(each.found)}
+                for each in self.sound_and_cuts
+            ],
+            "heard": None if self.heard is None else [word._asdict() for word in self.heard],
+            "cuts": None if self.cuts is None else list(self.cuts),
             "warnings": list(self.warnings),
             "clip": {"name": clip.name, "length": clip.length, "seconds": float(clip.seconds)},
             "frames": list(clip.indices),
@@ -182,9 +223,14 @@ class Report:
             "redo_clip": self.redo_clip,
             "steered": {"frames": list(self.steered), "labels": _named(self.judged)},
             "windows": [
-                {**asdict(w), "first": sample[w.first], "last": sample[w.last]} for w in self.windows
+                {**asdict(window), "first": own[0], "last": own[-1]}
+                for window in self.windows
+                if (own := self._samples_in(window))
             ],
-            "blamed": {name: sorted({sample[at] for at in frames}) for name, frames in self.blamed.items()},
+            "blamed": {
+                name: [place for place, index in enumerate(clip.indices) if index in frames]
+                for name, frames in blamed.items()
+            },
             "colours": list(clip.colours),
         }
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar, cast
 
 from ..errors import TSGError
-from ..logic.grid import Unclear
 from ..media.clip import footage_of
+from ..media.sound import Audio
 from ..models.timed import TimedSpec
 from .check import check
 from .labels import Labeller, Progress
-from .report import VERSION, Report
+from .report import CANNOT_TELL, VERSION, Report, Treatment
+from .speech.listener import Listener
 from .video_qa.injection import Injection
 from .video_qa.questions import Question
 
@@ -42,13 +43,22 @@ class Judge:
     spec: TimedSpec
     labeller: Labeller
     samples: int = 0
-    unclear: Unclear = "absent"
+    unclear: Treatment = CANNOT_TELL
     tolerance: float = 0.0
     questions: Sequence[Question] = ()
     injection: Injection | None = None
+    listener: Listener | None = None
+    picture_only: bool = False
 
-    def __call__(self, frames: Any, progress: Progress | None = None, brief: bool = False) -> Report:
-        return check(footage_of(frames, self.spec.fps), **vars(self), brief=brief, progress=progress)
+    def __call__(
+        self,
+        frames: Any,
+        progress: Progress | None = None,
+        brief: bool = False,
+        sound: Audio | None = None,
+    ) -> Report:
+        footage = footage_of(frames, self.spec.fps, sound=sound)
+        return check(footage, **vars(self), brief=brief, progress=progress)
 
 
 class Dropped(Exception):
@@ -86,11 +96,11 @@ class Search(Generic[Video]):
         return self.seeds + 1 < self.budget or self.leader is not None
 
     def preview(self, seed: int, videos: Sequence[Video], progress: Progress | None = None) -> None:
-        """Raises Dropped if no clip of a seed's batch is on course. Questions wait for the finished clip."""
-        reports = []
+        """Raises Dropped if no clip of a seed's batch is on course. All but the picture waits for its end."""
+        reports, judge = [], replace(self.judge, questions=(), injection=None, picture_only=True)
         for video in videos:
-            reports.append(replace(self.judge, questions=(), injection=None)(video, progress, brief=True))
-            if reports[-1].satisfied:
+            reports.append(judge(video, progress, brief=True))
+            if reports[-1].outcome != "not satisfied":
                 return
         for index, report in enumerate(reports):
             noted = replace(report, warnings=(_PREVIEW, *report.warnings), finish=None)
@@ -98,9 +108,16 @@ class Search(Generic[Video]):
         self.seeds += 1
         raise Dropped
 
-    def add(self, seed: int, videos: Sequence[Video], progress: Progress | None = None) -> None:
+    def add(
+        self,
+        seed: int,
+        videos: Sequence[Video],
+        progress: Progress | None = None,
+        sounds: Sequence[Audio] = (),
+    ) -> None:
         for index, video in enumerate(videos):
-            self.attempts.append(Attempt(video, self.judge(video, progress, brief=True), seed, index))
+            report = self.judge(video, progress, brief=True, sound=sounds[index] if sounds else None)
+            self.attempts.append(Attempt(video, report, seed, index))
         self.seeds += 1
 
     def attempt(self, seed: int, make: Callable[[int, Look[Video] | None], Video]) -> None:

@@ -33,9 +33,12 @@ def sample(footage: Footage, spec: Spec | TimedSpec, samples: int = 0) -> Clip:
     return footage.at(found[1]) if found else footage.sample(MAX_SAMPLES)
 
 
-def steered(clip: Clip, spec: Spec | TimedSpec, paper: bool = False) -> Steered:
-    """`paper` takes the samples as the grid (Appendix E.6). Raises if no such clip could satisfy the spec."""
-    plain = (spec.spec if isinstance(spec, TimedSpec) else spec).for_checking()
+def steered(clip: Clip, spec: Spec | TimedSpec, paper: bool = False, by_sight: bool = False) -> Steered:
+    """`paper` takes the samples as the grid (Appendix E.6). Raises if no such clip could satisfy the spec.
+
+    `by_sight` leaves out the sentences that only say who speaks, which a model cannot see.
+    """
+    plain = (spec.spec if isinstance(spec, TimedSpec) else spec).for_checking(by_sight)
     even = _rounded(Clock.of(len(clip.indices), clip.seconds, clip.rate), spec), clip.indices
     found = None if paper else _sampler_frames(clip, spec)
     try:

@@ -1,7 +1,6 @@
 """A vision-language model run by transformers 4.57 or 5."""
 
 import copy
-import inspect
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -168,14 +167,6 @@ class TransformersVLM(Resident):
             **after.inputs(ids),
         ).logits
         return torch.stack([logits[row, len(ending) - width - 1] for row, ending in enumerate(endings)])
-
-    @cached_property
-    def _parameters(self) -> frozenset[str]:
-        return frozenset(inspect.signature(self.model.forward).parameters)
-
-    @property
-    def cache_argument(self) -> str:
-        return "cache" if "cache" in self._parameters else "past_key_values"
 
     def forward(self, **inputs: Any) -> Any:
         # These two come and go between models and between versions of transformers.

@@ -8,21 +8,26 @@ from typing import get_args
 
 from ..errors import TSGError
 from ..language.explain import explain
+from ..language.read_back import called, in_seconds
 from ..language.spec import SpecGrid
 from ..logic.grid import Unclear
-from .inspection import Cell, Inspection
+from ..logic.windows import sketch
+from ..media.clip import Clip
+from .evidence import Cells, Rows, labels_of, with_entrances
+from .findings import Finding, Outcome, worst
+from .inspection import Inspection
 from .labels import Label
 from .offsets import offsets, within
-from .report import Answer, Line, Report
+from .report import CANNOT_TELL, Answer, Line, Report, Treatment
 from .steered import nearest
 
-TREATMENTS: tuple[Unclear, ...] = get_args(Unclear)
+TREATMENTS: tuple[Treatment, ...] = (CANNOT_TELL, *get_args(Unclear))
 # No label is trusted further than this, so that one wrong frame lowers a score without erasing it.
 _DOUBT = 0.01
 # Measuring how late a line's events are takes the solver, so a huge spec gets it for its first faults only.
 _MAX_MEASURED = 40
 
-Rows = Mapping[str, tuple[Label, ...]]
+Slack = Mapping[str, Fraction]
 
 
 def require_tolerance(tolerance: float) -> Fraction:
@@ -37,54 +42,102 @@ def slack_of(seen: Inspection, tolerance: float) -> dict[str, Fraction]:
 
 
 def judge(
-    seen: Inspection, *, unclear: Unclear = "absent", questions: Sequence[Answer] = (), tolerance: float = 0.0
+    seen: Inspection,
+    *,
+    unclear: Treatment = CANNOT_TELL,
+    questions: Sequence[Answer] = (),
+    tolerance: float = 0.0,
+    findings: Sequence[Finding] = (),
 ) -> Report:
     """The full report. It asks only about the frames that the inspection has not seen yet."""
     grid, slack = seen.grid, slack_of(seen, tolerance)
-    cells, samples = seen.on_grid(), seen.on_samples()
-    labels = _labels(cells)
-    holds = {treatment: _holds(grid, labels, treatment, slack) for treatment in TREATMENTS}
-    verdicts = {t: holds[t] and all(answer.holds(t) for answer in questions) for t in TREATMENTS}
+    cells, judged = seen.on_grid()
+    labels = labels_of(cells)
+    shown = with_entrances(grid, cells) if unclear == CANNOT_TELL else labels
+    outcome = _outcome(grid, labels, shown, unclear, slack)
+    lines = list(_lines(seen, judged, labels, shown, unclear))
+    lines = _forgiven(grid, lines, labels, shown, unclear, slack, outcome)
+    outcome = worst(
+        [outcome, *(answer.outcome(unclear) for answer in questions), *(f.outcome for f in findings)]
+    )
+    clip = _with_cited(seen, lines)
+    samples = seen.at(clip.indices)
     probabilities = {name: [cell.probability for cell in row] for name, row in samples.items()}
+    all_found = all(finding.outcome == "satisfied" for finding in findings)
     return Report(
-        clip=replace(seen.clip, footage=None),  # a report must not keep the whole video alive
+        clip=replace(clip, footage=None),  # a report must not keep the whole video alive
         grid=grid,
         labeller=seen.labeller.name,
-        labels=_labels(samples),
+        labels=labels_of(samples),
         probabilities={
             name: tuple(p for p in row if p is not None)
             for name, row in probabilities.items()
             if None not in row
         },
-        replies=[seen.replies.get(index, ()) for index in seen.clip.indices] if seen.replies else (),
+        replies=[seen.replies.get(index, ()) for index in clip.indices] if seen.replies else (),
         unclear=unclear,
-        verdicts=verdicts,
-        score=(verdicts[unclear] + _closeness(grid, cells, questions)) / 2,
-        lines=_forgiven(grid, list(_lines(seen, labels, unclear)), labels, unclear, slack, holds[unclear]),
+        outcome=outcome,
+        verdicts={
+            each: all_found and _holds(grid, labels, each, slack) and all(a.holds(each) for a in questions)
+            for each in get_args(Unclear)
+        },
+        score=((outcome == "satisfied") + _closeness(grid, cells, questions, findings)) / 2,
+        lines=tuple(replace(line, failing=_nearest_samples(clip, line)) for line in lines),
         questions=tuple(questions),
+        sound_and_cuts=tuple(findings),
         warnings=tuple(seen.warnings),
-        steered=seen.steered,
+        steered=tuple(judged),
         judged=labels,
         tolerance=float(require_tolerance(tolerance)),
     )
 
 
-def _labels(cells: Mapping[str, Sequence[Cell]]) -> Rows:
-    return {name: tuple(cell.label for cell in row) for name, row in cells.items()}
+def _with_cited(seen: Inspection, lines: Sequence[Line]) -> Clip:
+    """The samples, and the first frame at which each line fails, so that the report can show it."""
+    cited = {line.failing_frames[0] for line in lines[:_MAX_MEASURED] if line.failing_frames}
+    return seen.clip.at(sorted(cited.union(seen.clip.indices))) if seen.clip.footage else seen.clip
+
+
+def _nearest_samples(clip: Clip, line: Line) -> tuple[int, ...]:
+    own = set(line.failing_frames)
+    exact = tuple(place for place, index in enumerate(clip.indices) if index in own)
+    return exact or tuple(sorted({nearest(clip.indices, frame) for frame in own}))
+
+
+def _outcome(grid: SpecGrid, labels: Rows, shown: Rows, unclear: Treatment, slack: Slack) -> Outcome:
+    """`shown` are the labels with the doubts settled that count for the clip."""
+    if unclear in ("absent", "optimistic"):
+        return "satisfied" if _holds(grid, labels, unclear, slack) else "not satisfied"
+    if _holds(grid, shown, "conservative", slack):
+        return "satisfied"
+    return "cannot tell" if _holds(grid, labels, "optimistic", slack) else "not satisfied"
 
 
 def _filled(labels: Rows, unclear: bool) -> dict[str, list[bool]]:
     return {name: [unclear if label is None else label for label in row] for name, row in labels.items()}
 
 
-def _holds(grid: SpecGrid, labels: Rows, unclear: Unclear, slack: Mapping[str, Fraction]) -> bool:
+def _as_sketched(grid: SpecGrid, labels: Rows) -> dict[str, list[bool]]:
+    """With each unclear label as the spec would like it, so that no failure is blamed on one."""
+    wanted = sketch(grid.lines, grid.clock)
+    return {
+        name: [wish if label is None else label for label, wish in zip(labels[name], row, strict=True)]
+        for name, row in wanted.items()
+    }
+
+
+def _holds(grid: SpecGrid, labels: Rows, unclear: Unclear, slack: Slack) -> bool:
     """The verdict when each concept's events may move by its `slack`, in seconds."""
     if (exact := grid.verdict(labels, unclear)) or not any(slack.values()):
         return exact
     rows = _filled(labels, False)
     moved = within(grid, rows, slack)
+    if unclear == "optimistic":
+        return any(
+            within(grid, each, slack) for each in (rows, _filled(labels, True), _as_sketched(grid, labels))
+        )
     if moved is None:
-        return unclear == "optimistic" and within(grid, _filled(labels, True), slack) is not None
+        return False
     doubted = {
         name: [label if new == bool(label) else new for label, new in zip(labels[name], row, strict=True)]
         for name, row in moved.items()
@@ -98,18 +151,22 @@ def _belief(label: Label, probability: float | None) -> float:
     return _DOUBT + (1 - 2 * _DOUBT) * probability
 
 
-def _closeness(grid: SpecGrid, cells: Mapping[str, Sequence[Cell]], questions: Sequence[Answer]) -> float:
+def _closeness(
+    grid: SpecGrid, cells: Cells, questions: Sequence[Answer], findings: Sequence[Finding]
+) -> float:
     """Appendix B's log score for each frame, squashed into (0, 1). It orders clips of equal verdict."""
     import torch
 
     beliefs = {
-        name: torch.tensor([_belief(*cell) for cell in row], dtype=torch.float64)
+        name: torch.tensor([_belief(cell.label, cell.probability) for cell in row], dtype=torch.float64)
         for name, row in cells.items()
     }
     score = float(grid.score(beliefs))
     for question in questions:
         yes = _belief(question.answer, question.probability)
         score += math.log(yes if question.expected else 1 - yes)
+    for finding in findings:
+        score += math.log(_belief({"satisfied": True, "not satisfied": False}.get(finding.outcome), None))
     return (1 + math.tanh(score / grid.frames / 2)) / 2
 
 
@@ -117,33 +174,48 @@ def _alone(grid: SpecGrid, number: int) -> SpecGrid:
     return SpecGrid(replace(grid.spec, requirements=grid.spec.requirements[number : number + 1]), grid.clock)
 
 
-def _lines(seen: Inspection, labels: Rows, unclear: Unclear) -> Iterator[Line]:
+def _doubt(alone: SpecGrid, labels: Rows) -> tuple[str, list[int]]:
+    """What the checker cannot tell, and the positions in doubt."""
+    name = max(alone.concepts, key=lambda name: labels[name].count(None))
+    own = [at for at, label in enumerate(labels[name]) if label is None]
+    start, end = (in_seconds(alone.clock.time(at)) for at in (own[0], own[-1]))
+    when = f"at {start}" if start == end else f"between {start} and {end}"
+    thing = f"“{called(name)}” is shown" if alone.spec.concept(name).sentence else f"{name} is there"
+    return f"the checker cannot tell whether {thing} {when}", own
+
+
+def _lines(
+    seen: Inspection, judged: Sequence[int], labels: Rows, shown: Rows, unclear: Treatment
+) -> Iterator[Line]:
     """Each line under the chosen treatment, with no tolerance."""
     grid, measured = seen.grid, 0
     # A satisfied optimistic verdict rests on one way to fill in the labels, which all lines share.
-    filled = (grid.completion(labels) if unclear == "optimistic" else None) or _filled(labels, False)
-    for number, verdict in enumerate(explain(grid, filled)):
-        holds, words, failing, alone = verdict.holds, verdict.words, verdict.failing, _alone(grid, number)
-        rows = zip(*(labels[name] for name in alone.spec.concepts), strict=True)
-        doubts = tuple(frame for frame, row in enumerate(rows) if None in row)
-        depends = bool(doubts) and alone.verdict(labels, "conservative") != alone.verdict(
-            labels, "optimistic"
-        )
-        if depends and unclear == "conservative" and holds:
-            holds, words, failing = False, "it cannot be confirmed", doubts
-        measured += not verdict.holds
-        frames = tuple(seen.steered[position] for position in failing)
+    kind = unclear != "absent" and (grid.completion(shown) or _as_sketched(grid, shown))
+    filled = kind or _filled(labels, False)
+    times = [
+        grid.clock.time(at) if index == seen.steered[at] else index / seen.clip.rate
+        for at, index in enumerate(judged)
+    ]
+    for number, verdict in enumerate(explain(grid, filled, times)):
+        alone, words, failing = _alone(grid, number), verdict.words, list(verdict.failing)
+        is_unclear = any(None in shown[name] for name in alone.concepts)
+        depends = is_unclear and alone.verdict(shown, "conservative") != alone.verdict(shown, "optimistic")
+        outcome: Outcome = "satisfied" if verdict.holds else "not satisfied"
+        if unclear in ("absent", "optimistic"):
+            words += " (this rests on unclear labels)" * depends
+        elif depends:
+            outcome, (words, failing) = "cannot tell", _doubt(alone, shown)
+        measured += (fails := outcome == "not satisfied")
         yield Line(
             line=verdict.requirement.line,
             source=verdict.requirement.source,
             beat=verdict.requirement.beat,
-            holds=holds,
-            words=f"{words} (this rests on unclear labels)" if depends else words,
-            failing=tuple(sorted({nearest(seen.clip.indices, frame) for frame in frames})),
+            outcome=outcome,
+            words=words,
             depends_on_unclear=depends,
-            failing_frames=frames,
-            failing_seconds=tuple(float(grid.clock.time(position)) for position in failing),
-            offsets=offsets(alone, filled) if not verdict.holds and measured <= _MAX_MEASURED else (),
+            failing_frames=tuple(judged[at] for at in failing),
+            failing_seconds=tuple(float(times[at]) for at in failing),
+            offsets=offsets(alone, filled) if fails and measured <= _MAX_MEASURED else (),
         )
 
 
@@ -151,18 +223,29 @@ def _forgiven(
     grid: SpecGrid,
     lines: list[Line],
     labels: Rows,
-    unclear: Unclear,
-    slack: Mapping[str, Fraction],
-    holds: bool,
-) -> tuple[Line, ...]:
+    shown: Rows,
+    unclear: Treatment,
+    slack: Slack,
+    whole: Outcome,
+) -> list[Line]:
     """Lets the lines hold that miss by no more than the slack."""
-    failed = [number for number, line in enumerate(lines) if not line.holds] if any(slack.values()) else []
-    near = [number for number in failed if holds or _holds(_alone(grid, number), labels, unclear, slack)]
-    if near == failed and not holds:  # each could be mended, but not all at once
-        return tuple(lines)
-    for number in near:
-        words = f"{lines[number].words}, which is within the tolerance"
-        lines[number] = replace(
-            lines[number], holds=True, words=words, failing=(), failing_frames=(), failing_seconds=()
-        )
-    return tuple(lines)
+    missed = [number for number, line in enumerate(lines) if not line.holds] if any(slack.values()) else []
+    outcomes = {
+        number: whole
+        if whole == "satisfied"
+        else _outcome(_alone(grid, number), labels, shown, unclear, slack)
+        for number in missed
+    }
+    if (
+        whole == "not satisfied" and whole not in outcomes.values()
+    ):  # each could be mended, but not all at once
+        return lines
+    for number, outcome in outcomes.items():
+        line = lines[number]
+        if outcome == "satisfied":
+            words = f"{line.words}, which is within the tolerance"
+            lines[number] = replace(line, outcome=outcome, words=words, failing_frames=(), failing_seconds=())
+        elif outcome != line.outcome == "not satisfied":
+            words, _ = _doubt(_alone(grid, number), labels)
+            lines[number] = replace(line, outcome=outcome, words=words, offsets=())
+    return lines

@@ -2,14 +2,18 @@
 
 import argparse
 import json
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
+from ..chain.whole import ChainedSpec
 from ..checker import vlm
 from ..checker.check import check
 from ..checker.picture import draw_report
 from ..checker.report import Report
+from ..checker.speech.listener import DEFAULT_SPEECH_MODEL
 from ..checker.steered import sample, steered
 from ..checker.verdict import TREATMENTS, require_tolerance
 from ..checker.video_qa.questions import parse_questions
@@ -26,6 +30,7 @@ from .outputs import add_overwrite_argument
 from .result import Result
 from .spec_file import add_prompt_file_argument, read_texts
 
+_USUAL_STEP = 80  # frames that each clip of a chain adds, unless it is told otherwise
 _MAX_BATCH = 8
 _MIN_BATCHED = 33  # frames in a clip; almost any length is a batch of shorter ones
 
@@ -51,7 +56,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"judge {SAMPLES} evenly spaced frames one by one, as the paper does",
     )
     parser.add_argument(
-        "--unclear", choices=TREATMENTS, default="absent", help="how unclear labels count (default: absent)"
+        "--unclear",
+        choices=TREATMENTS,
+        help="how unclear labels count (default: cannot-tell; absent with --paper)",
+    )
+    parser.add_argument(
+        "--speech-model",
+        metavar="ID",
+        help=f"a Whisper that checks the dialogue, such as {DEFAULT_SPEECH_MODEL}",
     )
     parser.add_argument("--report", metavar="FILE", help="write the JSON report here")
     parser.add_argument("--picture", metavar="FILE", help="write the picture here, as a PNG")
@@ -93,11 +105,23 @@ def _report(args: argparse.Namespace) -> Report:
     questions, injection = parse_questions("\n".join(args.question)), injection_from(args)
     # A profile belongs to one model, and `tsg profile` makes them for the paper's unless told otherwise.
     labeller = labeller_from(args, vlm.PAPER_MODEL if injection else vlm.DEFAULT_MODEL)
+    listener = None
+    if args.speech_model is not None:
+        from ..checker.speech.whisper import load_whisper
+
+        listener = load_whisper(args.speech_model, args.device)
     options = {"unclear": args.unclear, "tolerance": args.tolerance, "paper": args.paper}
     with frame_progress() as progress:
-        report = check(
-            clip, spec, labeller, questions=questions, injection=injection, progress=progress, **options
-        )
+        options |= {
+            "questions": questions,
+            "injection": injection,
+            "listener": listener,
+            "progress": progress,
+        }
+        report = check(clip, spec, labeller, **options)
+        chains = () if report.satisfied or args.paper else _as_chains(spec, footage)
+        reports = (check(clip, chain, labeller, **options) for chain in chains)
+        report = next((each for each in reports if each.satisfied), report)
     batch = _batch_warning(footage, model or DEFAULT_MODEL, args.length)
     return replace(report, warnings=(*report.warnings, *batch))
 
@@ -117,6 +141,22 @@ def _timed(spec: Spec, footage: Footage, model: VideoModel | None, length: int |
         else Fraction(footage.length - 1, max(made - 1, 1))
     )
     return replace(timed, fps=float(footage.rate / factor))
+
+
+def _as_chains(spec: Spec | TimedSpec, footage: Footage) -> Iterator[ChainedSpec]:
+    """A file does not say that it is a chain, where a sentence that starts on a join comes a frame later."""
+    timed = spec if isinstance(spec, TimedSpec) else TimedSpec(spec, footage.length, float(footage.rate))
+    clock, last = timed.clock(), timed.length - 1
+    starts = (
+        clock.edges(line.plain.interval)[0]
+        for line in timed.spec.requirements
+        if line.plain and line.sentence
+    )
+    frames = {start * clock.fps for start in starts if start}
+    for step in range(_MIN_BATCHED - 1, last) if frames and timed.length == footage.length else ():
+        if (last % step == 0 or step == _USUAL_STEP) and any(frame % step == 0 for frame in frames):
+            with suppress(TSGError):
+                yield ChainedSpec.of(timed, step + 1)
 
 
 def _batch_warning(footage: Footage, model: VideoModel, length: int | None) -> list[str]:

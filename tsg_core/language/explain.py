@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 from ..logic.formula import Always, And, Atom, Eventually, Formula, Hold, Interval, Or, Temporal, is_state
 from ..logic.grid import Labels
@@ -9,6 +10,7 @@ from ..logic.negation import literal
 from ..logic.runs import stretches
 from .plain import Plain, Requirement
 from .read_back import amount, called, change, describe, in_seconds, listed, presence, read_back, when
+from .source import shorten
 from .spec import SpecGrid
 
 _MAX_SIGHTINGS = 4
@@ -27,6 +29,7 @@ class LineVerdict:
 class _Clip:
     grid: SpecGrid
     labels: Labels
+    times: Sequence[Fraction]
 
     def holds(self, formula: Formula) -> bool:
         return self.grid.truth(formula, self.labels, range(1))[0]
@@ -40,7 +43,7 @@ class _Clip:
         return [frame for frame, truth in zip(frames, truths, strict=True) if truth == value]
 
     def at(self, frame: int) -> str:
-        return in_seconds(self.grid.clock.time(frame))
+        return in_seconds(self.times[frame])
 
     def wanted(self, formula: Formula) -> str:
         if found := literal(formula):
@@ -124,28 +127,33 @@ def _faults(clip: _Clip, formula: Formula) -> list[_Fault]:
 
 
 def _joined(faults: Sequence[_Fault]) -> _Fault:
-    return "; ".join(words for words, _ in faults), sorted(
-        {frame for _, frames in faults for frame in frames}
-    )
+    """The earliest fault in words, and the frames of them all."""
+    words, _ = min(faults, key=lambda fault: min(fault[1], default=0))
+    return words, sorted({frame for _, frames in faults for frame in frames})
 
 
 def _sightings(clip: _Clip, subject: Formula) -> str:
     runs = stretches(clip.where(subject, range(clip.grid.frames), True))
     spans = [f"from {clip.at(r[0])} to {clip.at(r[-1])}" if r[1:] else f"at {clip.at(r[0])}" for r in runs]
     spans[_MAX_SIGHTINGS:] = ["later"] * (len(spans) > _MAX_SIGHTINGS)
-    name = subject.name if isinstance(subject, Atom) else f"({describe(subject, nested=True)})"
+    name = called(subject.name) if isinstance(subject, Atom) else f"({describe(subject, nested=True)})"
     return f"{name} is seen {listed(spans)}" if spans else f"{name} is never seen"
 
 
 def _out_of_order(clip: _Clip, requirement: Requirement, plain: Plain) -> str:
     """What was asked and what was seen, which says more than the nested formula's part that failed."""
     seen = "; ".join(_sightings(clip, subject) for subject in dict.fromkeys(plain.subjects))
-    return f"this was required: {read_back(requirement, clip.grid.clock)} But {seen}"
+    wanted = (
+        "the beats were to come in their order"
+        if requirement.beat
+        else f"“{shorten(requirement.source)}” was required"
+    )
+    return f"{wanted}, but {seen}"
 
 
-def explain(grid: SpecGrid, labels: Labels) -> list[LineVerdict]:
-    """Unclear labels count as absent."""
-    clip = _Clip(grid, labels)
+def explain(grid: SpecGrid, labels: Labels, times: Sequence[Fraction] = ()) -> list[LineVerdict]:
+    """Unclear labels count as absent. `times` are the frames' own, if some are not the grid's."""
+    clip = _Clip(grid, labels, times or list(map(grid.clock.time, range(grid.frames))))
     verdicts = []
     for requirement in grid.spec.requirements:
         if clip.holds(requirement.formula):
@@ -158,7 +166,7 @@ def explain(grid: SpecGrid, labels: Labels) -> list[LineVerdict]:
                 stated if requirement.shape == "phases" and not only_the_order_fails else requirement.formula
             )
             words, frames = _joined(_faults(clip, at_fault))
-            if plain and (only_the_order_fails or plain.form.shape == "untimed" or plain.form.changes[1:]):
+            if plain and (plain.form.shape in ("phases", "choice", "untimed") or plain.form.changes[1:]):
                 words = _out_of_order(clip, requirement, plain)
             verdicts.append(LineVerdict(requirement, False, words, tuple(frames)))
     return verdicts

@@ -10,6 +10,7 @@ from ..logic.formula import (
     HALF_SECOND,
     WHOLE,
     And,
+    Atom,
     Bound,
     Constraint,
     Formula,
@@ -97,6 +98,12 @@ class Requirement(Constraint):
     @property
     def shape(self) -> Shape | None:
         return self.plain.form.shape if self.plain else None
+
+    @property
+    def sentence(self) -> str:
+        """Its words, if it is a timed sentence or a beat."""
+        subject = self.plain.subject if self.plain and self.shape == "sentence" else None
+        return subject.name if isinstance(subject, Atom) else ""
 
     @property
     def stated(self) -> Formula:

@@ -15,7 +15,8 @@ from ..logic.grid import Grid
 from .beats.reader import Prompt, read_prompt
 from .concepts import Concept
 from .diagnostics import Diagnostic, diagnose
-from .forms import ORDER
+from .dialogue import dialogue_in, is_only_speech, without_dialogue
+from .forms import ORDER, SOMETIME
 from .lexer import Token, tokenize
 from .limits import MAX_CHARACTERS, MAX_ERRORS
 from .lines import Reader, in_reading_order
@@ -101,18 +102,36 @@ class Spec:
             Diagnostic.at(source, source.of_prompt(at), text, "warning") for at, text in self.prompt.warnings
         ]
 
-    def for_checking(self) -> Spec:
+    def for_checking(self, by_sight: bool = False) -> Spec:
         """Beats with no times are steered in equal shares, and held only to their order."""
         if self.prompt.text and not self.prompt.beats:
             self.require_timing()
-        beats = [line for line in self.requirements if line.beat and line.plain]
-        if self.prompt.timing != "order" or not beats[1:]:
-            return self
-        subjects = [line.plain.subject for line in beats if line.plain]
-        plain = Plain(ORDER, tuple(subject for subject, _ in groupby(subjects)))
-        order = replace(beats[0], formula=plain.formula, plain=plain) if plain.subjects[1:] else None
-        rest = (line for line in self.requirements if not line.beat)
-        return replace(self, requirements=(*rest, order)) if order else self
+        spec = self._without_speech() if by_sight else self
+        beats = [line for line in spec.requirements if line.beat and line.plain]
+        subjects = tuple(
+            subject for subject, _ in groupby(line.plain.subject for line in beats if line.plain)
+        )
+        if self.prompt.timing != "order" or not beats:
+            return spec
+        plain = Plain(ORDER if subjects[1:] else SOMETIME, subjects)
+        rest = (line for line in spec.requirements if not line.beat)
+        return replace(spec, requirements=(*rest, replace(beats[0], formula=plain.formula, plain=plain)))
+
+    def _without_speech(self) -> Spec:
+        """Without the sentences that are only speech, and with no spoken words in the descriptions."""
+        spoken = {name: each for name, each in self.vocabulary.items() if each.sentence and dialogue_in(name)}
+        lines = [
+            line
+            for line in self.requirements
+            if not (line.sentence in spoken and is_only_speech(line.sentence))
+        ]
+        used = names_in(*(line.formula for line in lines))
+        vocabulary = {
+            name: replace(each, description=without_dialogue(each.description)) if name in spoken else each
+            for name, each in self.vocabulary.items()
+            if name in used or name not in spoken
+        }
+        return replace(self, requirements=tuple(lines), vocabulary=vocabulary)
 
     @cached_property
     def concepts(self) -> tuple[str, ...]:
@@ -154,7 +173,7 @@ class SpecGrid(Grid):
     def diagnostics(self) -> list[Diagnostic]:
         spec = self.spec
         found = diagnose(spec.source, spec.requirements, spec.vocabulary, self.clock, self.clash)
-        if spec.prompt.text and not spec.requirements:
+        if spec.prompt.text and not (spec.requirements or spec.prompt.beats or spec.tokens):
             start = spec.source.of_prompt(Span(0, 0))
             found.append(Diagnostic.at(spec.source, start, f"{_UNTIMED}. {_ADD_TIMING}", "warning"))
         return [*found, *spec.prompt_warnings()]

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..errors import TSGError
+from .sound import Audio
 
 SAMPLES = 21  # the paper's number
 MAX_SAMPLES = 257
@@ -35,6 +36,7 @@ class Footage:
     decode: Callable[[Sequence[int]], Iterator[Image.Image]]  # takes frame numbers in order
     name: str = ""
     doubt: str = ""  # about its timing, in words
+    sound: Audio | None = None
 
     def __post_init__(self) -> None:
         if self.length < 2:
@@ -168,13 +170,15 @@ def to_pixels(frame: Any) -> NDArray[np.uint8]:
     return (pixels.repeat(3, axis=2) if pixels.shape[2] == 1 else pixels).astype(np.uint8)
 
 
-def footage_of(frames: Sequence[Any] | Any, fps: float | Fraction, name: str = "") -> Footage:
+def footage_of(
+    frames: Sequence[Any] | Any, fps: float | Fraction, name: str = "", sound: Audio | None = None
+) -> Footage:
     """Frames that are already in memory: PIL images, or [frames, height, width, channels]."""
 
     def decode(indices: Sequence[int]) -> Iterator[Image.Image]:
         return (flatten(Image.fromarray(to_pixels(frames[index]))) for index in indices)
 
-    return Footage(len(frames), exact_rate(fps), decode, name)
+    return Footage(len(frames), exact_rate(fps), decode, name, sound=sound)
 
 
 def sample_frames(

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -12,6 +13,7 @@ from PIL import Image, ImageSequence
 from ..errors import require
 from .clip import MAX_SIDE
 from .hdr import HLG, PQ, tone_map
+from .sound import Samples, resampled, shifted
 from .timing import Timing, animation_timing, video_timing
 
 _CUT_SHORT = "it is cut short"
@@ -26,6 +28,8 @@ class Damaged(Exception):
 
 
 class AnimationDecoder:
+    has_sound = False
+
     def __init__(self, image: Image.Image) -> None:
         self._image = image
 
@@ -79,6 +83,7 @@ class VideoDecoder:
         self._file = file
         self._stamps: list[int] = earlier._stamps if earlier else []  # empty for formats without timestamps
         self._keys: list[int] = earlier._keys if earlier else []
+        self.has_sound = False  # known once it has been scanned
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[tuple[Any, Any]]:
@@ -93,6 +98,7 @@ class VideoDecoder:
 
     def timing(self, likely: Fraction | None) -> Timing:
         with self._open() as (container, stream):
+            self.has_sound = bool(container.streams.audio)
             stamps, last = self._scan(container, stream)
             rate, tick = stream.guessed_rate or stream.average_rate, Fraction(stream.time_base)
             # AVI and raw streams number their packets in decoding order, or not at all.
@@ -132,6 +138,14 @@ class VideoDecoder:
                 if frame is None or frame.is_corrupt:
                     raise Damaged(f"{_CUT_SHORT} or damaged at frame {index}")
                 yield _as_shown(frame, stream)
+
+    def sound(self) -> Iterator[Samples]:
+        """In step with the picture, although either stream may start first."""
+        with self._open() as (container, stream):
+            frames = container.decode(container.streams.best("audio"))
+            if (first := next(frames, None)) is not None:
+                delay = (first.time or 0) - float((stream.start_time or 0) * stream.time_base)
+                yield from shifted(resampled(itertools.chain([first], frames)), delay)
 
     def _decode(self, container: Any, stream: Any) -> Iterator[Any]:
         codec = stream.codec_context

@@ -14,8 +14,9 @@ from PIL import Image
 from ..errors import TSGError
 from ..logic.runs import runs_of
 from .clip import SAMPLES, Clip, Footage, exact_rate, flatten
-from .decoders import Damaged, Decoder, open_decoder
+from .decoders import Damaged, Decoder, VideoDecoder, open_decoder
 from .sequence import numbered_pictures
+from .sound import Samples, shifted
 from .timing import Timing
 
 Source = str | Path | BinaryIO
@@ -68,7 +69,13 @@ def open_footage(
             for image, count in zip(reader.frames(list(repeats)), repeats.values(), strict=True):
                 yield from itertools.repeat(flatten(image), count)
 
-    return Footage(max(stop - first, 0), given or timing.rate, decode, name, "" if given else timing.doubt)
+    def sound() -> Iterator[Samples]:
+        with _decoding(source, name, decoder) as reader:
+            assert isinstance(reader, VideoDecoder)
+            yield from shifted(reader.sound(), -float(first / timing.rate))
+
+    doubt, heard = "" if given else timing.doubt, sound if decoder.has_sound else None
+    return Footage(max(stop - first, 0), given or timing.rate, decode, name, doubt, heard)
 
 
 def _frame_from(seconds: float, timing: Timing) -> int:

@@ -21,10 +21,10 @@ def ranges(numbers: Iterable[int]) -> str:
     return ", ".join(_span(run[0], run[-1]) for run in stretches(numbers))
 
 
-def _wish(window: Window) -> str:
+def _wish(grid: SpecGrid, window: Window) -> str:
     state = "present" if window.present else "absent"
     option = "" if window.branch is None else f" in option {window.branch + 1}"
-    return f"{state}{_KINDS[window.kind]} {_span(window.first, window.last)}{option}"
+    return f"{state}{_KINDS[window.kind]} {_seconds(grid, window.first, window.last)}{option}"
 
 
 def _count(number: int, noun: str) -> str:
@@ -35,11 +35,11 @@ def summarise(grid: SpecGrid, binding: Binding, steps: int, layers: int) -> str:
     found = sorted(grid.windows(), key=lambda window: (window.first, window.branch or 0))
     parts = []
     for concept in grid.concepts:
-        wishes = list(dict.fromkeys(_wish(window) for window in found if window.concept == concept))
+        wishes = list(dict.fromkeys(_wish(grid, window) for window in found if window.concept == concept))
         if len(wishes) > _MOST_WINDOWS:
             wishes[_MOST_WINDOWS:] = [f"and {len(wishes) - _MOST_WINDOWS} more"]
-        parts.append(f"{binding.describe(concept)} ({', '.join(wishes) or 'no fixed frames'})")
-    return "; ".join([*parts, f"latent frames {_span(0, grid.frames - 1)}", _totals(steps, layers)])
+        parts.append(f"{binding.describe(concept)} ({', '.join(wishes) or 'no fixed time'})")
+    return "; ".join([*parts, _totals(steps, layers)])
 
 
 def _totals(steps: int, layers: int) -> str:

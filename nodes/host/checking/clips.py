@@ -11,6 +11,7 @@ from PIL import Image
 from ....tsg_core.errors import TSGError
 from ....tsg_core.media.clip import Footage, footage_of
 from ....tsg_core.media.read import open_footage
+from ....tsg_core.media.sound import Audio, sound_of
 
 
 def clip_inputs() -> list[io.Input]:
@@ -30,7 +31,22 @@ def input_footage(video: Any, images: Any, fps: float, likely_fps: float) -> Foo
     if isinstance(video, InputImpl.VideoFromFile) and (trim := _trim(video)):
         return open_footage(video.get_stream_source(), fps=fps or None, likely_fps=likely_fps, trim=trim)
     parts = video.get_components()
-    return footage_of(parts.images, fps or parts.frame_rate)
+    return footage_of(
+        parts.images, fps or parts.frame_rate, sound=as_sound(parts.audio) if parts.audio else None
+    )
+
+
+def audio_of_each(audio: Any, clips: int) -> list[dict[str, Any]]:
+    """An AUDIO for each clip of a batch. One sound may serve them all."""
+    waveform, rate = audio["waveform"], audio["sample_rate"]
+    if len(waveform) not in (1, clips):
+        raise TSGError(f"There are {len(waveform)} sounds for {clips} clips. Connect the clips' own audio.")
+    return [{"waveform": waveform[at % len(waveform)][None], "sample_rate": rate} for at in range(clips)]
+
+
+def as_sound(audio: Any) -> Audio:
+    (own,) = audio_of_each(audio, 1)
+    return sound_of(own["waveform"][0], int(own["sample_rate"]))
 
 
 def _trim(video: Any) -> tuple[float, float] | None:

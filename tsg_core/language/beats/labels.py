@@ -8,13 +8,15 @@ from ...logic.formula import Span
 from ..words import LABELS
 
 # With a time beside it, any word is a label. Without one, only these tell a shot from `Image 2`.
-_OTHER_SHOTS = """
-    sequence plan plano scène séquence escena toma cena tomada inquadratura scena szene einstellung
-    schnitt aufnahme ujęcie scéna záběr jelenet kohtaus scen sahne çekim adegan cảnh σκηνή сцена кадр
-    план эпизод مشهد المشهد لقطة اللقطة صحنه סצנה दृश्य ฉาก ช็อต
-    镜头 鏡頭 场景 場景 分镜 分鏡 片段 画面 畫面 幕 段 镜 场 シーン カット ショット 場面 장면 샷 컷 씬
+_CUTS = """
+    shot cut plan plano toma tomada inquadratura einstellung schnitt aufnahme ujęcie záběr çekim кадр план
+    لقطة اللقطة ช็อต 镜头 鏡頭 分镜 分鏡 镜 カット ショット 샷 컷
 """
-_SHOTS = LABELS.union(_OTHER_SHOTS.split())
+_SCENES = """
+    sequence scène séquence escena cena scena szene scéna jelenet kohtaus scen sahne adegan cảnh σκηνή сцена
+    эпизод مشهد المشهد صحنه סצנה दृश्य ฉาก 场景 場景 片段 画面 畫面 幕 段 场 シーン 場面 장면 씬
+"""
+_SHOTS = LABELS.union(_CUTS.split(), _SCENES.split())
 _NO_SHOTS = """
     audio character element figure image img layer option person photo picture prompt ref reference rule
     speaker style subject variation version video voice 角色 人物 图 图片 参考图 主体
@@ -73,6 +75,11 @@ class Label(NamedTuple):
     @property
     def is_shot(self) -> bool:
         return self.word in _SHOTS
+
+    @property
+    def is_cut(self) -> bool:
+        """A new shot starts with a cut. A new scene or step need not."""
+        return self.word in _CUTS.split()
 
     @property
     def may_be_shot(self) -> bool:

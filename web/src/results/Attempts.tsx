@@ -29,6 +29,7 @@ export function Attempts({ clips, kept, budget, live }: Clips & { live: boolean 
             type="button"
             class="tsg-attempt"
             data-holds={clip.satisfied}
+            data-outcome={clip.outcome}
             aria-pressed={clip === chosen}
             onClick={() => choose(keyOf(clip, place))}
           >
@@ -37,7 +38,7 @@ export function Attempts({ clips, kept, budget, live }: Clips & { live: boolean 
               <b>{nameOf(clip, place)}</b>{" "}
               <em>{clip.dropped ? "Dropped at the early check" : clip.headline}</em>{" "}
               {place === kept && <mark>kept</mark>}
-              <small>{clip.findings.find(([holds]) => !holds)?.[1]}</small>
+              <small>{clip.findings.find(([outcome]) => outcome !== "satisfied")?.[1]}</small>
             </span>
           </button>
         ))}

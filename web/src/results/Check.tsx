@@ -4,6 +4,11 @@ import { fails, pictureOf, timeOf } from "./frames";
 import type { CheckedClip, Window } from "./protocol";
 
 const TICKS = 5;
+const LOOKS = {
+  "not satisfied": { rank: 0, kind: "fails", mark: "✕" },
+  "cannot tell": { rank: 1, kind: "warning", mark: "?" },
+  satisfied: { rank: 2, kind: "holds", mark: "✓" },
+};
 
 function wish({ present, kind, branch }: Window): string {
   const side = branch === null ? "" : branch === 0 ? "either " : "or ";
@@ -16,7 +21,7 @@ function Lane({ clip, name, place }: { clip: CheckedClip; name: string; place: n
   const blamed = Object.entries(clip.blamed ?? {}).find(([concept]) => concept === name)?.[1] ?? [];
   return (
     <div class={`tsg-check-lane ${hueClass(place, name)}`}>
-      <b>{name}</b>
+      <b title={name}>{name}</b>
       <span class="tsg-caption">required</span>
       <div class="tsg-cells tsg-required">
         {windows.map((window, index) => (
@@ -68,16 +73,16 @@ function Times({ clip }: { clip: CheckedClip }) {
 
 /** One clip's verdict: why, what was required over what was seen, and the frames. */
 export function Check({ clip, name }: { clip: CheckedClip; name?: string }) {
-  const findings = [...clip.findings].sort(([a], [b]) => Number(a) - Number(b));
+  const findings = [...clip.findings].sort(([a], [b]) => LOOKS[a].rank - LOOKS[b].rank);
   return (
     <section class="tsg-check" style={{ "--frames": clip.times.length }}>
-      <h3 data-holds={clip.satisfied}>
+      <h3 data-holds={clip.satisfied} data-outcome={clip.outcome}>
         {name && `${name}: `}
         {clip.headline}
       </h3>
-      {findings.map(([holds, words]) => (
-        <p key={words} class="tsg-message" data-kind={holds ? "holds" : "fails"}>
-          <i aria-hidden="true">{holds ? "✓" : "✕"}</i>
+      {findings.map(([outcome, words]) => (
+        <p key={words} class="tsg-message" data-kind={LOOKS[outcome].kind}>
+          <i aria-hidden="true">{LOOKS[outcome].mark}</i>
           <span>{words}</span>
         </p>
       ))}

@@ -11,11 +11,14 @@ export interface Window {
   branch: number | null;
 }
 
+export type Outcome = "satisfied" | "not satisfied" | "cannot tell";
+
 /** A checker's report, with its words and its frames. */
 export interface CheckedClip {
   satisfied: boolean;
   headline: string;
-  findings: [holds: boolean, words: string][];
+  outcome: Outcome;
+  findings: [outcome: Outcome, words: string][];
   cautions: string[];
   lines: { line: number; source: string; failing: number[] }[];
   labeller: string;

@@ -1,0 +1,1 @@
+"""Checks that each beat's spoken words are heard in its span."""
