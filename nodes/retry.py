@@ -305,6 +305,8 @@ class Retry(_Keeper):
             wanted = not (loop.look and loop.look.dropped)
         else:
             graph = SeededGraph(cls.hidden.dynprompt, cls.hidden.unique_id)
+            if "speech_model" in inputs and "audio" not in inputs:
+                raise TSGError("The speech model has nothing to hear, so no seed could pass. Connect audio.")
             if early_check:
                 graph.require_watchable()
             wanted = not early_check or graph.takes_lists or graph.has_other_readers

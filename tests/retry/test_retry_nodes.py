@@ -229,3 +229,23 @@ def test_questions_join_the_verdict(comfy_server, last):
     graph["rule"] = node("TSGLoadVLM", model="retry_questions", other_model="", device="default")
     (report,) = comfy_server.run(graph).outputs["last"]["tsg_report"]
     assert not report["satisfied"] and len(report["questions"]) == 2
+
+
+def with_dialogue():
+    graph = graph_with(checked='0-3s: a red light shines as someone says "Hello"', speech_model=["ears", 0])
+    graph["2"]["inputs"]["text"], graph["3"]["inputs"]["prompt"] = "red throughout", "a red light"
+    return graph | {"ears": node("LevelListener"), "sound": node("SeededSound", seed=["seed", 0])}
+
+
+def test_retry_goes_on_until_the_speech_is_heard_and_hands_back_that_sound(comfy_server):
+    graph = with_dialogue() | {"level": node("LevelOfSound", audio=["last", 7])}
+    graph["last"]["inputs"]["audio"] = ["sound", 0]
+    job = comfy_server.run(graph | {"shown": node("PreviewAny", source=["level", 0])})
+    kept = result(job)["seed"]
+    assert [attempt["report"]["satisfied"] for attempt in result(job)["attempts"]][::-1][:2] == [True, False]
+    assert (kept, job.outputs["shown"]["text"]) == (2, ["2"])
+
+
+def test_a_speech_model_with_no_audio_is_refused_before_sampling(comfy_server):
+    with pytest.raises(JobFailed, match="nothing to hear"):
+        comfy_server.run(with_dialogue())

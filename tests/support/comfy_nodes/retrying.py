@@ -5,6 +5,7 @@ import logging
 
 import comfy.model_management
 import numpy as np
+import torch
 
 
 class ListOf:
@@ -66,4 +67,51 @@ class ColourVLM:
         return [[0.9, 0.1] if any(colour in text for colour in shown) else [0.1, 0.9] for text in questions]
 
 
-NODE_CLASS_MAPPINGS = {node.__name__: node for node in (ListOf, LoggedPasses, ColourVLM)}
+class SeededSound:
+    """Three seconds of a level that tells the seed: a tenth for each."""
+
+    RETURN_TYPES = ("AUDIO",)
+    FUNCTION = "run"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"seed": ("INT", {})}}
+
+    def run(self, seed):
+        return ({"waveform": torch.full((1, 2, 48_000), seed / 10), "sample_rate": 16_000},)
+
+
+class LevelOfSound:
+    RETURN_TYPES = ("INT",)
+    FUNCTION = "run"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"audio": ("AUDIO",)}}
+
+    def run(self, audio):
+        return (round(10 * float(audio["waveform"].mean())),)
+
+
+class LevelListener:
+    """It hears "Hello" in a SeededSound of seed 2 or more."""
+
+    RETURN_TYPES = ("TSG_SPEECH_MODEL",)
+    FUNCTION = "run"
+    name = "levels"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {}}
+
+    def run(self):
+        return (self,)
+
+    def words(self, samples, language=""):
+        return [(" Hello", 1.0, 1.5)] if samples.mean() > 0.15 else []
+
+
+NODE_CLASS_MAPPINGS = {
+    node.__name__: node
+    for node in (ListOf, LoggedPasses, ColourVLM, SeededSound, LevelOfSound, LevelListener)
+}
