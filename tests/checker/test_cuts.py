@@ -67,6 +67,10 @@ def test_a_cut_that_nobody_asked_for_is_reported():
     report = checked(cut_at(56), "0-2s: a\n2-5s: b")
     assert (report.satisfied, report.cuts) == (True, (3.5,))
     assert report.warnings == ("The clip cuts at 3.5 s, where no new shot was asked for.",)
+    assert checked(cut_at(32), "0-2s: a\n2-5s: b").warnings
+    for text, warns in (("a throughout", True), ("a then b", False)):
+        labels = LABELS if "b" in text else FileLabeller("a: " + "1" * 21)
+        assert bool(check(footage_of(cut_at(32), 16), Spec.parse(text), labels).warnings) == warns
 
 
 @pytest.mark.parametrize(
@@ -83,7 +87,7 @@ def test_a_cut_that_nobody_asked_for_is_reported():
     ],
 )
 def test_which_beats_ask_for_a_cut(prompt, needed):
-    assert [shot.needs_cut for shot in new_shots(Spec.parse("", prompt), Clock.of(21, 5))] == [needed]
+    assert any(shot.needs_cut for shot in new_shots(Spec.parse("", prompt), Clock.of(21, 5))) == needed
 
 
 def test_shots_with_no_times_need_their_cuts_anywhere():

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from ..language.dialogue import is_only_speech
-from ..language.shots import new_shots
+from ..language.dialogue import dialogue_in, is_only_speech
 from ..language.spec import Spec
 from ..models import TimedSpec
-from .cuts import find_jumps, judge_cuts
+from .cuts import find_jumps, judge_cuts, unchecked_cuts
 from .findings import Finding
 from .inspection import Inspection
 from .speech.listener import Listener, Word
@@ -18,6 +17,7 @@ class Beyond:
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     cuts: tuple[float, ...] | None = None
+    spare_cuts: list[float] = field(default_factory=list)  # those that start no shot
     heard: tuple[Word, ...] | None = None
     unchecked: bool = False  # there is dialogue, and nothing listened to it
 
@@ -34,21 +34,12 @@ def beyond_the_picture(
 def _add_cuts(found: Beyond, seen: Inspection, spec: Spec, tolerance: float) -> None:
     clock = seen.grid.clock
     if seen.thumbnails is None:
-        for shot in (shot for shot in new_shots(spec, clock) if shot.needs_cut):
-            words, wanted = "The cut was not checked, which takes every frame.", (shot.earliest, shot.latest)
-            line = shot.line
-            found.findings.append(
-                Finding(
-                    "cut", line.line, line.beat, "cannot tell", words, (float(wanted[0]), float(wanted[1]))
-                )
-            )
+        found.findings += unchecked_cuts(spec, clock)
         return
     jumps = find_jumps(seen.thumbnails, seen.clip.rate)
     found.cuts = tuple(jump.seconds for jump in jumps if jump.is_cut)
-    findings, warnings = judge_cuts(spec, clock, jumps, tolerance)
+    findings, found.spare_cuts = judge_cuts(spec, clock, jumps, tolerance)
     found.findings += findings
-    # A line such as `day then night` leaves open how one gives way to the other.
-    found.warnings += warnings if all(line.sentence for line in spec.requirements) or findings else []
 
 
 def _add_speech(
@@ -56,6 +47,10 @@ def _add_speech(
 ) -> None:
     clip, due = seen.clip, lines_due(spec, seen.grid.clock)
     if not due:
+        # One clip's part of a chain has lost its lines' words and times.
+        if any(each.sentence and dialogue_in(name) for name, each in spec.vocabulary.items()):
+            found.unchecked = True
+            found.warnings.append("The spoken words were not checked. Check them in the joined video.")
         return
     sound = clip.footage and clip.footage.sound
     if listener and sound:

@@ -13,6 +13,7 @@ from ..models.timed import TimedSpec
 from .actions import vlm_of
 from .beyond import Beyond, beyond_the_picture
 from .brief import brief_failure
+from .cuts import unasked
 from .inspection import Inspection
 from .labels import Labeller, Progress
 from .report import CANNOT_TELL, Answer, Report, Treatment
@@ -59,7 +60,8 @@ def check(
         report = judge(
             seen, unclear=unclear, questions=answers, tolerance=tolerance, findings=beyond.findings
         )
-        warnings = (*report.warnings, *beyond.warnings, *cautions)
+        cuts = unasked(beyond.spare_cuts, report.grid, report.judged)
+        warnings = (*report.warnings, *beyond.warnings, *cuts, *cautions)
         report = replace(report, heard=beyond.heard, cuts=beyond.cuts, words_unchecked=beyond.unchecked)
         return _with_clip_to_redo(replace(report, warnings=warnings), spec)
 

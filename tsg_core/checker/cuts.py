@@ -8,9 +8,11 @@ import numpy as np
 
 from ..language.read_back import in_seconds
 from ..language.shots import new_shots
-from ..language.spec import Spec
+from ..language.spec import Spec, SpecGrid
 from ..logic.clock import Clock
+from ..logic.runs import runs_of
 from .changes import Thumbnails, difference
+from .evidence import Rows
 from .findings import Finding, Outcome
 
 SLACK = 0.3  # seconds
@@ -69,8 +71,8 @@ def find_jumps(small: Thumbnails, rate: Fraction) -> list[Jump]:
 
 def judge_cuts(
     spec: Spec, clock: Clock, jumps: Sequence[Jump], tolerance: float
-) -> tuple[list[Finding], list[str]]:
-    """A finding for each new shot, and a warning of the cuts that are left over. A cut serves one shot."""
+) -> tuple[list[Finding], list[float]]:
+    """A finding for each new shot, and the cuts that are left over. A cut serves one shot."""
     left, findings = list(jumps), []
     for shot in new_shots(spec, clock):
         start, end = float(shot.earliest), float(shot.latest)
@@ -90,9 +92,7 @@ def judge_cuts(
                 Finding("cut", shot.line.line, shot.line.beat, outcome, words, (start, end), found)
             )
     cited = {finding.found[0] for finding in findings if finding.found}
-    return findings, list(
-        _unasked([jump.seconds for jump in left if jump.is_cut and jump.seconds not in cited])
-    )
+    return findings, [jump.seconds for jump in left if jump.is_cut and jump.seconds not in cited]
 
 
 def _in_words(jump: Jump | None, is_near: bool, start: float, end: float) -> tuple[Outcome, str]:
@@ -110,7 +110,17 @@ def _in_words(jump: Jump | None, is_near: bool, start: float, end: float) -> tup
     return "not satisfied", f"The nearest cut is at {at}, {in_seconds(off)} {way}."
 
 
-def _unasked(cuts: Sequence[float]) -> Iterator[str]:
-    if cuts:
+def unchecked_cuts(spec: Spec, clock: Clock) -> Iterator[Finding]:
+    words = "The cut was not checked, which takes every frame."
+    for shot in (shot for shot in new_shots(spec, clock) if shot.needs_cut):
+        wanted = float(shot.earliest), float(shot.latest)
+        yield Finding("cut", shot.line.line, shot.line.beat, "cannot tell", words, wanted)
+
+
+def unasked(left: Sequence[float], grid: SpecGrid, labels: Rows) -> Iterator[str]:
+    """A warning of these cuts. A line such as `day then night` leaves open how one gives way to the other."""
+    rows = (row for name, row in labels.items() if not grid.spec.concept(name).beats)
+    changes = [grid.clock.time(run.start) for row in rows for _, run in runs_of(row) if run.start]
+    if cuts := [cut for cut in left if all(abs(cut - time) > SLACK + grid.clock.time(1) for time in changes)]:
         times = ", ".join(map(in_seconds, cuts[:_MAX_LISTED])) + ", …" * (len(cuts) > _MAX_LISTED)
         yield f"The clip cuts at {times}, where no new shot was asked for."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from ..logic.clock import Clock
+from ..logic.formula import Span
 from .beats.labels import LABEL, Label
 from .beats.reader import plain
 from .plain import Requirement
@@ -35,22 +36,27 @@ class Shot:
     needs_cut: bool  # if not, a cut may be there or not: a scene can change by a dissolve
 
 
+def _labels(spec: Spec, line: Requirement) -> list[Label]:
+    head = spec.prompt.beats[line.beat - 1].marker.head if line.beat else Span(0, 0)
+    return [Label.of(found) for found in _LABEL.finditer(plain(spec.prompt.text[slice(*head)]))]
+
+
 def new_shots(spec: Spec, clock: Clock) -> Iterator[Shot]:
-    """One for each beat or timed sentence but those that start the clip."""
+    """The beats and timed sentences that start a shot or a scene, after the first."""
     lines = [
-        (line, clock.edges(line.plain.interval)) for line in spec.requirements if line.plain and line.sentence
+        (each, clock.edges(each.plain.interval)) for each in spec.requirements if each.plain and each.sentence
     ]
-    is_one_take = _ONE_TAKE.search(spec.prompt.text)
     for line, (start, _) in lines:
-        words = plain(line.sentence)
-        head = (
-            plain(spec.source[line.plain.interval.span])
-            if line.beat and line.plain and line.plain.interval.span
-            else ""
+        words, labels = (
+            plain(line.sentence),
+            [] if _ONE_TAKE.search(spec.prompt.text) else _labels(spec, line),
         )
-        is_labelled = any(Label.of(found).is_cut for found in _LABEL.finditer(head)) and not is_one_take
-        is_soft = _NO_CUT.search(words[:_OPENING])
-        needs_cut = bool(_CUTS.match(words) or is_labelled) and not is_soft
+        says_cut = bool(_CUTS.match(words))
+        if not (says_cut or any(label.is_shot for label in labels)):
+            continue
+        needs_cut = (says_cut or any(label.is_cut for label in labels)) and not _NO_CUT.search(
+            words[:_OPENING]
+        )
         if line.beat > 1 and spec.prompt.timing == "order":
             yield Shot(line, Fraction(0), clock.seconds, needs_cut)
         elif 0 < start < clock.seconds:
