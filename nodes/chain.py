@@ -1,15 +1,21 @@
 """The nodes that give a chain of clips one timeline."""
 
+from typing import Any
+
 import torch
 from comfy_api.latest import io
+from comfy_execution.graph_utils import is_link
 from torch import Tensor
 
 from ..tsg_core.chain import ChainedSpec
 from ..tsg_core.chain.links import MAX_CLIPS
+from ..tsg_core.chain.sound import joined_sound
 from ..tsg_core.chain.wording import describe_chain, describe_part
 from ..tsg_core.errors import TSGError
 from ..tsg_core.models import TimedSpec
+from .host.jobs import Graph
 from .host.notices import tell
+from .host.retry.rerun import unavailable
 from .spec import SpecSocket
 
 _FROM_SPLIT = "From TSG Split into Clips."
@@ -19,6 +25,20 @@ def _chained(spec: TimedSpec) -> ChainedSpec:
     if not isinstance(spec, ChainedSpec):
         raise TSGError("This spec does not know the clips. Connect the spec output of TSG Split into Clips.")
     return spec
+
+
+def _require_all_clips(chain: ChainedSpec, graph: Graph, node_id: str) -> None:
+    """A graph that joins other clips than the length takes would end short, or fail after sampling."""
+    spec = graph.get(node_id, {}).get("inputs", {}).get("spec")
+    own = [node for node in graph.values() if spec and node.get("inputs", {}).get("spec") == spec]
+    numbers = [node["inputs"].get("clip") for node in own if node["class_type"] == "TSGChainClip"]
+    joins = any(node["class_type"] == "TSGJoinClips" for node in own)
+    if joins and not any(map(is_link, numbers)) and (wired := max(numbers)) != len(chain.parts):
+        whole = chain.links[0].length + (wired - 1) * (chain.links[0].length - chain.overlap)
+        raise TSGError(
+            f"{chain.length} frames take {len(chain.parts)} clips, and this graph makes {wired}. Add or "
+            f"remove clips, or set Temporal Spec's length to {whole}."
+        )
 
 
 class Chain(io.ComfyNode):  # type: ignore[misc]
@@ -84,11 +104,14 @@ class ChainClip(io.ComfyNode):  # type: ignore[misc]
                     "start_image", tooltip="The last frames of previous, as many as the overlap."
                 ),
             ],
+            hidden=[io.Hidden.prompt, io.Hidden.unique_id],
         )
 
     @classmethod
     def execute(cls, spec: TimedSpec, clip: int, previous: Tensor | None = None) -> io.NodeOutput:
         chain = _chained(spec)
+        if cls.hidden.prompt:
+            _require_all_clips(chain, cls.hidden.prompt, cls.hidden.unique_id)
         part = chain.part(clip)
         start = None
         if previous is not None and chain.overlap:
@@ -117,12 +140,19 @@ class JoinClips(io.ComfyNode):  # type: ignore[misc]
                 SpecSocket.Input("spec", tooltip=_FROM_SPLIT),
                 io.Image.Input("previous", tooltip="The first clip, or the video so far."),
                 io.Image.Input("images", tooltip="The next clip."),
+                io.Audio.Input("previous_audio", optional=True, tooltip="The sound of previous."),
+                io.Audio.Input("audio", optional=True, tooltip="The next clip's sound."),
             ],
-            outputs=[io.Image.Output("images", tooltip="The video so far.")],
+            outputs=[
+                io.Image.Output("images", tooltip="The video so far."),
+                io.Audio.Output("audio", tooltip="Its sound."),
+            ],
         )
 
     @classmethod
-    def execute(cls, spec: TimedSpec, previous: Tensor, images: Tensor) -> io.NodeOutput:
+    def execute(
+        cls, spec: TimedSpec, previous: Tensor, images: Tensor, previous_audio: Any = None, audio: Any = None
+    ) -> io.NodeOutput:
         chain = _chained(spec)
         number = chain.next_clip(len(previous), len(images))
         if previous.shape[1:] != images.shape[1:]:
@@ -132,7 +162,19 @@ class JoinClips(io.ComfyNode):  # type: ignore[misc]
             )
         added = images[chain.overlap :][: chain.length - len(previous)]
         tell(None, f"Clips 1 to {number} of {len(chain.parts)} are joined.")
-        return io.NodeOutput(torch.cat([previous, added.to(previous)]))
+        sound = unavailable("Connect both previous_audio and audio to TSG Join Clips.")
+        if previous_audio and audio:
+            if (rate := audio["sample_rate"]) != previous_audio["sample_rate"] or audio["waveform"].shape[
+                :2
+            ] != previous_audio["waveform"].shape[:2]:
+                raise TSGError(
+                    f"Clip {number}'s sound has another rate or other channels. Give all clips one kind."
+                )
+            frames = len(previous) - chain.overlap, len(previous), len(previous) + len(added)
+            start, join, end = (round(frame * rate / chain.fps) for frame in frames)
+            waveform = joined_sound(previous_audio["waveform"], audio["waveform"], start, join, end, rate)
+            sound = {"waveform": waveform, "sample_rate": rate}
+        return io.NodeOutput(torch.cat([previous, added.to(previous)]), sound)
 
 
 NODES = [Chain, ChainClip, JoinClips]

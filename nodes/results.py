@@ -23,7 +23,10 @@ def _described(job: jobs.Job | None) -> dict[str, Any] | None:
         if (drawn := {key: output[key] for key in _DRAWN if key in output})
     }
     graph = {
-        key: {"class_type": node.get("class_type"), "inputs": node.get("inputs", {})}
+        key: {
+            "class_type": node.get("class_type"),
+            "inputs": node.get("_meta", {}).get(jobs.AS_WIRED, node.get("inputs", {})),
+        }
         for key, node in job.graph.items()
     }
     return {"id": job.id, "graph": graph, "notices": list(notices_of(job)), "outputs": outputs}

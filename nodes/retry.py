@@ -10,7 +10,17 @@ from torch import Tensor
 from ..tsg_core.checker.labels import Labeller
 from ..tsg_core.checker.picture import draw_report
 from ..tsg_core.checker.report import CANNOT_TELL, Treatment
-from ..tsg_core.checker.retry import EARLY, SEEDS, Attempt, Judge, Search, attempts_to_dict, best, place_of
+from ..tsg_core.checker.retry import (
+    EARLY,
+    SEEDS,
+    Attempt,
+    Judge,
+    Search,
+    attempts_to_dict,
+    best,
+    next_seed,
+    place_of,
+)
 from ..tsg_core.checker.speech.listener import Listener
 from ..tsg_core.checker.video_qa.profile import Profile
 from ..tsg_core.checker.video_qa.questions import parse_questions
@@ -34,8 +44,8 @@ from .host.progress import progress_bar
 from .host.retry.early import EarlyLook
 from .host.retry.rerun import STEP, SeededGraph, unavailable
 from .host.retry.saving import Metadata, Spare, adopt_again
-from .host.retry.seeds import RETRY, sampler_seed
-from .host.retry.wiring import follow_kept_clips
+from .host.retry.seeds import PICK_BEST, RETRY, sampler_seed
+from .host.retry.wiring import follow_kept_clips, mixed_takes
 from .video_question import injection_of
 
 _HIDDEN = [io.Hidden.unique_id, io.Hidden.dynprompt, io.Hidden.extra_pnginfo]
@@ -105,7 +115,7 @@ class PickBest(_Keeper):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return io.Schema(
-            node_id="TSGPickBest",
+            node_id=PICK_BEST,
             display_name="TSG Pick Best",
             category="TSG",
             description="Checks every clip of a batch and keeps the one that fits the spec best.",
@@ -228,7 +238,7 @@ class _Loop:
         verdict = "dropped at the early check" if latest.dropped else latest.report.headline
         log(f"Attempt {search.seeds} of {search.budget}, seed {seed}: {verdict}")
         show_attempts(None, search.attempts, budget=search.budget)
-        self.seed = (seed + 1) % SEEDS
+        self.seed = next_seed(seed)
         work_remains = not search.done or any(attempt.report.finish for attempt in search.attempts)
         if work_remains and (leader := search.leader) and not leader.report.satisfied:
             _keep_safe(self.spare, leader, self._key)
@@ -305,6 +315,11 @@ class Retry(_Keeper):
             wanted = not (loop.look and loop.look.dropped)
         else:
             graph = SeededGraph(cls.hidden.dynprompt, cls.hidden.unique_id)
+            if mixed := mixed_takes(cls.hidden.dynprompt.get_original_prompt(), cls.hidden.unique_id):
+                raise TSGError(
+                    f"{mixed[0]} would join the take that is kept to a part of the first seed's take. "
+                    "Feed it only from this node's images, audio and latent."
+                )
             if "speech_model" in inputs and "audio" not in inputs:
                 raise TSGError("The speech model has nothing to hear, so no seed could pass. Connect audio.")
             if early_check:

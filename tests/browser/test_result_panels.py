@@ -8,6 +8,8 @@ from support.browser_graph import Graph, expect_readable
 from support.browser_spec import SpecNode, expect, spec_graph
 from support.result_graphs import checked, retried
 
+from tsg_core.checker.retry import next_seed
+
 pytestmark = [
     pytest.mark.browser,
     pytest.mark.comfyui,
@@ -86,7 +88,7 @@ def test_the_checker_marks_every_failing_frame_and_enlarges_one(front_end):
 
 def test_retry_shows_its_attempts_as_they_come(front_end):
     page, api = front_end.page, retried(budget=2)
-    api["21"] = {"class_type": "GatedSeed", "inputs": {"seed": ["20", 0], "held": 8}}
+    api["21"] = {"class_type": "GatedSeed", "inputs": {"seed": ["20", 0], "held": next_seed(7)}}
     api["7"]["inputs"]["seed"] = ["21", 0]
     Graph.show(front_end, api, {"13": [0, 0]})
     attempts = page.locator(".tsg-attempt")
@@ -97,7 +99,7 @@ def test_retry_shows_its_attempts_as_they_come(front_end):
     finally:
         (front_end.server.base / "input" / "gate").touch()
     expect(attempts.locator("mark")).to_have_text(["kept"])
-    expect(attempts.locator("b")).to_have_text(["Seed 7", "Seed 8"])
+    expect(attempts.locator("b")).to_have_text(["Seed 7", f"Seed {next_seed(7)}"])
     expect(attempts.first.locator("small")).to_contain_text("fails")
     page.wait_for_function("[...document.querySelectorAll('.tsg-attempt img')].every((i) => i.naturalWidth)")
     attempts.first.click()

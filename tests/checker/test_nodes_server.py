@@ -7,6 +7,7 @@ from support.comfy_graphs import shrink
 from support.comfy_server import JobFailed, inputs_of, workflow
 from support.vlms import save_tiny_vlm
 
+from tsg_core.checker.retry import SEED_STEP
 from tsg_core.media.read import read_clip
 
 pytestmark = pytest.mark.comfyui
@@ -58,14 +59,16 @@ def test_retry_spends_its_budget_and_returns_the_seed_of_the_clip_it_keeps(comfy
     job, seed, reports = run(comfy_server, graph, 1, 4)
     attempts = reports["attempts"]
     kept = attempts[reports["best"]]
-    assert [attempt["seed"] for attempt in attempts] == [40, 41, 42]
+    assert [attempt["seed"] for attempt in attempts] == [40, 40 + SEED_STEP, 40 + 2 * SEED_STEP]
     assert not reports["satisfied"]
     assert kept["seed"] == seed
     assert kept["report"]["score"] == max(attempt["report"]["score"] for attempt in attempts)
     assert job.outputs["again"]["tsg_report"] == [kept["report"]]
     assert [shown["tsg_attempts"] for shown in job.outputs.values() if "tsg_attempts" in shown] == [[reports]]
-    assert "Attempt 2 of 3, seed 41" in job.log
-    direct = comfy_server.run(demo("TSGSpecChecker", seed=42, spec=f"{HOPELESS}\nred then green then blue"))
+    assert f"Attempt 2 of 3, seed {40 + SEED_STEP}" in job.log
+    direct = comfy_server.run(
+        demo("TSGSpecChecker", seed=40 + 2 * SEED_STEP, spec=f"{HOPELESS}\nred then green then blue")
+    )
     assert direct.outputs["last"]["tsg_report"] == [attempts[2]["report"]]
 
 
@@ -88,11 +91,11 @@ def test_retry_can_be_cancelled(comfy_server):
     graph = demo("TSGRetry", seed=700, spec=HOPELESS, budget=64)
     graph["last"]["inputs"]["seed"] = ["seed", 0]
     job = comfy_server.queue(graph)
-    comfy_server.until(lambda: "seed 701" in comfy_server.log())
+    comfy_server.until(lambda: f"seed {700 + SEED_STEP}" in comfy_server.log())
     comfy_server.post("/interrupt", {})
     with pytest.raises(JobFailed, match="cancelled"):
         comfy_server.wait(job)
-    assert "seed 762" not in comfy_server.log()
+    assert f"seed {700 + 62 * SEED_STEP}" not in comfy_server.log()
 
 
 def test_pick_best_ranks_a_batch_that_the_checker_refuses(comfy_server):

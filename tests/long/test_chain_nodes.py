@@ -5,7 +5,7 @@ import json
 import pytest
 import torch
 from support.comfy_graphs import shrink
-from support.comfy_server import inputs_of, workflow
+from support.comfy_server import JobFailed, inputs_of, workflow
 from support.long_videos import assert_planned_as_the_twin, key_bias
 
 from tsg_core.media.read import read_clip
@@ -92,3 +92,33 @@ def test_the_template_runs_steered(comfy_server):
 
     inputs_of(graph, "KSamplerAdvanced")[4]["noise_seed"] += 1
     assert comfy_server.run(graph).log.count("x 3 layers") == 2  # Only the last clip is made again.
+
+
+@pytest.mark.parametrize("spare", [-400, 0, 400])
+def test_the_sound_of_ten_clips_is_joined_in_step_and_without_a_click(comfy, spare):
+    whole, rate = split(comfy, "cat throughout", 321), 44_100
+    images = torch.zeros(33, 2, 2, 3)
+
+    def sound(clip):
+        """A level of its own. Models make a little more or less sound than picture."""
+        return {"waveform": torch.full((1, 2, 33 * rate // 16 + spare), clip / 10), "sample_rate": rate}
+
+    video, audio = images, sound(1)
+    for clip in range(2, 11):
+        inputs = {"previous": video, "images": images, "previous_audio": audio, "audio": sound(clip)}
+        video, audio = comfy.call("TSGJoinClips", spec=whole, **inputs)
+    wave = audio["waveform"][0, 0]
+    assert len(wave) == pytest.approx(321 * rate / 16 + min(spare, 0), abs=1)
+    assert (wave[round(288 * rate / 16)], wave[round(289 * rate / 16) + 1]) == pytest.approx((0.9, 1.0))
+    assert wave.diff().abs().max() < 0.005
+
+
+@pytest.mark.parametrize(("length", "clips"), [(321, 4), (161, 2)])
+def test_a_graph_with_other_clips_than_its_length_takes_is_refused_before_sampling(
+    comfy_server, length, clips
+):
+    graph = shrink(workflow("wan22_a14b_i2v_chain"))
+    inputs_of(graph, "TSGTemporalSpec")[0].update(text="cat throughout", length=length)
+    inputs_of(graph, "TSGChain")[0]["clip_length"] = 81
+    with pytest.raises(JobFailed, match=f"take {clips} clips, and this graph makes 3.*length to 241"):
+        comfy_server.run(graph)

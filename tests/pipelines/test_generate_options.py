@@ -14,7 +14,7 @@ from PIL import Image
 from safetensors.torch import save_file
 from support.checkpoints import wan_transformer
 
-from tsg_core.checker.retry import Dropped
+from tsg_core.checker.retry import SEED_STEP, Dropped
 from tsg_core.checker.rule import RuleLabeller
 from tsg_core.cli import generate_retry, main
 from tsg_core.pipelines.generation import Generator
@@ -83,19 +83,19 @@ def test_a_preview_changes_nothing_and_at_the_last_step_is_the_clip(tiny, name):
 def test_retry_drops_a_seed_early_and_saves_the_winner_with_its_twin(generate, verdicts, tmp_path):
     verdicts(False, True, False, True, True)
     status, data = generate("--seed", 5, "--retry", 4, "--early-check", "--twin")
-    assert (status, data["seed"], data["satisfied"]) == (0, 7, True)
+    assert (status, data["seed"], data["satisfied"]) == (0, 5 + 2 * SEED_STEP, True)
     assert [attempt["dropped"] for attempt in data["attempts"]] == [True, False, False]
-    assert [saved_seed(path) for path in data["videos"].values()] == [7, 7]
+    assert [saved_seed(path) for path in data["videos"].values()] == [data["seed"]] * 2
 
 
 def test_several_seeds_never_share_a_retry_and_a_miss_exits_1(generate, verdicts, tmp_path):
     verdicts(False, True, False, False)
     status, data = generate("--seeds", 1, 2, "--retry", 2)
     assert status == 1 and [[a["seed"] for a in clip["attempts"]] for clip in data["clips"]] == [
-        [1, 3],
-        [2, 4],
+        [1, 1 + SEED_STEP],
+        [2, 2 + SEED_STEP],
     ]
-    assert [saved_seed(tmp_path / f"clip-{seed}.mp4") for seed in (1, 2)] == [3, 2]
+    assert [saved_seed(tmp_path / f"clip-{seed}.mp4") for seed in (1, 2)] == [1 + SEED_STEP, 2]
 
 
 def test_ctrl_c_keeps_the_best_clip_so_far(generate, verdicts, tmp_path):

@@ -6,6 +6,7 @@ import av
 import pytest
 from support.comfy_server import JobFailed, workflow
 
+from tsg_core.checker.retry import next_seed
 from tsg_core.media.read import read_clip
 from tsg_core.testbed.cases import CASES
 
@@ -14,7 +15,7 @@ pytestmark = pytest.mark.comfyui
 HOPELESS = "cyan throughout"  # the prompt never asks for a cyan box
 # With this prompt and spec in cfg+tsg, FAILS fails both early and at the end, and the next seed passes both.
 PROMPT, SPEC, FAILS = "a yellow box", CASES["exr"].spec, 0
-PASSES = FAILS + 1
+PASSES = next_seed(FAILS)
 
 
 def node(class_type, **inputs):
@@ -159,6 +160,7 @@ def test_a_second_stage_is_retried_without_the_first(comfy_server):
 def test_the_video_and_the_steering_report_are_those_of_the_winning_seed(comfy_server):
     graph = saving(graph_with(budget=5)) | {"report": node("TSGSteeringReport", latent=["7", 0])}
     canvas = {"nodes": [{"id": "seed", "type": "PrimitiveInt", "widgets_values": [FAILS, "randomize"]}]}
+    canvas["nodes"][0]["widgets_values_named"] = {"value": FAILS, "control_after_generate": "increment"}
     reply = comfy_server.post(
         "/prompt", {"prompt": graph, "extra_data": {"extra_pnginfo": {"workflow": canvas}}}
     )
@@ -167,6 +169,8 @@ def test_the_video_and_the_steering_report_are_those_of_the_winning_seed(comfy_s
     saved = embedded(file)
     assert saved["prompt"]["seed"]["inputs"] == {"value": PASSES}
     assert saved["workflow"]["nodes"][0]["widgets_values"] == [PASSES, "fixed"]
+    assert list(saved["workflow"]["nodes"][0]["widgets_values_named"].values()) == [PASSES, "fixed"]
+    assert file.parent.name == "output"
     assert not list(comfy_server.base.glob(f"output/video/tsg_best_so_far_seed{FAILS}_*"))
     graph["save"]["inputs"]["filename_prefix"] = "renamed"
     cached = comfy_server.run(graph)
@@ -182,12 +186,12 @@ def test_the_video_and_the_steering_report_are_those_of_the_winning_seed(comfy_s
 
 def test_cancel_keeps_the_best_clip_so_far(comfy_server):
     queued = comfy_server.queue(graph_with(first=900, checked=HOPELESS, budget=64))
-    comfy_server.until(lambda: "seed 902" in comfy_server.log())
+    comfy_server.until(lambda: f"seed {next_seed(next_seed(900))}" in comfy_server.log())
     comfy_server.post("/interrupt", {})
     with pytest.raises(JobFailed, match="cancelled"):
         comfy_server.wait(queued)
     data = comfy_server.get(f"/history/{queued}")[queued]["outputs"]["last"]["tsg_result"][0]
-    (file,) = comfy_server.base.glob("output/video/tsg_best_so_far_seed9??_*")
+    (file,) = comfy_server.base.glob("output/video/tsg_best_so_far_seed*90?_*")
     assert (file.name, read_clip(file).length) == (data["filename"], 49)
     assert data["attempts"][data["best"]]["seed"] == embedded(file)["prompt"]["seed"]["inputs"]["value"]
 
@@ -231,10 +235,14 @@ def test_questions_join_the_verdict(comfy_server, last):
     assert not report["satisfied"] and len(report["questions"]) == 2
 
 
+def sound():
+    return node("SeededSound", seed=["seed", 0], samples=["7", 0])
+
+
 def with_dialogue():
     graph = graph_with(checked='0-3s: a red light shines as someone says "Hello"', speech_model=["ears", 0])
     graph["2"]["inputs"]["text"], graph["3"]["inputs"]["prompt"] = "red throughout", "a red light"
-    return graph | {"ears": node("LevelListener"), "sound": node("SeededSound", seed=["seed", 0])}
+    return graph | {"ears": node("LevelListener"), "sound": sound()}
 
 
 def test_retry_goes_on_until_the_speech_is_heard_and_hands_back_that_sound(comfy_server):
@@ -243,9 +251,43 @@ def test_retry_goes_on_until_the_speech_is_heard_and_hands_back_that_sound(comfy
     job = comfy_server.run(graph | {"shown": node("PreviewAny", source=["level", 0])})
     kept = result(job)["seed"]
     assert [attempt["report"]["satisfied"] for attempt in result(job)["attempts"]][::-1][:2] == [True, False]
-    assert (kept, job.outputs["shown"]["text"]) == (2, ["2"])
+    assert (kept, job.outputs["shown"]["text"]) == (next_seed(next_seed(0)), ["2"])
 
 
 def test_a_speech_model_with_no_audio_is_refused_before_sampling(comfy_server):
     with pytest.raises(JobFailed, match="nothing to hear"):
         comfy_server.run(with_dialogue())
+
+
+def test_a_take_s_sound_follows_its_picture_though_it_was_wired_past_retry(comfy_server):
+    graph = saving(graph_with()) | {"sound": sound()}
+    graph["level"] = node("LevelOfSound", audio=["parts", 1])
+    graph["parts"], graph["shown"] = (
+        node("GetVideoComponents", video=["video", 0]),
+        node("PreviewAny", source=["level", 0]),
+    )
+    graph["video"]["inputs"]["audio"] = ["sound", 0]
+    job = comfy_server.run(graph)
+    assert (result(job)["seed"], job.outputs["shown"]["text"]) == (PASSES, ["1"])
+
+
+def test_a_graph_that_would_still_mix_two_takes_is_refused_before_sampling(comfy_server):
+    graph = saving(graph_with(first=31, audio=["sound", 0], latent=["5", 0]))
+    graph["sound"], graph["other"] = (sound() for _ in range(2))
+    graph["video"]["inputs"]["audio"] = ["other", 0]
+    steps = comfy_server.log().count("A step")
+    with pytest.raises(JobFailed, match="CreateVideo #video would join"):
+        comfy_server.run(graph)
+    assert comfy_server.log().count("A step") == steps
+
+
+def test_a_take_that_did_not_pass_is_saved_apart(comfy_server):
+    job = comfy_server.run(saving(graph_with(checked=HOPELESS, budget=1)))
+    assert [file.parent.name for file in job.files if file.suffix == ".mp4"] == ["not_satisfied"]
+
+
+def test_queued_jobs_share_no_seed():
+    seeds = [
+        seed for first in range(100, 110) for seed in (first, next_seed(first), next_seed(next_seed(first)))
+    ]
+    assert len(set(seeds)) == 30

@@ -21,6 +21,7 @@ from .video_qa.questions import Question
 # and than the unguided steps that follow.
 EARLY = 0.3
 SEEDS = 2**64
+SEED_STEP = 1_000_003  # so that a job's later seeds are not those of the jobs that are queued after it
 _PREVIEW = "This seed was dropped at the early check. These frames are the model's prediction at that step."
 
 Video = TypeVar("Video")
@@ -63,6 +64,10 @@ class Judge:
 
 class Dropped(Exception):
     """Raised inside a sampler, to end a run whose preview fails."""
+
+
+def next_seed(seed: int) -> int:
+    return (seed + SEED_STEP) % SEEDS
 
 
 def early_step(share: float, steps: int) -> int:

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..checker.retry import SEEDS, Judge, Look, Search, attempts_to_dict, early_step
+from ..checker.retry import SEED_STEP, SEEDS, Judge, Look, Search, attempts_to_dict, early_step
 from ..errors import TSGError
 from ..files import require_writable
 from ..language.insertion import prompt_with_sentences
@@ -248,7 +248,7 @@ class _Job:
 
     def _seeds_from(self, first: int) -> Iterator[int]:
         yield first
-        for seed in (number % SEEDS for number in itertools.count(first)):
+        for seed in (number % SEEDS for number in itertools.count(first, SEED_STEP)):
             if seed not in self.used:
                 self.used.add(seed)
                 yield seed

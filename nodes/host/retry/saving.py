@@ -98,17 +98,24 @@ def _with_seed(workflow: Any, node_id: str, first: int, seed: int) -> Any:
         for key in node_id.split(":"):
             node = next(node for node in level["nodes"] if str(node["id"]) == key)
             level = subgraphs.get(node["type"])
-            values = node.get("widgets_values")
-            if (
-                isinstance(values, list) and values.count(first) == 1
-            ):  # a subgraph holds those that it promotes
-                place = values.index(first)
-                values[place] = seed
-                if values[place + 1 :] and values[place + 1] in _SEED_CONTROLS:
-                    values[place + 1] = "fixed"
+            for values in (node.get("widgets_values"), node.get("widgets_values_named")):
+                _replace_seed(values, first, seed)
     except (AttributeError, LookupError, StopIteration, TypeError):  # API clients may send anything here
         return workflow
     return changed
+
+
+def _replace_seed(values: Any, first: int, seed: int) -> None:
+    """In a node's widgets, or those that a subgraph promotes. Newer front ends prefer them by name."""
+    keys = (
+        list(values) if isinstance(values, dict) else range(len(values)) if isinstance(values, list) else ()
+    )
+    places = [place for place, key in enumerate(keys) if values[key] == first]
+    if len(places) == 1:
+        own, *following = keys[places[0] :]
+        values[own] = seed
+        if following and values[following[0]] in _SEED_CONTROLS:
+            values[following[0]] = "fixed"
 
 
 @dataclass

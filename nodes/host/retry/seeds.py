@@ -8,8 +8,8 @@ from comfy_execution.graph_utils import is_link
 
 from ..jobs import Graph, Link, lineage, links_of
 
-RETRY = "TSGRetry"
-SEED_SLOT, LATENT_SLOT = 1, 6  # among its outputs
+RETRY, PICK_BEST = "TSGRetry", "TSGPickBest"
+SEED_SLOT = 1  # among TSG Retry's outputs
 Lookup = Callable[[str], Mapping[str, Any]]
 
 

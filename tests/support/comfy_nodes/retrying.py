@@ -68,17 +68,19 @@ class ColourVLM:
 
 
 class SeededSound:
-    """Three seconds of a level that tells the seed: a tenth for each."""
+    """Three seconds of a level that tells the seed: a tenth for each retry."""
 
     RETURN_TYPES = ("AUDIO",)
     FUNCTION = "run"
 
     @classmethod
     def INPUT_TYPES(cls):
-        return {"required": {"seed": ("INT", {})}}
+        return {"required": {"seed": ("INT", {})}, "optional": {"samples": ("LATENT",)}}
 
-    def run(self, seed):
-        return ({"waveform": torch.full((1, 2, 48_000), seed / 10), "sample_rate": 16_000},)
+    def run(self, seed, samples=None):
+        from tsg_core.checker.retry import SEED_STEP
+
+        return ({"waveform": torch.full((1, 2, 48_000), seed // SEED_STEP / 10), "sample_rate": 16_000},)
 
 
 class LevelOfSound:
@@ -94,7 +96,7 @@ class LevelOfSound:
 
 
 class LevelListener:
-    """It hears "Hello" in a SeededSound of seed 2 or more."""
+    """It hears "Hello" in a SeededSound from the third attempt on."""
 
     RETURN_TYPES = ("TSG_SPEECH_MODEL",)
     FUNCTION = "run"

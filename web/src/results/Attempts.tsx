@@ -9,7 +9,12 @@ function tellingFrame(clip: CheckedClip): number {
   return failing < 0 ? clip.times.length >> 1 : failing;
 }
 
-const nameOf = ({ seed }: CheckedClip, place: number) => (seed ? `Seed ${seed}` : `Clip ${place + 1}`);
+/** The clips of a batch share their seed, so they are also counted. */
+function nameOf(clip: CheckedClip, clips: CheckedClip[]): string {
+  if (!clip.seed) return `Clip ${clips.indexOf(clip) + 1}`;
+  const batch = clips.filter(({ seed }) => seed === clip.seed);
+  return `Seed ${clip.seed}${batch.length > 1 ? `, clip ${batch.indexOf(clip) + 1}` : ""}`;
+}
 
 /** A list of checked clips, and the whole check of the one that is chosen. */
 export function Attempts({ clips, kept, budget, live }: Clips & { live: boolean }) {
@@ -35,7 +40,7 @@ export function Attempts({ clips, kept, budget, live }: Clips & { live: boolean 
           >
             <img src={pictureOf(clip, tellingFrame(clip))} alt="" draggable={false} />
             <span>
-              <b>{nameOf(clip, place)}</b>{" "}
+              <b>{nameOf(clip, clips)}</b>{" "}
               <em>{clip.dropped ? "Dropped at the early check" : clip.headline}</em>{" "}
               {place === kept && <mark>kept</mark>}
               <small>{clip.findings.find(([outcome]) => outcome !== "satisfied")?.[1]}</small>
@@ -48,10 +53,7 @@ export function Attempts({ clips, kept, budget, live }: Clips & { live: boolean 
           </p>
         )}
       </div>
-      <Check
-        clip={chosen}
-        name={`${nameOf(chosen, clips.indexOf(chosen))}${chosen.dropped ? ", preview" : ""}`}
-      />
+      <Check clip={chosen} name={`${nameOf(chosen, clips)}${chosen.dropped ? ", preview" : ""}`} />
     </>
   );
 }
