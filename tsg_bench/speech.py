@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tsg_core.checker.speech.listener import Listener
-from tsg_core.checker.speech.verdict import Hearing, lines_due
+from tsg_core.checker.speech.verdict import Hearing, language_of, lines_due
 from tsg_core.errors import require
 from tsg_core.language.spec import Spec
 from tsg_core.logic.clock import Clock
@@ -35,8 +35,6 @@ LINES = {
         ("We leave at dawn, so get some sleep.", "The soup is cold again, I am afraid."),
         ("Nearly.", "Never."),
         ("I never said that she took it.", "I always said that she took it."),
-    ],
-    "scored": [
         ("Put the bag on the table.", "Put the bag under the table."),
         ("Is anybody home?", "Is everybody gone?"),
         ("The train leaves in five minutes.", "The train leaves in nine minutes."),
@@ -47,6 +45,18 @@ LINES = {
         ("Turn left at the old bridge.", "Turn right at the old bridge."),
         ("Good morning.", "Good evening."),
         ("Nobody moves until I say so.", "Everybody down on the floor right now."),
+    ],
+    "scored": [
+        ("Leave the key in the car.", "Leave the cat in the car."),
+        ("Where did you find this?", "When did you lose this?"),
+        ("We have three days left.", "We have seven days left."),
+        ("Stop!", "Look!"),
+        ("Happy birthday, my dear.", "Mind the step, please."),
+        ("I told you it would rain today.", "The museum is closed on Mondays."),
+        ("See you tomorrow.", "See you never."),
+        ("The north gate is open.", "The south gate is open."),
+        ("Not again.", "Try again."),
+        ("Hold on tight and do not look down.", "This is the best coffee in the city."),
     ],
 }
 
@@ -121,7 +131,7 @@ def measure(case: Case, listener: Listener) -> dict[str, Any]:
     if case.kind != "missing":
         samples[round(at * RATE) :][: len(speech)] += speech
     (due,) = lines_due(Spec.parse(f'{start:.2f}-{end:.2f}s: She says "{case.line}"'), Clock.of(33, SECONDS))
-    found = Hearing(listener, sound_of(samples[None], RATE), SECONDS, "").judge(due, 0)
+    found = Hearing(listener, sound_of(samples[None], RATE), SECONDS, language_of([due])).judge(due, 0)
     is_timing = found.words.endswith(("early.", "late."))
     for_its_reason = (
         found.words.endswith(f"{case.kind}.") if case.kind in ("early", "late") else not is_timing

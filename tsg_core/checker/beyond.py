@@ -9,7 +9,7 @@ from .cuts import find_jumps, judge_cuts, unchecked_cuts
 from .findings import Finding
 from .inspection import Inspection
 from .speech.listener import Listener, Word
-from .speech.verdict import Hearing, lines_due
+from .speech.verdict import Hearing, language_of, lines_due
 
 
 @dataclass
@@ -54,9 +54,7 @@ def _add_speech(
         return
     sound = clip.footage and clip.footage.sound
     if listener and sound:
-        languages = {each.spoken.language.lower() for each in due}
-        seconds = float(clip.length / clip.rate)
-        hearing = Hearing(listener, sound, seconds, "" if len(languages) > 1 else languages.pop())
+        hearing = Hearing(listener, sound, float(clip.length / clip.rate), language_of(due))
         found.findings += (hearing.judge(each, tolerance) for each in due)
         found.heard = tuple(hearing.words)
         return

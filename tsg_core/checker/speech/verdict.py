@@ -13,13 +13,13 @@ from ...logic.clock import Clock
 from ...media.sound import Audio, windows
 from ..findings import Finding, Outcome
 from .listener import WINDOW, Listener, Word
-from .matching import Match, corrected, matches
+from .matching import Match, corrected, letters, matches
 
 SLACK = 0.3  # seconds; a word's time is not known more closely
 _STEP = 20  # seconds from one window to the next, so that each word is heard well inside one
 _MARGIN = (WINDOW - _STEP) / 2
 # Where the transcript differs from the line, how much less likely the line may be, as a log ratio.
-_MISHEARD, _OTHER_WORDS = 4.0, 6.0
+_MISHEARD, _OTHER_WORDS = 2.5, 6.0
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,14 @@ class Due:
     @property
     def quoted(self) -> str:
         return f"“{shorten(self.spoken.words)}”"
+
+
+def language_of(due: Sequence[Due]) -> str:
+    """The one that the lines name, or English if they are written in its letters. Else it is left open."""
+    languages = {
+        (each.spoken.language or "english" * letters(each.spoken.words).isascii()).lower() for each in due
+    }
+    return languages.pop() if len(languages) == 1 else ""
 
 
 def lines_due(spec: Spec, clock: Clock) -> list[Due]:

@@ -20,6 +20,7 @@ from .listener import DEFAULT_SPEECH_MODEL, Word
 _TICK = 0.02  # seconds for each of the encoder's positions
 # On noise or music alone Whisper invents a sentence, but gives its no-speech token at least this much.
 _NO_SPEECH = 0.5
+_FAVOURED = 50
 _SILENT = 1e-4
 _TOKENS_A_SECOND = 8  # more than anyone says; it ends a transcript that repeats itself
 _SMOOTHING = 7  # ticks
@@ -92,8 +93,9 @@ class Whisper(Resident):
         if not languages:  # it knows only English
             return [start, no_times], no_speech
         codes = require("transformers.models.whisper.tokenization_whisper", "Hearing").TO_LANGUAGE_CODE
-        likeliest = max(languages.values(), key=first.cpu().__getitem__)
-        spoken = languages.get(f"<|{codes.get(language.lower())}|>", likeliest)
+        # Told to hear one language in another, it would translate, so the expected one is only favoured.
+        expected, odds = languages.get(f"<|{codes.get(language.lower())}|>"), first.tolist()
+        spoken = max(languages.values(), key=lambda each: odds[each] * (_FAVOURED if each == expected else 1))
         return [start, spoken, token("<|transcribe|>"), no_times], no_speech
 
     def _transcript(self, heard: Any, opening: Sequence[int], seconds: float) -> list[int]:
