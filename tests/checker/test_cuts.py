@@ -63,6 +63,12 @@ def test_a_thing_that_pops_in_is_not_taken_for_a_cut():
     assert checked(frames).outcome == "cannot tell"
 
 
+def test_two_shots_may_share_a_plain_backdrop():
+    frames = np.zeros((81, 36, 64, 3), np.uint8)
+    frames[:32, 10:26, 20:44, 0] = frames[32:, 10:26, 20:44, 1] = 255
+    assert checked(frames).satisfied
+
+
 def test_a_cut_that_nobody_asked_for_is_reported():
     report = checked(cut_at(56), "0-2s: a\n2-5s: b")
     assert (report.satisfied, report.cuts) == (True, (3.5,))

@@ -118,6 +118,7 @@ def test_a_graph_with_other_clips_than_its_length_takes_is_refused_before_sampli
     comfy_server, length, clips
 ):
     graph = shrink(workflow("wan22_a14b_i2v_chain"))
+    graph = {key: node for key, node in graph.items() if node["class_type"] != "TSGSpecChecker"}
     inputs_of(graph, "TSGTemporalSpec")[0].update(text="cat throughout", length=length)
     inputs_of(graph, "TSGChain")[0]["clip_length"] = 81
     with pytest.raises(JobFailed, match=f"take {clips} clips, and this graph makes 3.*length to 241"):

@@ -22,7 +22,7 @@ _JUMP = 10  # of 255: by how much the mean change must exceed that just before a
 _DOUBTFUL, _SURE = 1.5, 2.5  # and how many times that it must be
 _SAME_SHAPES = 0.85  # a correlation at which only the light has changed
 _FLAT = 4  # the spread of a picture that has no shapes
-_MOST = 6  # of 255: half of the picture must change by this much
+_CHANGED, _STANDS_OUT = 6, 30  # of 255, for one pixel
 _MAX_LISTED = 6
 
 
@@ -37,8 +37,16 @@ def _change(small: Thumbnails, a: int, b: int) -> float:
 
 
 def _is_relit(small: Thumbnails, a: int, b: int) -> bool:
-    one, other = (small[index].mean(-1).ravel() for index in (a, b))
+    one, other = ((small[index] - small[index].mean((0, 1))).ravel() for index in (a, b))
     return bool(min(one.std(), other.std()) > _FLAT and np.corrcoef(one, other)[0, 1] > _SAME_SHAPES)
+
+
+def _is_replaced(small: Thumbnails, a: int, b: int) -> bool:
+    """Whether half of the picture changes or, before one plain backdrop, all that stands out from it."""
+    changed = difference(small[a], small[b]) >= _CHANGED
+    one, other = (difference(small[at], np.median(small[at], (0, 1))) > _STANDS_OUT for at in (a, b))
+    both_show_something = min(one.mean(), other.mean()) >= 0.05
+    return bool(changed.mean() >= 0.5 or (both_show_something and changed[one | other].mean() >= 0.9))
 
 
 def _boldness(small: Thumbnails, a: int, b: int, reach: int) -> float:
@@ -59,7 +67,7 @@ def find_jumps(small: Thumbnails, rate: Fraction) -> list[Jump]:
     bold = {span: boldness for span in spans if (boldness := _boldness(small, *span, reach))}
 
     def is_cut(a: int, b: int) -> bool:
-        return bool(bold[a, b] >= _SURE and np.median(difference(small[a], small[b])) >= _MOST)
+        return bold[a, b] >= _SURE and _is_replaced(small, a, b)
 
     jumps, taken = [], np.zeros(len(small), bool)
     for a, b in sorted(bold, key=lambda span: (not is_cut(*span), span[1] - span[0], -bold[span])):
