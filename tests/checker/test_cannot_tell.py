@@ -43,6 +43,11 @@ def row(frames, length=81):
         ("never cat", row({index for index in range(81) if index % 4}), "not satisfied"),
         ("cat throughout", row(set(range(81)) - {42}), "not satisfied"),
         ("cat sometime", row({41, 42}), "satisfied"),
+        ("no cat before 4s", row({index for index in range(81) if index % 4 != 1}), "not satisfied"),
+        ("cat from 1s to 2s", row(set(range(17, 34, 4))), "not satisfied"),
+        ("cat appears between 1s and 3s", row({25, 26, 27, 28, *range(32, 81)}), "not satisfied"),
+        ("never cat", f"cat: {'0' * 39}10?{'0' * 39}", "not satisfied"),
+        ("never cat", f"cat: {'0' * 40}?111{'0' * 37}", "not satisfied"),
         ("no cat before 2s", row({29, 30}), "satisfied"),
         ("no cat before 2s", row({25, 26}), "not satisfied"),
     ],
@@ -51,6 +56,14 @@ def test_each_outcome(text, labels, outcome):
     report = checked(text, labels)
     assert (report.outcome, report.lines[0].outcome) == (outcome, outcome)
     assert report.satisfied == (report.score > 0.5) == (outcome == "satisfied")
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"), [("never cat", "time,cat\n0,0\n4,0\n5,0"), ("cat sometime", row({41, 42}))]
+)
+def test_a_report_that_is_read_as_labels_gives_its_own_outcome(text, labels):
+    report = checked(text, labels)
+    assert checked(text, json.dumps(report.to_dict())).outcome == report.outcome
 
 
 def test_a_doubt_is_one_sentence_and_the_paper_s_treatment_can_be_asked_for():
@@ -142,6 +155,11 @@ def test_the_command_does_not_exit_0_on_a_doubt(tmp_path, capsys):
 def test_the_command_passes_a_chain_whose_sentences_change_at_a_join(tmp_path, capsys, change, status):
     labels = f"cat: {'1' * change:0<41}\ndog: {'0' * change:1<41}"
     assert command(tmp_path, capsys, 161, "0-5s: cat\n5-10s: dog", labels)[0] == status
+
+
+def test_a_single_clip_is_not_taken_for_a_chain(tmp_path, capsys):
+    labels = f"cat: {'1' * 11:0<21}\ndog: {'0' * 11:1<21}"
+    assert command(tmp_path, capsys, 81, "0-2.5s: cat\n2.5-5s: dog", labels) == (1, "not satisfied")
 
 
 @pytest.mark.comfyui

@@ -10,7 +10,9 @@ from tsg_core import Spec
 from tsg_core.checker.check import check
 from tsg_core.checker.label_file import FileLabeller
 from tsg_core.checker.speech.listener import Word
+from tsg_core.checker.speech.verdict import Hearing, lines_due
 from tsg_core.language.dialogue import dialogue_in, is_only_speech
+from tsg_core.logic.clock import Clock
 from tsg_core.media.clip import footage_of
 from tsg_core.media.read import open_footage
 from tsg_core.media.sound import RATE, sound_of
@@ -28,7 +30,17 @@ LINE = 'The guard says "Halt, friend!"'
         ("She asks 'Who is it?' and waits", ["Who is it?"], "She"),
         ('Dialogue: "Go" "Now"', ["Go", "Now"], ""),
         ("守卫喊道：“站住！”", ["站住！"], ""),
-        ('A sign says "OPEN"', [], None),
+        ('A man in a red shirt says "Hi"', ["Hi"], ""),
+        ('She looks at the screen and says "Oh no"', ["Oh no"], ""),
+        ('He shouted, "Halt!"', ["Halt!"], "He"),
+        ('A gate. Guard (softly): "Halt"', ["Halt"], "Guard"),
+        ('a gate", "dialogue": "Halt", "camera": "low', ["Halt"], ""),
+        ('a gate", "camera": "low", "light": "dim', [], None),
+        ('A sign above the old wooden shop door says "OPEN"', [], None),
+        ('A mug that says "Best Dad"', [], None),
+        ('He holds a sign saying "STOP"', [], None),
+        ('The chef adds "secret sauce"', [], None),
+        ('Text overlay: "DAWN"', [], None),
         ('The title "DAWN" fades in', [], None),
         ('He says nothing. Neon spells "BAR"', [], None),
         ("The boy's dog barks at the girls' cat", [], None),
@@ -42,7 +54,12 @@ def test_which_words_are_spoken(sentence, words, speaker):
 
 def test_a_sentence_that_also_shows_something_is_not_only_speech():
     assert is_only_speech(LINE)
-    assert not is_only_speech(f"A truck rolls up to the old gate. {LINE}")
+    for sentence in (
+        f"A truck rolls up. {LINE}",
+        'A dragon breathes fire, shouting "Halt"',
+        "一只猫跳上桌子说：“你好”",
+    ):
+        assert not is_only_speech(sentence)
 
 
 class Scripted:
@@ -103,6 +120,31 @@ def test_a_line_must_be_heard_in_its_span(at, listener, outcome, words):
     report = checked(sound_of(tone(at), RATE), listener)
     assert (report.outcome, report.sound_and_cuts[0].words[: len(words)]) == (outcome, words)
     assert len(report.to_dict()["heard"]) == 2 * (at < 5)
+
+
+def findings(prompt, words):
+    hearing = Hearing(Scripted(words), sound_of(tone(1), RATE), 5, "")
+    return [hearing.judge(due, 0) for due in lines_due(Spec.parse("", prompt), Clock.of(21, 5))]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "words", "met"),
+    [
+        ('Scene 1: Al says "Hello"\nScene 2: Bo says "Goodbye"', "Hello Goodbye", [True, True]),
+        ('Scene 1: Al says "Hello"\nScene 2: Bo says "Goodbye"', "Goodbye Hello", [True, False]),
+        ('0-5s: Al says "Hello", and Bo replies "Hello"', "Hello", [True, False]),
+        ('0-5s: Al says "Hello", and Bo replies "Hello"', "Hello Hello", [True, True]),
+        ('0-2s: a gate\n2-5s: a guard\nAudio: he shouts "Halt"\nNegative: he says "Hi"', "Welcome", [False]),
+    ],
+)
+def test_each_line_needs_an_utterance_of_its_own_in_its_turn(prompt, words, met):
+    assert [each.outcome == "satisfied" for each in findings(prompt, words)] == met
+
+
+def test_a_line_that_runs_over_is_late_though_it_starts_a_shade_early():
+    assert (
+        findings('1.05-1.2s: Al says "Go home"', "Go home")[0].words == "Al speaks until 2.0 s, 0.8 s late."
+    )
 
 
 def test_words_that_were_not_checked_are_said_to_be():

@@ -91,6 +91,17 @@ def test_a_beat_is_reworded_or_deleted_in_the_prompt_and_a_new_bar_goes_into_the
     )
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("A park. (at 0s: a) Warm light. (at 2s: b) (at 4s: c)", "A park. Warm light. (at 2s: b) (at 4s: c)"),
+        ("Noir film: 0-2s: a; 2-4s: b; 4-5s: c", "Noir film:  2-4s: b; 4-5s: c"),
+    ],
+)
+def test_deleting_a_beat_deletes_no_shared_text(before, after):
+    assert gesture(before, "delete", bar=0)[0].split() == after.split()
+
+
 def test_beats_past_the_end_can_be_fitted_to_the_clip():
     shown = view("", prompt="[00:00-00:05] a boy runs\n[00:05-00:10] he jumps")
     (problem,) = shown["prompt"]["diagnostics"]

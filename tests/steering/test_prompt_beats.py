@@ -64,7 +64,7 @@ def test_a_sentence_of_a_beat_can_have_a_time_of_its_own():
     [
         ("A kitchen", "A kitchen. a bell rings. steam rises."),
         ("A kitchen.\nAudio: hum", "A kitchen. a bell rings. steam rises.\nAudio: hum"),
-        ("A kitchen.\nNegative: blur", "A kitchen. a bell rings. steam rises.\nNegative: blur"),
+        ("A kitchen.\nNegative: steam rises", "A kitchen. a bell rings. steam rises.\nNegative: steam rises"),
         (H3, H3.replace("kneads.", "kneads. a bell rings.").replace("glows.", "glows. steam rises.")),
         (
             "integrated_multimodal_description: A kitchen.\noverall_soundscape: Hum.",

@@ -64,5 +64,5 @@ def _add_speech(
     # Whoever gave a speech model wants the words heard. Of a sentence that is only speech, nothing is known.
     looked_at = {line.line for line in seen.grid.spec.requirements}
     for each in due:
-        if listener or (each.line.line not in looked_at and is_only_speech(each.line.sentence)):
+        if listener or (each.line and each.line.line not in looked_at and is_only_speech(each.line.sentence)):
             found.findings.append(each.finding("cannot tell", f"{each.quoted} was not checked."))

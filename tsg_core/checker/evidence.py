@@ -4,6 +4,7 @@ import itertools
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 from ..logic.grid import Grid
@@ -147,14 +148,15 @@ class _Glimpse(NamedTuple):
 def _glimpses(cells: Cells, known: Known, steered: Sequence[int]) -> Iterator[_Glimpse]:
     for name, row in cells.items():
         own, labelled = known[name], sorted(known[name])
+        sure = [at for at, cell in enumerate(row) if cell.label is not None]
         for at, (a, b) in enumerate(itertools.pairwise(steered)):
-            if row[at].label is not None and row[at].label == row[at + 1].label:
-                between = labelled[bisect_right(labelled, a) : bisect_left(labelled, b)]
-                if odd := [index for index in between if own[index].label != row[at].label]:
-                    index = min(odd, key=lambda index: own[index].label is None)
-                    yield _Glimpse(
-                        name, index, own[index], (at, at + 1) if 2 * index <= a + b else (at + 1, at)
-                    )
+            after = bisect_right(sure, at)
+            around = {row[place].label for place in sure[max(after - 1, 0) : after + 1]}
+            between = labelled[bisect_right(labelled, a) : bisect_left(labelled, b)]
+            odd = [index for index in between if own[index].label not in around]
+            if odd and len(around) < 2:
+                index = min(odd, key=lambda index: (own[index].label is None, not own[index].label))
+                yield _Glimpse(name, index, own[index], (at, at + 1) if 2 * index <= a + b else (at + 1, at))
 
 
 def with_glimpses(grid: Grid, cells: Cells, known: Known, steered: Sequence[int]) -> tuple[Cells, list[int]]:
@@ -162,17 +164,31 @@ def with_glimpses(grid: Grid, cells: Cells, known: Known, steered: Sequence[int]
 
     Also returns the video frame that each position then stands for.
     """
-    glimpses, judged = list(_glimpses(cells, known, steered)), list(steered)
-    cells = {name: list(row) for name, row in cells.items()}
+    glimpses = sorted(_glimpses(cells, known, steered), key=lambda glimpse: glimpse.cell.label is None)
+    cells, judged = {name: list(row) for name, row in cells.items()}, list(steered)
+    # A label that breaks the spec is never hidden, and nor is another glimpse.
+    kept = {
+        (window.concept, at)
+        for window in (grid.windows() if glimpses else ())
+        if window.kind == "throughout"
+        for at in range(window.first, window.last + 1)
+        if cells[window.concept][at].label == (not window.present)
+    }
 
-    def holds(glimpse: _Glimpse, at: int) -> bool:
-        rows = labels_of(cells)
-        row = (*rows[glimpse.name][:at], glimpse.cell.label, *rows[glimpse.name][at + 1 :])
-        return grid.verdict(rows | {glimpse.name: row}, "conservative")
+    def drawbacks(glimpse: _Glimpse, at: int) -> tuple[bool, bool]:
+        """Whether it would merge with the frame beyond, hiding an event, and whether it breaks the spec."""
+        row = [cell.label for cell in cells[glimpse.name]]
+        beyond = at + 1 if at == max(glimpse.places) else at - 1
+        merges = row[at] is not None and row[beyond : beyond + 1] != [row[at]]
+        row[at] = glimpse.cell.label
+        rows = labels_of(cells) | {glimpse.name: tuple(row)}
+        return merges, len(glimpses) <= _MAX_TRIED and not grid.verdict(rows, "conservative")
 
     for glimpse in glimpses:
-        near, far = glimpse.places
-        at = far if len(glimpses) <= _MAX_TRIED and not holds(glimpse, near) and holds(glimpse, far) else near
-        if cells[glimpse.name][at].label != glimpse.cell.label:
-            cells[glimpse.name][at], judged[at] = glimpse.cell, glimpse.frame
+        name, row = glimpse.name, cells[glimpse.name]
+        is_shown = any(row[at].label == glimpse.cell.label for at in glimpse.places)
+        if not is_shown and (free := [at for at in glimpse.places if (name, at) not in kept]):
+            at = min(free, key=partial(drawbacks, glimpse))
+            row[at], judged[at] = glimpse.cell, glimpse.frame
+            kept.add((name, at))
     return cells, judged

@@ -68,10 +68,13 @@ class Inspection:
         footage = self.clip.footage
         return thumbnails(footage) if footage and footage.length <= MAX_FRAMES and not self._paper else None
 
-    def at(self, indices: Sequence[int]) -> Cells:
-        """Every concept in these frames. A file's nearest label stands in for one that it lacks."""
+    def at(self, indices: Sequence[int], on_grid: Cells) -> Cells:
+        """Every concept in these frames. Where a file has no label, the nearest position's stands in."""
         self._look(indices)
-        return {name: self._nearest(name, indices) for name in self._cells}
+        return {
+            name: [own.get(index) or on_grid[name][nearest(self.steered, index)] for index in indices]
+            for name, own in self._cells.items()
+        }
 
     def on_grid(self) -> tuple[Cells, Sequence[int]]:
         """Every concept at every position, and the video frame that each position stands for.
@@ -114,10 +117,6 @@ class Inspection:
             if one.label != other.label
         )
         return [gap for gap in gaps if gap]
-
-    def _nearest(self, name: str, indices: Sequence[int]) -> list[Cell]:
-        known = sorted(self._cells[name])
-        return [self._cells[name][known[nearest(known, index)]] for index in indices]
 
     def _look(self, indices: Iterable[int], names: Iterable[str] | None = None) -> None:
         if self._from_file:

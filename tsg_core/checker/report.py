@@ -152,7 +152,7 @@ class Report:
         """The outcome of each line, spoken line, cut and question, and why."""
 
         def title(of: Line | Finding) -> str:
-            return f"Beat {of.beat}" if of.beat else f"Line {of.line}"
+            return f"Beat {of.beat}" if of.beat else f"Line {of.line}" if of.line else "The prompt"
 
         lines = (
             (line.outcome, title(line), f"{line.words} ({line.timing})." if line.timing else f"{line.words}.")

@@ -54,8 +54,8 @@ def judge(
     lines = judge_lines(seen, judged, weighing, of_picture)
     others = [*(answer.outcome(unclear) for answer in questions), *(each.outcome for each in findings)]
     outcome = worst([of_picture, *others])
-    clip = _with_cited(seen, lines)
-    samples = seen.at(clip.indices)
+    clip = _with_cited(seen, lines, judged)
+    samples = seen.at(clip.indices, cells)
     probabilities = {name: [cell.probability for cell in row] for name, row in samples.items()}
     all_found = all(finding.outcome == "satisfied" for finding in findings)
     return Report(
@@ -86,9 +86,10 @@ def judge(
     )
 
 
-def _with_cited(seen: Inspection, lines: Sequence[Line]) -> Clip:
-    """The samples, and the first frame at which each line fails, so that the report can show it."""
+def _with_cited(seen: Inspection, lines: Sequence[Line], judged: Sequence[int]) -> Clip:
+    """The samples, the first frame at which each line fails, and the glimpses, for the report to show."""
     cited = {line.failing_frames[0] for line in lines[:_MAX_CITED] if line.failing_frames}
+    cited.update(sorted(set(judged).difference(seen.steered))[:_MAX_CITED])
     return seen.clip.at(sorted(cited.union(seen.clip.indices))) if seen.clip.footage else seen.clip
 
 

@@ -31,6 +31,7 @@ from .result import Result
 from .spec_file import add_prompt_file_argument, read_texts
 
 _USUAL_STEP = 80  # frames that each clip of a chain adds, unless it is told otherwise
+_ON_A_JOIN = "In a chain, a sentence that starts on a join comes one latent frame later."
 _MAX_BATCH = 8
 _MIN_BATCHED = 33  # frames in a clip; almost any length is a batch of shorter ones
 
@@ -120,8 +121,11 @@ def _report(args: argparse.Namespace) -> Report:
         }
         report = check(clip, spec, labeller, **options)
         chains = () if report.satisfied or args.paper else _as_chains(spec, footage)
-        reports = (check(clip, chain, labeller, **options) for chain in chains)
-        report = next((each for each in reports if each.satisfied), report)
+        for chain in chains:
+            if (joined := check(clip, chain, labeller, **options)).satisfied:
+                note = f"It was judged as a chain of clips of {chain.links[0].length} frames. {_ON_A_JOIN}"
+                report = replace(joined, warnings=(*joined.warnings, note))
+                break
     batch = _batch_warning(footage, model or DEFAULT_MODEL, args.length)
     return replace(report, warnings=(*report.warnings, *batch))
 
@@ -144,7 +148,7 @@ def _timed(spec: Spec, footage: Footage, model: VideoModel | None, length: int |
 
 
 def _as_chains(spec: Spec | TimedSpec, footage: Footage) -> Iterator[ChainedSpec]:
-    """A file does not say that it is a chain, where a sentence that starts on a join comes a frame later."""
+    """A file does not say that it is a chain. These are the chains that a long one may be."""
     timed = spec if isinstance(spec, TimedSpec) else TimedSpec(spec, footage.length, float(footage.rate))
     clock, last = timed.clock(), timed.length - 1
     starts = (
@@ -153,7 +157,9 @@ def _as_chains(spec: Spec | TimedSpec, footage: Footage) -> Iterator[ChainedSpec
         if line.plain and line.sentence
     )
     frames = {start * clock.fps for start in starts if start}
-    for step in range(_MIN_BATCHED - 1, last) if frames and timed.length == footage.length else ():
+    for step in (
+        range(_MIN_BATCHED - 1, last) if last > _USUAL_STEP and timed.length == footage.length else ()
+    ):
         if (last % step == 0 or step == _USUAL_STEP) and any(frame % step == 0 for frame in frames):
             with suppress(TSGError):
                 yield ChainedSpec.of(timed, step + 1)

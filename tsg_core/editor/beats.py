@@ -9,7 +9,8 @@ from fractions import Fraction
 from itertools import pairwise
 
 from ..errors import Change, TSGError
-from ..language.beats.reader import Beat, plain
+from ..language.beats.markers import has_words
+from ..language.beats.reader import plain
 from ..logic.formula import Bound, Span
 from .changes import insertion
 from .digits import decimal, for_edge, is_at, written_like
@@ -114,15 +115,20 @@ def move(document: Document, index: int, times: Times, followers: Mapping[int, T
 
 
 def delete(document: Document, index: int) -> Edited:
-    beats = document.spec.prompt.beats
-    own, following = beats[index], beats[index + 1 :]
-    end = following[0].marker.head.start if following else _end(own)
-    span = document.spec.source.of_prompt(Span(own.marker.head.start, end))
-    return Edited(with_changes(document, [Change(*span, "")], lost=1))
-
-
-def _end(beat: Beat) -> int:
-    return max(beat.span.end, beat.marker.stamp.span.end + 1 if beat.marker.stamp else 0)
+    """Its marker and its words go, and no shared text."""
+    text, beats = plain(document.prompt), document.spec.prompt.beats
+    marker, end = beats[index].marker, beats[index].span.end
+    if marker.stop:
+        raise TSGError("This beat is part of a list or a table. Delete it in the prompt.")
+    start = marker.head.start
+    if marker.stamp and not marker.label and has_words(text[start : marker.stamp.span.start]):
+        start = len(text[: marker.stamp.span.start].rstrip("[("))  # a title before it may be shared
+    start += len(text[start : marker.head.end]) - len(text[start : marker.head.end].lstrip(" "))
+    limit = beats[index + 1].marker.head.start if beats[index + 1 :] else len(text)
+    end = limit - len(text[end:limit].lstrip(' \n;,)]*"'))
+    return Edited(
+        with_changes(document, [Change(*document.spec.source.of_prompt(Span(start, end)), "")], lost=1)
+    )
 
 
 def fitted(document: Document) -> str | None:

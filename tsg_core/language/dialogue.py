@@ -1,4 +1,4 @@
-"""The words that someone speaks: those in `<d>…</d>`, and those quoted beside a verb of speaking."""
+"""The words that someone speaks: those in `<d>…</d>`, and those quoted beside a verb or a name."""
 
 import re
 from dataclasses import dataclass
@@ -8,25 +8,39 @@ from .beats.markers import has_words
 from .beats.reader import plain
 
 _VERBS = """
-    says? said saying speaks? speaking asks? asking repl(?:ies|ying) answers responds tells? adds continues
-    shout(?:s|ing)? yell(?:s|ing)? scream(?:s|ing)? cries exclaim(?:s|ing)? call(?:s|ing) barks growls
-    whisper(?:s|ing)? murmur(?:s|ing)? mutter(?:s|ing)? announces declares narrates pleads sing(?:s|ing)
-    dialog(?:ue)? voice-?over narrator narration vo dice dit sagt diz говорит
+    says? said saying speaks? spoke speaking ask(?:s|ed|ing)? repl(?:ies|ied|ying) (?:answer|respond)(?:s|ed)
+    (?:shout|yell|scream|exclaim|call|growl|whisper|murmur|mutter|plead|warn)(?:s|ed|ing) cries cried tells
+    (?:announce|declare|narrate)[sd] sing(?:s|ing) (?:adds|continues|barks)(?=[,:]) dice dit sagt diz говорит
+    dialog(?:ue)? voice-?over narrat(?:or|ion) vo
 """
-_SPEAKS = rf"(?:\b(?:{'|'.join(_VERBS.split())})\b|[说說喊问問]道?|台词|臺詞|对白|旁白|セリフ|대사)"
+_SPEAKS = rf"(?P<verb>\b(?:{'|'.join(_VERBS.split())})\b|[说說喊问問]道?|台词|臺詞|对白|旁白|セリフ|대사)"
 _QUOTED = re.compile(
     r"<d>\s*(?:\[(?P<language>[^\]]{1,20})\])?(?P<tagged>[^<]*)</d>"
-    r"|[\"“「『](?P<double>[^\"“”」』]*)[\"”」』]|(?<![\w\"])['‘](?P<single>.{1,400}?)['’](?!\w)"
+    r'|"(?:dialog(?:ue)?|speech|voice_?over|narration)" ?: ?"(?P<field>[^"]*)"?'
+    r'|",\s*(?="\w+" ?:)'  # between two fields of JSON, so that quotation marks stay in step
+    r"|[\"“「『](?P<double>[^\"“”」』]*)[\"”」』]|(?<![\w\"])['‘](?P<single>.{1,400}?)['’](?!\w)",
+    re.IGNORECASE,
 )
-_VERB_BEFORE = re.compile(rf"(?P<before>[^.!?;。\"”]{{0,80}}?){_SPEAKS}[^.!?;。\"”]{{0,80}}\Z", re.IGNORECASE)
+_CLAUSE = r"[^.!?;。\"”\n]"
+_VERB_BEFORE = re.compile(rf"(?P<before>{_CLAUSE}{{0,80}}){_SPEAKS}{_CLAUSE}{{0,80}}\Z", re.IGNORECASE)
 _VERB_AFTER = re.compile(
     rf",? (?P<before>(?:\w+ ){{0,3}}){_SPEAKS}|[とって]{{1,2}}[言叫話]|라고", re.IGNORECASE
 )
-_WRITTEN = re.compile(
-    r"\b(?:text|sign|title|caption|subtitle|label|logo|banner|screen|poster|note|shirt)s?\b|字幕", re.I
+_NAME_BEFORE = re.compile(
+    r"(?:^|(?<=[.!?;。\"”]))\W{0,4}(?P<before>[A-Z]\w*(?: \w+)?)(?: \([^()]{1,40}\))?: ?\Z", re.M
 )
-_SPEAKER = re.compile(r"\W*((?!.*\b(?:and|then|while|who)\b)(?:\w+ ){0,2}\w+)(?: \(S\d\))? ", re.IGNORECASE)
-_FEW_WORDS = 3  # beside the speaker and the verb, as in "in a low voice"
+_WRITING = (
+    r"\b(?:text|sign|title|caption|subtitle|label|logo|banner|screen|poster|note|slogan|overlay)s?\b|字幕"
+)
+# The writing is the subject of its clause, or stands just before `saying`.
+_WRITTEN = re.compile(rf"^\W*(?:\S+ ){{0,2}}(?:{_WRITING})|(?:{_WRITING}|\bthat|\bwhich) ?$", re.IGNORECASE)
+_NO_SPEAKER = re.compile(rf"{_WRITING}|\b(?:sound|sfx|music|audio|style|camera|theme|mood)\b", re.IGNORECASE)
+_NEW_CLAUSE = re.compile(r",|\b(?:and|then|while|as|who)\b", re.IGNORECASE)
+_SPEAKER = re.compile(r"\W*((?:\w+ ){0,2}\w+)(?: \(S\d\))? ?")
+_ONLY_SPEECH = re.compile(
+    rf"(?:(?:the |an? )?(?:[a-z]+ ){{1,2}}(?:\(S\d\) )?|\w{{1,4}})?{_SPEAKS}(?: \w+ly)?(?: something\W*)+",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -37,22 +51,32 @@ class Spoken:
     span: Span  # with its quotation marks
 
 
+def _speaker(text: str, start: int, end: int) -> str | None:
+    """Who says the words that are quoted here, or "" for someone. None if they are writing, or a title."""
+    reach = max(start - 160, 0)
+    if verb := _VERB_BEFORE.search(text, reach, start) or _VERB_AFTER.match(text, end):
+        subject = _NEW_CLAUSE.split(verb["before"] or "")[-1]
+        names_writing = re.search(_WRITING, text[verb.end("verb") : start][-20:], re.IGNORECASE)
+        if names_writing or ((verb["verb"] or "").lower().startswith("sa") and _WRITTEN.search(subject)):
+            return None
+        name = _SPEAKER.fullmatch(subject)
+        return name[1] if name and (verb["verb"] or "").endswith(("s", "d")) else ""
+    label = _NAME_BEFORE.search(text, reach, start)
+    return label["before"] if label and not _NO_SPEAKER.search(label["before"]) else None
+
+
 def dialogue_in(sentence: str) -> list[Spoken]:
-    """Other quoted words may be text on screen, and so may those that a sign "says"."""
     text, found = plain(sentence), list[Spoken]()
     for quote in _QUOTED.finditer(text):
         start, end = quote.span()
-        verb = _VERB_BEFORE.search(text, max(start - 160, 0), start) or _VERB_AFTER.match(text, end)
-        goes_on = bool(found) and not has_words(text[found[-1].span.end : start])
-        about = f"{verb['before'] or ''}".rsplit(",", 1)[-1] if verb else ""
-        is_written = verb and _WRITTEN.search(about[-24:] + text[max(start - 24, verb.start()) : start])
-        group = next(name for name in ("tagged", "double", "single") if quote[name] is not None)
-        words = " ".join(sentence[slice(*quote.span(group))].split())
-        if (group == "tagged" or goes_on or (verb and not is_written)) and any(map(str.isalnum, words)):
-            speaker = _SPEAKER.fullmatch(about)
-            found.append(
-                Spoken(words, speaker[1] if speaker else "", quote["language"] or "", Span(start, end))
-            )
+        group = next((name for name in ("tagged", "field", "double", "single") if quote[name]), None)
+        words = " ".join(sentence[slice(*quote.span(group))].split()) if group else ""
+        if not any(map(str.isalnum, words)):
+            continue
+        speaker = _speaker(text, start, end)
+        goes_on = found and not has_words(text[found[-1].span.end : start]) and text[end : end + 1] != ":"
+        if speaker is not None or group in ("tagged", "field") or goes_on:
+            found.append(Spoken(words, speaker or "", quote["language"] or "", Span(start, end)))
     return found
 
 
@@ -63,7 +87,5 @@ def without_dialogue(sentence: str) -> str:
 
 
 def is_only_speech(sentence: str) -> bool:
-    """Whether it says little but who speaks."""
-    spoken = dialogue_in(sentence)
-    rest = re.sub(r"\(S\d\)|something\.", "", without_dialogue(sentence))
-    return bool(spoken) and len(re.findall(r"[^\W\u3040-\u9fff]+|\w{1,2}", rest)) <= 1 + _FEW_WORDS + 2
+    """Whether it says nothing but who speaks."""
+    return bool(dialogue_in(sentence) and _ONLY_SPEECH.fullmatch(without_dialogue(sentence)))

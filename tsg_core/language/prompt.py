@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from ..logic.formula import WHOLE, Always, And, Span, is_state, names_in, operands_of, without
 from ..logic.negation import mentions
-from .beats.reader import read_prompt
+from .beats.labels import negative
+from .beats.reader import plain, read_prompt
 from .concepts import Concept
 from .folding import fold
 from .search import STOPS, PromptText
@@ -51,7 +52,8 @@ def find_sentences(spec: Spec, text: PromptText, prompt: str, spell: Spell) -> d
             free.sort(key=lambda span: abs(span.start - at))
         taken += free[:1]
         found[name] += free[:1]
-    in_beats, taken = taken, []
+    in_beats, unwanted = taken, negative(plain(prompt)) if concepts else Span(0, 0)
+    taken = [Span(*(lead + len(spell(prompt[:at]).strip()) for at in unwanted))] if unwanted.end else []
     for concept in sorted(concepts, key=lambda concept: -len(sentence_text(concept).rstrip(STOPS))):
         spans = [] if concept.beats else everywhere[concept.name]
         # A sentence of a beat may have a time of its own.

@@ -17,8 +17,8 @@ _CUTS = re.compile(
     r"(?:[\w'-]+\W+){0,4}?(?:cuts? (?:back )?to|(?:hard|jump|smash|fast|quick) cut)\b|.{0,6}切[到至换]", re.I
 )
 _NO_CUT = re.compile(
-    r"\b(?:dissolv|fad(?:e|ing)|cross-?fad|morph|whip[- ]pan|wipe|transition|seamless|continuous|same shot|"
-    r"(?:no|without(?: a| any)?) (?:hard )?cut)|一镜到底|叠化|转场",
+    r"\b(?:(?:dissolve|fade|wipe)s? (?:to|from)|fade[- ]in|cross-?fade|whip[- ]pan|transitions?"
+    r"|(?:same|continuous) (?:shot|take)|(?:no|without(?: a| any)?) (?:hard )?cut(?:s|ting)?)\b|叠化|转场",
     re.IGNORECASE,
 )
 _ONE_TAKE = re.compile(
@@ -51,7 +51,7 @@ def new_shots(spec: Spec, clock: Clock) -> Iterator[Shot]:
             plain(line.sentence),
             [] if _ONE_TAKE.search(spec.prompt.text) else _labels(spec, line),
         )
-        says_cut = bool(_CUTS.match(words))
+        says_cut = bool((cut := _CUTS.match(words)) and not _NO_CUT.search(cut[0]))
         if not (says_cut or any(label.is_shot for label in labels)):
             continue
         needs_cut = (says_cut or any(label.is_cut for label in labels)) and not _NO_CUT.search(

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from ...language.beats.labels import description, negative
+from ...language.beats.reader import Prompt, plain
 from ...language.dialogue import Spoken, dialogue_in
 from ...language.plain import Requirement
 from ...language.read_back import in_seconds
@@ -27,14 +29,14 @@ class Due:
     """A spoken line, and when it is wanted."""
 
     spoken: Spoken
-    line: Requirement
+    line: Requirement | None  # None in the prompt's shared text
     start: float
     end: float
+    in_order: bool = False  # it has no time, and follows the line before
 
     def finding(self, outcome: Outcome, words: str, found: tuple[float, float] | None = None) -> Finding:
-        return Finding(
-            "speech", self.line.line, self.line.beat, outcome, words, (self.start, self.end), found
-        )
+        line, beat = (self.line.line, self.line.beat) if self.line else (0, 0)
+        return Finding("speech", line, beat, outcome, words, (self.start, self.end), found)
 
     @property
     def quoted(self) -> str:
@@ -55,8 +57,24 @@ def lines_due(spec: Spec, clock: Clock) -> list[Due]:
         if line.plain and line.sentence:
             has_time = not (line.beat and spec.prompt.timing == "order")
             start, end = clock.edges(line.plain.interval) if has_time else (0, clock.seconds)
-            due += [Due(spoken, line, float(start), float(end)) for spoken in dialogue_in(line.sentence)]
-    return due
+            due += [
+                Due(spoken, line, float(start), float(end), not has_time)
+                for spoken in dialogue_in(line.sentence)
+            ]
+    timed = {letters(each.spoken.words) for each in due}
+    shared = (
+        spoken for spoken in dialogue_in(_shared_text(spec.prompt)) if letters(spoken.words) not in timed
+    )
+    return due + [Due(spoken, None, 0, float(clock.seconds)) for spoken in shared]
+
+
+def _shared_text(prompt: Prompt) -> str:
+    """Without the beats, a negative prompt and H3's other fields."""
+    text = plain(prompt.text)
+    start, end = description(text)
+    for span in (*(beat.span for beat in prompt.beats), negative(text)):
+        text = text[: span.start] + "\n" * (span.end - span.start) + text[span.end :]
+    return text[start:end]
 
 
 @dataclass
@@ -68,6 +86,7 @@ class Hearing:
 
     def __post_init__(self) -> None:
         self.words: list[Word] = []
+        self._used: list[int] = []  # the words that have served a line, in the order of those lines
         self._windows: list[list[Word]] = []  # all that each one heard, in the clip's seconds
         self._heard_in: list[int] = []  # for each word, its window
         for start, samples in windows(self.sound, self.seconds, WINDOW, _STEP):
@@ -105,9 +124,18 @@ class Hearing:
             return max(due.start - start, end - due.end, 0)
 
         line = due.spoken.words
-        doubts = {match: self._doubt(line, match) for match in matches(line, self.words)}
+        doubts = {
+            match: self._doubt(line, match)
+            for match in matches(line, self.words)
+            if set(self._used).isdisjoint(match.places)
+        }
         if said := [match for match in doubts if doubts[match] <= _MISHEARD]:
-            nearest = min(said, key=off)
+            last = self._used[-1] if due.in_order and self._used else -1
+            nearest = min(said, key=lambda match: (match.places[0] < last, off(match), match.places[0]))
+            if nearest.places[0] < last:
+                words = f"{due.quoted} is heard at {in_seconds(self._span(nearest)[0])}, before its turn."
+                return due.finding("not satisfied", words, self._span(nearest))
+            self._used += nearest.places
             return _timed(due, *self._span(nearest), on_time=off(nearest) <= max(SLACK, tolerance))
         if unsure := [match for match in doubts if doubts[match] <= _OTHER_WORDS]:
             heard = self._text(self.words[unsure[0].places.start : unsure[0].places.stop])
@@ -128,7 +156,7 @@ def _timed(due: Due, start: float, end: float, on_time: bool) -> Finding:
     speaks = f"{speaker[0].upper()}{speaker[1:]} speaks" if speaker else f"{due.quoted} is spoken"
     if on_time:
         words = f"{due.quoted} is heard from {in_seconds(round(start, 1))} to {in_seconds(round(end, 1))}."
-    elif start < due.start:
+    elif due.start - start > end - due.end:
         words = f"{speaks} at {in_seconds(round(start, 1))}, {in_seconds(round(due.start - start, 1))} early."
     else:
         words = f"{speaks} until {in_seconds(round(end, 1))}, {in_seconds(round(end - due.end, 1))} late."

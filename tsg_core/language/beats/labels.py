@@ -112,6 +112,19 @@ def sound_start(text: str, span: Span) -> int | None:
     return next((key.start for key in keys_in(text, span) if not apart.isdisjoint(key.words)), None)
 
 
+def negative(text: str) -> Span:
+    """What stands under `Negative:`, up to the next closing label. It is empty if there is none."""
+    keys = [
+        key
+        for key in keys_in(text, Span(0, len(text)))
+        if key.closes or set(key.words) & set(_NEGATIVE.split())
+    ]
+    for key, end in zip(keys, [*(key.start for key in keys[1:]), len(text)], strict=False):
+        if set(key.words) & set(_NEGATIVE.split()):
+            return Span(key.start, end)
+    return Span(0, 0)
+
+
 def description(text: str) -> Span:
     """The field in which an H3 prompt has its shots. In any other prompt, all of it."""
     own = _SHOTS_FIELD.search(text)
