@@ -4,18 +4,17 @@ from typing import Any
 
 import torch
 from comfy_api.latest import io
-from comfy_execution.graph_utils import is_link
 from torch import Tensor
 
 from ..tsg_core.chain import ChainedSpec
 from ..tsg_core.chain.links import MAX_CLIPS
-from ..tsg_core.chain.sound import joined_sound
 from ..tsg_core.chain.wording import describe_chain, describe_part
 from ..tsg_core.errors import TSGError
 from ..tsg_core.models import TimedSpec
+from ..tsg_core.takes.joining import require_same_size, with_sound_of
 from .host.jobs import Graph
 from .host.notices import tell
-from .host.retry.rerun import unavailable
+from .host.rerun.copies import unavailable
 from .spec import SpecSocket
 
 _FROM_SPLIT = "From TSG Split into Clips."
@@ -33,7 +32,11 @@ def _require_all_clips(chain: ChainedSpec, graph: Graph, node_id: str) -> None:
     own = [node for node in graph.values() if spec and node.get("inputs", {}).get("spec") == spec]
     numbers = [node["inputs"].get("clip") for node in own if node["class_type"] == "TSGChainClip"]
     joins = any(node["class_type"] == "TSGJoinClips" for node in own)
-    if joins and not any(map(is_link, numbers)) and (wired := max(numbers)) != len(chain.parts):
+    if (
+        joins
+        and all(type(number) is int for number in numbers)
+        and (wired := max(numbers)) != len(chain.parts)
+    ):
         whole = chain.links[0].length + (wired - 1) * (chain.links[0].length - chain.overlap)
         raise TSGError(
             f"{chain.length} frames take {len(chain.parts)} clips, and this graph makes {wired}. Add or "
@@ -50,7 +53,7 @@ class Chain(io.ComfyNode):  # type: ignore[misc]
             category="TSG",
             description="Divides the spec of a long video among clips that each continue the one before.",
             has_intermediate_output=True,  # Resends `ui` when the node is cached.
-            search_aliases=["chain clips", "long video", "extend video"],
+            search_aliases=["chain clips by hand"],
             inputs=[
                 SpecSocket.Input("spec", tooltip="From Temporal Spec, whose length is the finished video's."),
                 io.Int.Input("clip_length", default=81, min=2, max=16384, tooltip="Frames in each clip."),
@@ -155,25 +158,12 @@ class JoinClips(io.ComfyNode):  # type: ignore[misc]
     ) -> io.NodeOutput:
         chain = _chained(spec)
         number = chain.next_clip(len(previous), len(images))
-        if previous.shape[1:] != images.shape[1:]:
-            sizes = [f"{frames.shape[2]}x{frames.shape[1]}" for frames in (images, previous)]
-            raise TSGError(
-                f"Clip {number} is {sizes[0]} and the video so far is {sizes[1]}. Give all clips one size."
-            )
+        require_same_size(previous, images, number)
         added = images[chain.overlap :][: chain.length - len(previous)]
         tell(None, f"Clips 1 to {number} of {len(chain.parts)} are joined.")
         sound = unavailable("Connect both previous_audio and audio to TSG Join Clips.")
         if previous_audio and audio:
-            if (rate := audio["sample_rate"]) != previous_audio["sample_rate"] or audio["waveform"].shape[
-                :2
-            ] != previous_audio["waveform"].shape[:2]:
-                raise TSGError(
-                    f"Clip {number}'s sound has another rate or other channels. Give all clips one kind."
-                )
-            frames = len(previous) - chain.overlap, len(previous), len(previous) + len(added)
-            start, join, end = (round(frame * rate / chain.fps) for frame in frames)
-            waveform = joined_sound(previous_audio["waveform"], audio["waveform"], start, join, end, rate)
-            sound = {"waveform": waveform, "sample_rate": rate}
+            sound = with_sound_of(chain, number, previous_audio, audio)
         return io.NodeOutput(torch.cat([previous, added.to(previous)]), sound)
 
 

@@ -2,9 +2,8 @@
 
 from comfy_api.latest import io
 
-from .host.retry.wiring import SET_APART
-
-FOLDER = "not_satisfied"
+from ..tsg_core.takes.ledger import NOT_SATISFIED
+from .host.takes.wiring import SET_APART
 
 
 class SetApart(io.ComfyNode):  # type: ignore[misc]
@@ -14,7 +13,7 @@ class SetApart(io.ComfyNode):  # type: ignore[misc]
             node_id=SET_APART,
             display_name="TSG Set Apart",
             category="TSG",
-            description=f"Names a file so that a take that did not pass is saved in the folder {FOLDER}.",
+            description=f"Names a file so that a take that did not pass is saved in {NOT_SATISFIED}.",
             inputs=[
                 io.String.Input(
                     "filename_prefix", default="video/ComfyUI", tooltip="For a take that passed."
@@ -28,7 +27,9 @@ class SetApart(io.ComfyNode):  # type: ignore[misc]
     def execute(cls, filename_prefix: str, satisfied: bool) -> io.NodeOutput:
         *folders, name = filename_prefix.replace("\\", "/").split("/")
         return io.NodeOutput(
-            filename_prefix if satisfied or FOLDER in folders else "/".join([*folders, FOLDER, name])
+            filename_prefix
+            if satisfied or NOT_SATISFIED in folders
+            else "/".join([*folders, NOT_SATISFIED, name])
         )
 
 

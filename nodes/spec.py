@@ -2,9 +2,12 @@
 
 from comfy_api.latest import io
 
-from ..tsg_core.errors import SpecError
+from ..tsg_core.chain.duration import first_clip
+from ..tsg_core.errors import SpecError, TSGError
 from ..tsg_core.language.spec import Spec
 from ..tsg_core.models import DEFAULT_MODEL, MODELS, TimedSpec, model_named
+from .host.notices import tell
+from .host.rerun.clips import job_has_long_video
 
 SpecSocket = io.Custom("TSG_SPEC")
 
@@ -34,7 +37,7 @@ class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
                     min=1,
                     max=16384,
                     step=4,
-                    tooltip="Frames in the video. It must equal the length of the latent that is sampled.",
+                    tooltip="Frames in one clip. It must equal the length of the latent that is sampled.",
                 ),
                 io.Float.Input(
                     "fps",
@@ -61,6 +64,17 @@ class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
                     tooltip="The video's prompt. Its shots and times, such as `0-2s: a boy runs`, are "
                     "steered where they stand.",
                 ),
+                io.Float.Input(
+                    "duration",
+                    default=0.0,
+                    min=0.0,
+                    max=3600.0,
+                    step=1.0,
+                    round=0.001,
+                    optional=True,
+                    tooltip="Seconds of the finished video, which TSG Long Video makes from clips of at most "
+                    "length frames. 0 makes one clip.",
+                ),
             ],
             outputs=[
                 SpecSocket.Output("spec", tooltip="For TSG Text Encode and Spec Checker."),
@@ -83,13 +97,36 @@ class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
         return True
 
     @classmethod
+    def fingerprint_inputs(cls, **_: object) -> bool:
+        """So that a duration is refused even if the node that served it is removed after a job."""
+        return job_has_long_video()
+
+    @classmethod
     def execute(
-        cls, text: str, length: int, fps: float, model: str = DEFAULT_MODEL.name, prompt: str = ""
+        cls,
+        text: str,
+        length: int,
+        fps: float,
+        model: str = DEFAULT_MODEL.name,
+        prompt: str = "",
+        duration: float = 0.0,
     ) -> io.NodeOutput:
         spec = TimedSpec(Spec.parse(text, prompt), length, fps, model_named(model))
         # The editor cannot know the values of linked inputs until it is told.
-        used = {"tsg_spec": [{"text": text, "length": length, "fps": fps, "prompt": prompt}]}
-        return io.NodeOutput(spec, length, fps, prompt, ui=used)
+        used = {
+            "tsg_spec": [{"text": text, "length": length, "fps": fps, "prompt": prompt, "duration": duration}]
+        }
+        if not duration:
+            return io.NodeOutput(spec, length, fps, prompt, ui=used)
+        if not job_has_long_video():
+            raise TSGError(
+                "Only the first clip would be made. Put TSG Long Video between VAE Decode and the node that "
+                "saves the video, or set duration to 0."
+            )
+        first = first_clip(spec, duration)
+        for warning in first.chain.grid().warnings():
+            tell(None, warning, warn=True)
+        return io.NodeOutput(first, first.length, fps, first.prompts[0], ui=used)
 
 
 NODES = [TemporalSpec]

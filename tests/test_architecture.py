@@ -20,6 +20,7 @@ MAY_IMPORT = {
     "editor": BASE | {"media", "chain"},
     "steering": BASE,
     "checker": BASE | {"media", "chain"},
+    "takes": BASE | {"media", "chain", "checker"},
     "pipelines": BASE | {"media", "steering"},
     "testbed": BASE | {"media", "steering", "pipelines"},
     "cli": BASE | {"media", "steering", "pipelines", "testbed", "checker", "drafting", "editor", "chain"},

@@ -61,7 +61,7 @@ def require_writable(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise TSGError(f"Cannot write in {folder}: {error.strerror}. Choose another --out.") from error
+        raise TSGError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from error
 
 
 def file_hash(path: Path) -> str | None:

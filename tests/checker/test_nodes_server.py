@@ -121,13 +121,13 @@ def test_an_edited_label_file_is_read_again(comfy_server):
         assert comfy_server.run(graph).outputs["last"]["satisfied"] == [satisfied]
 
 
-@pytest.mark.parametrize("name", ["wan21_retry", "wan21_pick_best"])
+@pytest.mark.parametrize("name", ["v2/wan21_retry", "v2/wan21_pick_best"])
 def test_the_shipped_workflows_run(comfy_server, name):
     save_tiny_vlm(comfy_server.base / "models" / "vlm" / name)
     graph = shrink(workflow(name))
     inputs_of(graph, "TSGLoadVLM")[0]["model"] = name
     inputs_of(graph, "KSampler")[0]["steps"] = 2
-    graph["15"]["inputs"].update(frames=6, **{"budget": 2} if name == "wan21_retry" else {})
+    graph["15"]["inputs"].update(frames=6, **{"budget": 2} if name == "v2/wan21_retry" else {})
     job = comfy_server.run(graph)
     reports = json.loads(job.outputs["16"]["text"][0])
     assert len(reports["attempts"]) == 2

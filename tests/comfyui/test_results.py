@@ -78,7 +78,7 @@ def test_a_check_has_its_windows_and_its_frames(results, comfy_server):
 
 def test_the_attempts_of_a_retry_are_one_notice(results):
     (notice,) = on(results(retried(budget=3)), "13", "clips")
-    assert [clip["seed"] for clip in notice["clips"]] == ["7", "8", "9"]
+    assert [clip["seed"] for clip in notice["clips"]] == ["7", "1000010", "2000013"]
     assert notice["kept"] in range(3)
 
 

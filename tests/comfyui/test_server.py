@@ -132,10 +132,10 @@ def test_the_demo_video_meets_its_spec(comfy_server, text):
     ("name", "length", "steps"),
     [
         ("wan21_1_3b", 81, 30),
-        ("wan21_timed_sentences", 81, 30),
+        ("v2/wan21_timed_sentences", 81, 30),
         ("wan22_5b", 121, 20),
-        ("wan22_a14b", 81, 20),
-        ("wan22_a14b_i2v", 81, 20),
+        ("v2/wan22_a14b", 81, 20),
+        ("v2/wan22_a14b_i2v", 81, 20),
         ("wan22_a14b_i2v_4step", 81, 4),
     ],
 )
@@ -238,7 +238,7 @@ def test_a_spec_that_nothing_steers_by_is_reported(comfy_server):
     assert "will not be steered" not in comfy_server.run(small()).log
     for seed in (1, 2):  # TSG Text Encode is cached by now.
         assert "will not be steered" in comfy_server.run(edit(bypassed(small()), "KSampler", seed=seed)).log
-    graph = edit(shrink(workflow("wan22_a14b")), "KSamplerAdvanced", steps=4)
+    graph = edit(shrink(workflow("v2/wan22_a14b")), "KSamplerAdvanced", steps=4)
     edit(graph, "TSGModelPatch", mode="cfg+tsg")
     high, low = inputs_of(graph, "KSamplerAdvanced")
     high["end_at_step"] = low["start_at_step"] = 2

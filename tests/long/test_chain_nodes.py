@@ -81,7 +81,7 @@ def test_the_checker_names_the_clip_to_redo(comfy, length, overlap, first, redo)
 
 
 def test_the_template_runs_steered(comfy_server):
-    graph = shrink(workflow("wan22_a14b_i2v_chain"))
+    graph = shrink(workflow("v2/wan22_a14b_i2v_chain"))
     del graph["54"], graph["55"]
     job = comfy_server.run(graph)
     assert [read_clip(file).length for file in job.files if file.suffix == ".mp4"] == [241]
@@ -117,7 +117,7 @@ def test_the_sound_of_ten_clips_is_joined_in_step_and_without_a_click(comfy, spa
 def test_a_graph_with_other_clips_than_its_length_takes_is_refused_before_sampling(
     comfy_server, length, clips
 ):
-    graph = shrink(workflow("wan22_a14b_i2v_chain"))
+    graph = shrink(workflow("v2/wan22_a14b_i2v_chain"))
     graph = {key: node for key, node in graph.items() if node["class_type"] != "TSGSpecChecker"}
     inputs_of(graph, "TSGTemporalSpec")[0].update(text="cat throughout", length=length)
     inputs_of(graph, "TSGChain")[0]["clip_length"] = 81

@@ -35,8 +35,7 @@ def test_the_summary_counts_steps_and_not_evaluations():
             run.cross(0, *qkv)
     assert (run.steps, run.passes) == (2, 3)
     assert run.summary() == (
-        "dog = tokens [1, 2] (absent 0-2, present sometime in 3-6); latent frames 0-6; "
-        "steered 2 steps x 1 layer"
+        "dog = tokens [1, 2] (absent 0-1s, present sometime in 1.5-3s); steered 2 steps x 1 layer"
     )
 
 

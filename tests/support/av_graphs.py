@@ -1,10 +1,10 @@
 """LTX-2 and MiniMax H3 graphs, as in-process calls."""
 
-import copy
 import re
 
 import torch
 from support import av_models
+from support.comfy_graphs import passing_all
 
 PROMPT = "a dog runs, and a door slams"
 SPEC = "dog until 0.9s\ndoor from 1s to 2s"
@@ -127,7 +127,7 @@ class MiniMaxRig(AVRig):
 
 def shrink(graph):
     """An LTX or H3 graph with tiny models for the official files, at a small size. Its timing stays."""
-    graph = copy.deepcopy(graph)
+    graph = passing_all(graph)
     for node in graph.values():
         inputs = node["inputs"]
         if "width" in inputs:

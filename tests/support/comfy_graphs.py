@@ -12,9 +12,21 @@ SETTINGS = {"rho": 1.0, "eta": 1.0, "n_tsg": -1}
 _TINY = {"5B": "5b", "i2v_high": "i2v_22", "i2v_low": "i2v_22_low", "t2v_low": "t2v_low", "t2v": "t2v"}
 
 
+def passing_all(graph):
+    """A copy in which TSG Retake and TSG Takes pass whatever a random model draws."""
+    graph = copy.deepcopy(graph)
+    for inputs in (
+        node["inputs"] for node in graph.values() if node["class_type"] in ("TSGRetake", "TSGTakes")
+    ):
+        graph[inputs["labeller"][0]].update(class_type="UndecidedVLM", inputs={})
+        inputs["unclear"] = "optimistic"
+        inputs.pop("speech_model", None)
+    return graph
+
+
 def shrink(graph):
     """The graph with tiny models for the official files, at 32x32. Its spec, length and steps stay."""
-    graph = copy.deepcopy(graph)
+    graph = passing_all(graph)
     for node in graph.values():
         inputs = node["inputs"]
         if "width" in inputs:

@@ -97,8 +97,10 @@ class Server:
 
 
 def workflow(name):
-    """A shipped workflow, in API format."""
-    return json.loads((REPO / "workflows" / "api" / f"{name}.json").read_text(encoding="utf-8"))
+    """A shipped workflow, in API format. A name such as v2/wan21_retry is one that users have saved."""
+    release, _, name = name.rpartition("/")
+    folder = REPO / "tests" / "fixtures" / release if release else REPO
+    return json.loads((folder / "workflows" / "api" / f"{name}.json").read_text(encoding="utf-8"))
 
 
 def inputs_of(graph, class_type):

@@ -6,8 +6,10 @@ import inspect
 import logging
 import sys
 import tempfile
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -97,6 +99,21 @@ class InProcess:
     def one(self, node_id: str, /, **inputs: Any) -> Any:
         """The first output of `call`."""
         return self.call(node_id, **inputs)[0]
+
+    def run(self, graph: dict[str, Any], *wanted: str) -> dict[str, list[Any]]:
+        """Runs a graph in ComfyUI's executor, with its cache, and gives these nodes' outputs."""
+        executor = self._executor
+        executor.execute(graph, str(uuid.uuid4()), {}, list(wanted))
+        for event, details in executor.status_messages:
+            if event == "execution_error":
+                raise TSGError(details["exception_message"])
+        entries = {key: self._loop.run_until_complete(executor.caches.outputs.get(key)) for key in wanted}
+        return {key: [values[0] for values in entry.outputs] for key, entry in entries.items()}
+
+    @cached_property
+    def _executor(self) -> Any:
+        cache = {"lru": 0, "ram": 0, "ram_inactive": 0}
+        return importlib.import_module("execution").PromptExecutor(self.server, cache_args=cache)
 
 
 @contextmanager

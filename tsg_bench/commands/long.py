@@ -17,7 +17,6 @@ _STUDIES = {
     "schedules": (measures.schedules, 1),
     "chain": (measures.chain, 3),
     "cost": (measures.cost, 1),
-    "repair": (measures.repair, 10),
 }
 
 
@@ -27,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         choices=list(_STUDIES),
         help="a spec across context windows; the same on their other schedules; three chained clips; "
-        "one window's time and memory; redrawing a failed span against a new seed",
+        "one window's time and memory",
     )
-    parser.add_argument("--clips", type=int, help="for each case (default: from 1 to 10, by study)")
+    parser.add_argument("--clips", type=int, help="for each case (default: from 1 to 4, by study)")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--share", type=float, help="of the steps that planned mode steers (default: all)")
     add_journal_argument(parser)

@@ -1,17 +1,14 @@
-"""How often a spec is met across context windows and chained clips, and what a window and a repair cost."""
+"""How often a spec is met across context windows and chained clips, and what a window costs."""
 
 import time
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from statistics import fmean
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from tsg_core.logic.planner import Planner
 from tsg_core.testbed.cases import CASES, PLAIN_CASES, Case
-from tsg_core.testbed.pixels import label_clips
 from tsg_core.testbed.world import FRAMES, LENGTH
 
 from ..cost.meters import peak_bytes
@@ -20,7 +17,6 @@ from ..trials import (
     ClipVerdict,
     Outcomes,
     compare_methods,
-    describe_gain,
     describe_methods,
     judge_clips,
     run_trials,
@@ -43,8 +39,6 @@ SCHEDULES: dict[str, dict[str, Any]] = {
     "looped_uniform, closed": {"context_schedule": "looped_uniform", "closed_loop": True},
     "batched": {"context_schedule": "batched"},
 }
-_SECOND_TRIES = ("repair", "new seed")
-MARGIN = 1  # latent frames that a repair redraws on each side of the faults
 
 Findings = tuple[str, dict[str, Any]]  # in words, and as data
 
@@ -144,63 +138,3 @@ def cost(bed: Testbed, clips: int, seed: int, journal: Journal) -> Findings:
         for name, row in rows.items()
     ]
     return "\n".join(lines), rows
-
-
-def span_at_fault(planner: Planner, clip: Tensor) -> Tensor:
-    """From the first to the last frame in which the clip departs from the plan nearest to it."""
-    labels = {colour: rows[0].tolist() for colour, rows in label_clips(clip[None]).items()}
-    plan = planner.choose({name: [1.0 if seen else -1.0 for seen in own] for name, own in labels.items()})
-    wrong = [
-        frame
-        for name, wishes in plan.rows.items()
-        for frame, wish in enumerate(wishes)
-        if wish not in (None, labels[name][frame])
-    ]
-    return (torch.arange(FRAMES) >= min(wrong) - MARGIN) & (torch.arange(FRAMES) <= max(wrong) + MARGIN)
-
-
-def _second_tries(bed: Testbed, mode: str, steps: int, case: Case, clips: int, seed: int) -> dict[str, Any]:
-    """Each failed clip gets one repair and one new clip, both from the same new noise."""
-    model, spec = bed.patched(mode, steps), bed.spec(case, LENGTH)
-    first = bed.sample(model, case, spec, empty(clips, LENGTH), seed_of(case, seed), steps)
-    failed = first[[not satisfied for satisfied in case.satisfied(first)]]
-    if not len(failed):
-        return {}
-    masks = torch.stack([span_at_fault(Planner(case.grid), clip) for clip in failed])
-    found: dict[str, Any] = {"redrawn": masks.float().mean(1).tolist()}
-    for arm, latent in zip(
-        _SECOND_TRIES, (redrawing(failed, masks), empty(len(failed), LENGTH)), strict=True
-    ):
-        start = time.process_time()
-        again = bed.sample(model, case, spec, latent, seed_of(case, seed + 1), steps)
-        found[arm] = {"seconds": time.process_time() - start, "clips": judge_clips(case.grid, again)}
-    return found
-
-
-def repair(bed: Testbed, clips: int, seed: int, journal: Journal) -> Findings:
-    parts, data = [], {}
-    for mode, steps in (("planned", 4), ("cfg+tsg", 20)):
-        cases = (CASES | PLAIN_CASES).values()
-        tasks = {
-            f"repair, {mode}: {c.id}": partial(_second_tries, bed, mode, steps, c, clips, seed) for c in cases
-        }
-        found = {
-            case.id: tries for case, tries in zip(cases, journal.run(tasks).values(), strict=True) if tries
-        }
-        redrawn = [part for tries in found.values() for part in tries["redrawn"]]
-        parts.append(f"{mode}, {steps} steps: {len(redrawn)} failed clips.")
-        if found:
-            mended, fresh = outcomes = [
-                Outcomes({case: tries[arm]["clips"] for case, tries in found.items()})
-                for arm in _SECOND_TRIES
-            ]
-            spent = [sum(tries[arm]["seconds"] for tries in found.values()) for arm in _SECOND_TRIES]
-            table, data[mode] = _scored(dict(zip(_SECOND_TRIES, outcomes, strict=True)))
-            gain, ratio = mended.against(fresh, "satisfied"), spent[0] / spent[1]
-            data[mode] |= {"gain": gain, "redrawn": fmean(redrawn), "time_ratio": ratio}
-            parts += [
-                table,
-                f"Satisfied, a repair against a new seed: {describe_gain(gain)}. It redraws "
-                f"{fmean(redrawn):.0%} of the frames, in {ratio:.2f} of the time.",
-            ]
-    return "\n\n".join(parts), data

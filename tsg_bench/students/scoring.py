@@ -11,13 +11,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tsg_core.logic.planner import Planner
 from tsg_core.testbed.cases import CASES, PLAIN_CASES, Case
-from tsg_core.testbed.world import COLOURS, SECONDS, Scene
+from tsg_core.testbed.world import SECONDS
 
 from ..baselines import settings_of
 from ..trials import ClipVerdict, judge_clips
 from . import loading, prompt_relay
+from .nodes import empty_latent, start_image
 
 UNSTEERED, PROMPT_RELAY = "unsteered", "prompt-relay"
 SOUND_CASES = [
@@ -32,6 +32,13 @@ CASE_SETS = {
     "templates": list(CASES.values()),
     "sound": SOUND_CASES,
 }
+
+
+def timed(case: Case) -> str:
+    """The plain-word cases are written for the testbed's 3 s, and these clips may be shorter."""
+    if case.id not in PLAIN_CASES:
+        return case.spec
+    return re.sub(r"([\d.]+)s\b", lambda time: f"{100 * float(time[1]) / SECONDS:.1f}%", case.spec)
 
 
 @dataclass
@@ -53,11 +60,9 @@ class Trial:
 
     def verdicts(self, mode: str, case: Case, seed: int, count: int) -> list[ClipVerdict]:
         one, family = self.host.one, self.family
-        spec = one("TSGTemporalSpec", text=self._timed(case), **family.TIMING)
+        spec = one("TSGTemporalSpec", text=timed(case), **family.TIMING)
         grid = spec.grid()
-        plan = Planner(grid).options[0]
-        shown = frozenset(name for name, row in plan.rows.items() if row[0] and name in COLOURS)
-        first = family.encode(Scene("", (shown,)).render()[None]) if self.from_image else None
+        first = start_image(family, spec) if self.from_image else None
 
         model = self._model
         positive = one("TSGTextEncode", clip=self._clip, prompt=case.prompt, spec=spec)
@@ -82,21 +87,9 @@ class Trial:
             found += judge_clips(grid, family.decode(video), family.label_sound(*sound))
         return found
 
-    def _timed(self, case: Case) -> str:
-        """The plain-word cases are written for the testbed's 3 s, and these clips may be shorter."""
-        if case.id not in PLAIN_CASES:
-            return case.spec
-        return re.sub(r"([\d.]+)s\b", lambda time: f"{100 * float(time[1]) / SECONDS:.1f}%", case.spec)
-
     def _sample(self, guider: Any, rng: Random, clips: int, first: Tensor | None) -> Sequence[Tensor]:
         one, recipe = self.host.one, self._recipe
-        streams, masks = [torch.zeros(clips, *shape) for shape in self.family.SHAPES], None
-        if first is not None and self.family.KEEPS_FIRST_FRAME:
-            masks = [torch.ones_like(stream) for stream in streams]
-            streams[0][:, :, :1], masks[0][:, :, :1] = first, 0
-        latent = {"samples": loading.latent(streams)} | (
-            {"noise_mask": loading.latent(masks)} if masks else {}
-        )
+        latent = empty_latent(self.family, clips, first)
         for sigmas in recipe.stages:
             latent = one(
                 "SamplerCustomAdvanced",
@@ -106,4 +99,4 @@ class Trial:
                 sigmas=torch.tensor(sigmas),
                 latent_image=latent,
             )
-        return latent["samples"].unbind() if streams[1:] else [latent["samples"]]
+        return latent["samples"].unbind() if self.family.SHAPES[1:] else [latent["samples"]]

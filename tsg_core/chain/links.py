@@ -1,5 +1,6 @@
 """Where the clips of a chain lie in the finished video."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,7 +16,8 @@ class Link:
     """One clip. The frames that it shares with the clip before belong to that one."""
 
     start: int  # its first video frame, in the finished video
-    length: int
+    end: int  # the frame after the last one that the video takes from it
+    length: int  # as it is sampled
     clock: Clock  # of its own latent frames
     lead: int  # how many of those come before the ones that it adds
     adds: range  # those, as frames of the finished video's clock
@@ -30,35 +32,45 @@ class Link:
 
     @property
     def is_cut(self) -> bool:
-        """Whether it has latent frames past the end of the finished video."""
+        """Whether it has latent frames past the part that the finished video takes."""
         return self.local(self.adds.stop) < self.clock.frames
 
 
-def lay_out(spec: TimedSpec, clip_length: int, overlap: int) -> tuple[Sequence[Link], Clock]:
-    """The clips, and the finished video's clock: the latent frames that they add, one after another."""
-    model, rate = spec.model, exact(spec.fps, "The frame rate")
-    model.check_length(clip_length)
+def require_room(spec: TimedSpec, clip_length: int, overlap: int) -> None:
+    spec.model.check_length(clip_length)
     if not 0 <= overlap < clip_length:
         raise TSGError(
-            f"Clips of {clip_length} frames cannot share {overlap}. Set overlap to the number of frames that "
-            "each clip takes over from the one before: 1 for image-to-video."
+            f"Clips of {clip_length} frames cannot share {overlap}. Make the clips longer than the overlap, "
+            "which is the number of frames that each takes over from the one before."
         )
-    starts = range(0, max(spec.length - overlap, 1), clip_length - overlap)
-    if len(starts) > MAX_CLIPS:
+    if (clips := math.ceil((spec.length - overlap) / (clip_length - overlap))) > MAX_CLIPS:
         raise TSGError(
-            f"This takes {len(starts):,} clips, and the limit is {MAX_CLIPS}. Lower the overlap, or raise "
-            "clip_length."
+            f"This takes {clips:,} clips, and the limit is {MAX_CLIPS}. Make each clip longer, or the video "
+            "shorter."
         )
+
+
+def lay_out(
+    spec: TimedSpec, clip_length: int, overlap: int, ends: Sequence[int] = ()
+) -> tuple[Sequence[Link], Clock]:
+    """The clips, and the finished video's clock: the latent frames that they add, one after another.
+
+    Without `ends`, every clip but the last is as long as it may be.
+    """
+    model, rate = spec.model, exact(spec.fps, "The frame rate")
+    require_room(spec, clip_length, overlap)
+    ends = ends or [*range(clip_length, spec.length, clip_length - overlap), spec.length]
     step, rest = model.lengths
     links: list[Link] = []
     indices: list[int] = []
-    for start in starts:
-        needed = max(min(clip_length, spec.length - start), 2)
+    for end in ends:
+        start = links[-1].end - overlap if links else 0
+        needed = max(end - start, 2)
         length = needed + (rest - needed) % step
         own = [start + index for index in model.frame_indices(length)]
-        lead = sum(index < start + overlap for index in own) if start else 0
-        added = sorted({min(index, spec.length - 1) for index in own[lead:]})
+        lead = sum(index < start + overlap for index in own) if links else 0
+        added = sorted({min(index, end - 1) for index in own[lead:]})
         adds = range(len(indices), len(indices) + len(added))
-        links.append(Link(start, length, model.clock(length, spec.fps), lead, adds))
+        links.append(Link(start, end, length, model.clock(length, spec.fps), lead, adds))
         indices += added
     return links, model.rounding(Clock.at([index / rate for index in indices], rate))

@@ -26,7 +26,7 @@ def spec_of(whole: Spec, lines: Iterable[Duties]) -> Spec:
     used = {name for line in requirements for name in names_in(line.formula)}
     vocabulary = {name: concept for name, concept in whole.vocabulary.items() if name in used}
     text = "\n".join(line.source for line in requirements)
-    prompt = Prompt(beats=whole.prompt.beats)  # to find them by; their times are in the lines
+    prompt = whole.prompt if whole.prompt.beats else Prompt()  # to find them by; the lines have their times
     return Spec(text, tuple(requirements), vocabulary, whole.source, prompt=prompt)
 
 
@@ -34,6 +34,8 @@ def spec_of(whole: Spec, lines: Iterable[Duties]) -> Spec:
 class Part(TimedSpec):
     number: int = 1
     is_last: bool = True
+    start: int = 0  # its first frame, in the finished video
+    whole: TimedSpec | None = None
 
     def for_prompt(self, prompt: str) -> tuple[TimedSpec, list[str]]:
         """Without the concepts that the prompt lacks and that the clip can do without."""

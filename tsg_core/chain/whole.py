@@ -13,6 +13,7 @@ from ..models import TimedSpec
 from .division import Division, assured, between
 from .links import Link, lay_out
 from .parts import Part, spec_of
+from .sentences import sentence_times, with_times
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,21 +28,28 @@ class ChainedSpec(TimedSpec):
     joined_clock: Clock
 
     @classmethod
-    def of(cls, timed: TimedSpec, clip_length: int, overlap: int = 1, choice: int = 0) -> "ChainedSpec":
+    def of(
+        cls, timed: TimedSpec, clip_length: int, overlap: int = 1, choice: int = 0, ends: Sequence[int] = ()
+    ) -> "ChainedSpec":
         """`choice` counts through the sides of the spec's either/ors, and starts again after the last."""
         if isinstance(timed, ChainedSpec | Part):
-            raise TSGError("This spec is already split into clips. Take it straight from Temporal Spec.")
-        links, clock = lay_out(timed, clip_length, overlap)
+            raise TSGError(
+                "This spec is already split into clips. Take it straight from Temporal Spec, with its "
+                "duration at 0."
+            )
+        links, clock = lay_out(timed, clip_length, overlap, ends)
         spec = _sentences_change_after_joins(timed.spec, clock, {link.adds[-1] for link in links[:-1]})
         grid = SpecGrid(spec, clock)
         grid.require_usable()
         options = Planner(grid).options
         plan = options[choice % len(options)]
         lines = [(line, Division(line, plan, clock, links)) for line in spec.requirements]
-        parts = []
+        parts, times = [], sentence_times(timed, links)
         for number, link in enumerate(links, 1):
             own = spec_of(spec, [(line, division.duties(link)) for line, division in lines])
-            parts.append(Part(own, link.length, timed.fps, timed.model, number, number == len(links)))
+            own = with_times(own, times[number - 1])
+            is_last = number == len(links)
+            parts.append(Part(own, link.length, timed.fps, timed.model, number, is_last, link.start, timed))
         return cls(
             *(spec, timed.length, timed.fps, timed.model),
             overlap=overlap,
@@ -69,8 +77,7 @@ class ChainedSpec(TimedSpec):
 
     def length_after(self, clips: int) -> int:
         """The frames of the first `clips` clips, joined."""
-        link = self.links[clips - 1]
-        return min(link.start + link.length, self.length)
+        return self.links[clips - 1].end
 
     def part(self, number: int) -> Part:
         if not 1 <= number <= len(self.parts):

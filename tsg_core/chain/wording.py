@@ -1,5 +1,7 @@
 """What the user is told about a chain."""
 
+from collections.abc import Sequence
+
 from ..language.read_back import in_seconds, listed, read_back
 from ..language.source import shorten
 from ..logic.formula import names_in
@@ -41,3 +43,13 @@ def describe_part(chain: ChainedSpec, number: int) -> str:
 def describe_redo(chain: ChainedSpec, number: int) -> str:
     later = " The clips after it start from it, so they are made again too." * (number < len(chain.parts))
     return f"Redo clip {number} ({_span(chain, number)}) with another seed.{later * bool(chain.overlap)}"
+
+
+def describe_clips(chain: ChainedSpec, verdicts: Sequence[bool | None]) -> str:
+    """The clips that have been made so far."""
+    reached = in_seconds((chain.length_after(len(verdicts)) - 1) / chain.fps)
+    made = f"Clips made: {len(verdicts)} of {len(chain.parts)}, up to {reached}."
+    failed = [f"{number} ({_span(chain, number)})" for number, own in enumerate(verdicts, 1) if own is False]
+    if failed:
+        return f"{made} Not satisfied: clip {listed(failed)}."
+    return made + " Each passed its check." * all(verdicts)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..language.dialogue import dialogue_in, is_only_speech
+from ..language.prompt import sentence_text
 from ..language.spec import Spec
 from ..models import TimedSpec
 from .cuts import find_jumps, judge_cuts, unchecked_cuts
@@ -47,8 +48,8 @@ def _add_speech(
 ) -> None:
     clip, due = seen.clip, lines_due(spec, seen.grid.clock)
     if not due:
-        # One clip's part of a chain has lost its lines' words and times.
-        if any(each.sentence and dialogue_in(name) for name, each in spec.vocabulary.items()):
+        # A spoken line that lies mostly in another clip of a chain has no time in this one.
+        if any(each.sentence and dialogue_in(sentence_text(each)) for each in spec.vocabulary.values()):
             found.unchecked = True
             found.warnings.append("The spoken words were not checked. Check them in the joined video.")
         return

@@ -1,7 +1,7 @@
 """Samples, checks and tries new seeds until a spec holds."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar, cast
@@ -75,9 +75,22 @@ def early_step(share: float, steps: int) -> int:
     return math.ceil(round(share * steps, 6))
 
 
+def retry(
+    make: Callable[[int], Video], judge: Callable[[Video], Report], seeds: Iterable[int]
+) -> list[Attempt[Video]]:
+    """Every attempt, up to the first that satisfies the spec or the last seed."""
+    attempts = []
+    for seed in seeds:
+        video = make(seed)
+        attempts.append(Attempt(video, judge(video), seed))
+        if attempts[-1].report.satisfied:
+            break
+    return attempts
+
+
 @dataclass
 class Search(Generic[Video]):
-    """Tries seeds in steps, for a host that owns the loop. It spends little on the seeds that fail.
+    """`retry` in steps, for a host that owns the loop. It spends little on the seeds that fail.
 
     Until it is `done`, sample the next seed. Call `preview` on the way, if at all, and `add` at the end.
     """
@@ -118,7 +131,7 @@ class Search(Generic[Video]):
         seed: int,
         videos: Sequence[Video],
         progress: Progress | None = None,
-        sounds: Sequence[Audio] = (),
+        sounds: Sequence[Audio | None] = (),
     ) -> None:
         for index, video in enumerate(videos):
             report = self.judge(video, progress, brief=True, sound=sounds[index] if sounds else None)

@@ -150,16 +150,17 @@ def _timed(spec: Spec, footage: Footage, model: VideoModel | None, length: int |
 def _as_chains(spec: Spec | TimedSpec, footage: Footage) -> Iterator[ChainedSpec]:
     """A file does not say that it is a chain. These are the chains that a long one may be."""
     timed = spec if isinstance(spec, TimedSpec) else TimedSpec(spec, footage.length, float(footage.rate))
-    clock, last = timed.clock(), timed.length - 1
+    last = timed.length - 1
+    if last <= _USUAL_STEP or timed.length != footage.length:
+        return
+    clock = timed.clock()
     starts = (
         clock.edges(line.plain.interval)[0]
         for line in timed.spec.requirements
         if line.plain and line.sentence
     )
     frames = {start * clock.fps for start in starts if start}
-    for step in (
-        range(_MIN_BATCHED - 1, last) if last > _USUAL_STEP and timed.length == footage.length else ()
-    ):
+    for step in range(_MIN_BATCHED - 1, last):
         if (last % step == 0 or step == _USUAL_STEP) and any(frame % step == 0 for frame in frames):
             with suppress(TSGError):
                 yield ChainedSpec.of(timed, step + 1)

@@ -11,9 +11,10 @@ from itertools import pairwise
 from ..errors import Change, TSGError
 from ..language.beats.markers import has_words
 from ..language.beats.reader import plain
+from ..language.numerals import decimal, written_like
 from ..logic.formula import Bound, Span
 from .changes import insertion
-from .digits import decimal, for_edge, is_at, written_like
+from .digits import for_edge, is_at
 from .document import Document
 from .edits import Edited, checked
 from .frames import SIDES

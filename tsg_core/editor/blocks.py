@@ -8,10 +8,11 @@ from functools import partial
 from itertools import islice, pairwise
 
 from ..errors import Change, TSGError
+from ..language.numerals import decimal
 from ..logic.formula import Interval
 from . import beats
 from .changes import insertion, new_lines, written
-from .digits import decimal, for_edge, is_at
+from .digits import for_edge, is_at
 from .document import Bar, Document
 from .edits import Edited, appended, check_frames, checked, editable_bar, if_it_fits
 from .frames import SIDES, short_bound

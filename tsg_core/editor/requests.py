@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, get_args
 
+from ..chain.duration import whole_of
 from ..chain.links import lay_out
 from ..errors import TSGError
 from ..language.limits import MAX_CHARACTERS
@@ -61,11 +62,17 @@ def _video(body: object) -> _Video:
     length, fps = _field(body, "length", int), exact(_field(body, "fps", float, int), "fps")
     model = model_named(_optional(body, "model", DEFAULT_MODEL.name))
     clock = model.clock(length, fps)
-    if not (chain := _optional(body, "chain", {})):
+    duration = isinstance(body, dict) and body.get("duration") and _field(body, "duration", float, int)
+    if duration:
+        clip = TimedSpec(Spec.read(_text(body), _optional(body, "prompt", "")), length, float(fps), model)
+        timed, ends = whole_of(clip, float(exact(duration, "The duration")))
+        links, clock = lay_out(timed, clip.made_length, model.overlap, ends)
+    elif chain := _optional(body, "chain", {}):
+        timed = TimedSpec(Spec.read(""), length, float(fps), model)
+        links, clock = lay_out(timed, _field(chain, "clip_length", int), _field(chain, "overlap", int))
+    else:
         return _Video(clock, model.rounded(length), [])
-    timed = TimedSpec(Spec.read(""), length, float(fps), model)
-    links, clock = lay_out(timed, _field(chain, "clip_length", int), _field(chain, "overlap", int))
-    return _Video(clock, length, [float(clock.time(link.adds[-1])) for link in links[:-1]])
+    return _Video(clock, timed.length, [float(clock.time(link.adds[-1])) for link in links[:-1]])
 
 
 def _text(body: object) -> str:

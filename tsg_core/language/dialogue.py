@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 
 from ..logic.formula import Span
+from .beats.labels import description, negative
 from .beats.markers import has_words
-from .beats.reader import plain
+from .beats.reader import Prompt, plain
 
 _VERBS = """
     says? said saying speaks? spoke speaking ask(?:s|ed|ing)? repl(?:ies|ied|ying) (?:answer|respond)(?:s|ed)
@@ -36,6 +37,7 @@ _WRITING = (
 _WRITTEN = re.compile(rf"^\W*(?:\S+ ){{0,2}}(?:{_WRITING})|(?:{_WRITING}|\bthat|\bwhich) ?$", re.IGNORECASE)
 _NO_SPEAKER = re.compile(rf"{_WRITING}|\b(?:sound|sfx|music|audio|style|camera|theme|mood)\b", re.IGNORECASE)
 _NEW_CLAUSE = re.compile(r",|\b(?:and|then|while|as|who)\b", re.IGNORECASE)
+_CLAUSE_START = re.compile(rf"(?<=[.!?;。])|{_NEW_CLAUSE.pattern}", re.IGNORECASE)
 _SPEAKER = re.compile(r"\W*((?:\w+ ){0,2}\w+)(?: \(S\d\))? ?")
 _ONLY_SPEECH = re.compile(
     rf"(?:(?:the |an? )?(?:[a-z]+ ){{1,2}}(?:\(S\d\) )?|\w{{1,4}})?{_SPEAKS}(?: \w+ly)?(?: something\W*)+",
@@ -89,3 +91,27 @@ def without_dialogue(sentence: str) -> str:
 def is_only_speech(sentence: str) -> bool:
     """Whether it says nothing but who speaks."""
     return bool(dialogue_in(sentence) and _ONLY_SPEECH.fullmatch(without_dialogue(sentence)))
+
+
+def silenced(sentence: str) -> str:
+    """Without the clauses in which someone speaks. It may be empty."""
+    for spoken in reversed(dialogue_in(sentence)):
+        text, (start, end) = plain(sentence), spoken.span
+        if verb := _VERB_AFTER.match(text, end):
+            rest = re.match(rf"{_CLAUSE}*.?", text[verb.end() :])
+            end = verb.end() + (rest.end() if rest else 0)
+        else:
+            lead = _VERB_BEFORE.search(text, 0, start)
+            reach = lead.end("before") if lead else len(text[:start].rstrip(" :"))
+            start = max((found.start() for found in _CLAUSE_START.finditer(text, 0, reach)), default=0)
+        sentence = f"{sentence[:start].rstrip()} {sentence[end:].lstrip('.,; ')}"
+    return " ".join(sentence.split()) if has_words(sentence) else ""
+
+
+def shared_dialogue(prompt: Prompt) -> list[Spoken]:
+    """What is spoken in no beat, leaving out a negative prompt and H3's other fields."""
+    text = plain(prompt.text)
+    start, end = description(text)
+    for span in (*(beat.span for beat in prompt.beats), negative(text)):
+        text = text[: span.start] + "\n" * (span.end - span.start) + text[span.end :]
+    return dialogue_in(text[start:end])

@@ -25,7 +25,7 @@ def overlaps(span: Span, others: Sequence[Span]) -> bool:
 def sentence_text(concept: Concept) -> str:
     """What a timed sentence adds to the prompt. A `let` may have made it a name for other words."""
     words = concept.phrases[0].words
-    return concept.name if fold(words) in fold(concept.name) else words
+    return concept.name if concept.declared and fold(words) in fold(concept.name) else words
 
 
 def _spelt(text: PromptText, sentence: str, spell: Spell) -> list[Span]:

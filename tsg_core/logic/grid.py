@@ -98,13 +98,21 @@ class Grid:
         absent = [cell is False if unclear == "conservative" else not cell for cell in cells]
         return circuit.evaluate([bool(cell) for cell in cells], absent)[root]
 
-    def completion(self, labels: Labels) -> dict[str, list[bool]] | None:
-        """The labels with every unclear one filled in so that the spec holds, if that can be done."""
+    def completion(self, labels: Labels, wishes: Labels | None = None) -> dict[str, list[bool]] | None:
+        """The labels with every unclear one filled in so that the spec holds, if that can be done.
+
+        They are filled in as near to `wishes` as it allows, or else as absent.
+        """
         circuit, _, root = self.compiled
         places = [(name, frame) for name in self.concepts for frame in range(self.frames)]
         cells = zip(places, self._cells(labels), strict=True)
         known = [circuit.literal(*place, not cell) for place, cell in cells if cell is not None]
-        return self._solver().example([root, *known], {name: [False] * self.frames for name in self.concepts})
+        liked = {name: [*map(bool, wishes[name] if wishes else [0] * self.frames)] for name in self.concepts}
+        return self._solver().example([root, *known], liked)
+
+    def nearest(self, labels: Labels) -> dict[str, list[bool]] | None:
+        """A timeline that satisfies the spec and departs little from the labels."""
+        return self.completion({name: [None] * self.frames for name in self.concepts}, labels)
 
     def truth(self, formula: Formula, labels: Labels, frames: range) -> list[bool]:
         """Whether a part of the spec holds at each of `frames`, with unclear as absent."""

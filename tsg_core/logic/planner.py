@@ -1,7 +1,7 @@
 """Makes plans from a spec, and chooses among them where the spec leaves a choice."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -26,7 +26,7 @@ from .formula import (
 )
 from .grid import Grid
 from .negation import opened
-from .plan import Lean, Plan, common
+from .plan import Lean, Plan, Wish, common
 from .plan_ways import log_ways, preferences, uses
 from .solver import EffortSpent, Solver
 
@@ -218,6 +218,28 @@ class Planner:
             if cut in plan.cuts:
                 plan = max(option.moves(plan, cut), key=lambda moved: moved.agreement(lean))
         return plan
+
+    def around(self, seen: Mapping[str, Sequence[Wish]]) -> Plan:
+        """A plan for a video of which parts are kept. `seen` is None wherever the video may change."""
+        grid = self._grid
+        known = {name: seen.get(name, [None] * grid.frames) for name in grid.concepts}
+        usual = self.choose(
+            {name: [{True: 1, False: -1, None: 0}[x] for x in row] for name, row in known.items()}
+        )
+        wishes = {
+            name: [own if kept is None else kept for kept, own in zip(row, usual.rows[name], strict=True)]
+            for name, row in known.items()
+        }
+        timeline = grid.completion(known, wishes) or grid.nearest(wishes)
+        assert timeline is not None
+        return Plan(
+            {
+                name: tuple(
+                    x if x or wish is not None else None for x, wish in zip(row, wishes[name], strict=True)
+                )
+                for name, row in timeline.items()
+            }
+        )
 
     def _cuts(self, plan: Plan) -> list[int]:
         return plan.cuts[: _EFFORT // (2 * _FARTHEST_MOVE * len(self._found) * self._grid.size)]

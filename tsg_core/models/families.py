@@ -8,7 +8,9 @@ WAN = VideoModel("wan", "Wan", fps=16, attention="cross", text_tokens=512, strid
 COGVIDEOX = VideoModel(
     "cogvideox", "CogVideoX", fps=8, attention="joint", text_tokens=226, strides=(4,), lengths=(8, 1)
 )
-LTX = VideoModel("ltx", "LTX-2", fps=25, attention="cross", text_tokens=1024, strides=(8,), lengths=(8, 1))
+LTX = VideoModel(
+    "ltx", "LTX-2", fps=25, attention="cross", text_tokens=1024, strides=(8,), lengths=(8, 1), overlap=9
+)
 MINIMAX_H3 = VideoModel(
     "minimax-h3",
     "MiniMax H3",
@@ -18,6 +20,7 @@ MINIMAX_H3 = VideoModel(
     strides=(4, 4, 4, 4, 1),
     lengths=(17, 5),
     rounds_up=True,
+    overlap=5,
 )
 MODELS = {model.name: model for model in (WAN, COGVIDEOX, LTX, MINIMAX_H3)}
 DEFAULT_MODEL = WAN

@@ -34,6 +34,11 @@ class TimedSpec:
         """The latent frames that the sampler steers."""
         return self.model.clock(self.length, self.fps)
 
+    def frame_clock(self, length: int) -> Clock:
+        """Every frame of a video of this length, on which a time is read as it was written."""
+        rate = exact(self.fps, "The frame rate")
+        return self.model.rounding(Clock.of(length, (length - 1) / rate, rate))
+
     def grid(self) -> SpecGrid:
         return SpecGrid(self.spec, self.clock())
 

@@ -23,6 +23,7 @@ class VideoModel:
     strides: tuple[int, ...]  # video frames from one latent frame to the next, repeating
     lengths: tuple[int, int]  # (a, b): it makes clips of a * n + b frames
     rounds_up: bool = False  # which way ComfyUI's empty latent takes any other length
+    overlap: int = 1  # the frames that a clip of a long video takes over from the one before
 
     def frame_indices(self, length: int) -> list[int]:
         """The video frame on which each latent frame falls."""

@@ -12,6 +12,7 @@ from ....tsg_core.errors import TSGError
 from ....tsg_core.media.clip import Footage, footage_of
 from ....tsg_core.media.read import open_footage
 from ....tsg_core.media.sound import Audio, sound_of
+from ....tsg_core.takes.take import Waveform
 
 
 def clip_inputs() -> list[io.Input]:
@@ -36,7 +37,7 @@ def input_footage(video: Any, images: Any, fps: float, likely_fps: float) -> Foo
     )
 
 
-def audio_of_each(audio: Any, clips: int) -> list[dict[str, Any]]:
+def audio_of_each(audio: Any, clips: int) -> list[Waveform]:
     """An AUDIO for each clip of a batch. One sound may serve them all."""
     waveform, rate = audio["waveform"], audio["sample_rate"]
     if len(waveform) not in (1, clips):

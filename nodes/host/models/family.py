@@ -39,6 +39,7 @@ class Family(ABC):
     model: VideoModel
     text_attention: str  # a pattern for the modules that attend to the prompt, with their block's number
     sound_has_own_call = False  # which the paper's method can then steer
+    sound_rate, sound_axis = 0, 0  # of a latent with sound: its tokens a second, and where its time runs
     takes_windows = False  # whether it can be steered in context windows
 
     def __init__(self, patcher: Any, clip: Clip) -> None:

@@ -22,7 +22,6 @@ from .attention import route
 from .context_windows import WINDOW
 from .family import Family, Options, Routes
 
-SOUND_RATE = 25  # audio latents a second, whatever the video's frame rate
 _SAME_RATE = 0.002
 
 
@@ -31,6 +30,7 @@ class LTX2(Family):
     model = LTX
     text_attention = r"transformer_blocks\.(\d+)\.(?:audio_)?attn2"
     sound_has_own_call = True
+    sound_rate, sound_axis = 25, 2  # whatever the video's frame rate
     takes_windows = True
 
     @staticmethod
@@ -70,7 +70,7 @@ class LTX2(Family):
             yield route(block.attn2, video, block.attn2.k_norm)
             if len(self.clip.shapes) > 1:
                 tokens = windows[1].index_list if windows else range(self.clip.shapes[1][2])
-                sound = functools.partial(_sound, steering, layer, Soundtrack(SOUND_RATE, tuple(tokens)))
+                sound = functools.partial(_sound, steering, layer, Soundtrack(self.sound_rate, tuple(tokens)))
                 yield route(block.audio_attn2, sound, block.audio_attn2.k_norm)
 
     def share(self, prefix: Prefix, options: Options) -> AbstractContextManager[None]:

@@ -20,13 +20,12 @@ from ....tsg_core.steering.sound import Soundtrack
 from .attention import OVERRIDE, prefers_sparse_kernel, route
 from .family import Family, Options, Routes
 
-SOUND_RATE = 40  # audio latents a second
-
 
 class MiniMaxH3(Family):
     name = "MiniMax H3 (experimental)"
     model = MINIMAX_H3
     text_attention = r"blocks\.(\d+)\.attn"
+    sound_rate, sound_axis = 40, 3
 
     @staticmethod
     def accepts(patcher: Any) -> bool:
@@ -45,7 +44,7 @@ class MiniMaxH3(Family):
     def soundtrack(self) -> Soundtrack:
         """The rows just before the video's: the whole of one channel, then the whole of the other."""
         *_, channels, tokens = self.clip.shapes[1]
-        return Soundtrack(SOUND_RATE, tuple(range(tokens)) * channels)
+        return Soundtrack(self.sound_rate, tuple(range(tokens)) * channels)
 
     def _timed(self) -> tuple[SpecGrid, Frames]:
         if (fps := self.clip.spec.fps) != MINIMAX_H3.fps:

@@ -11,6 +11,7 @@ from comfy.patcher_extension import WrappersMP
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
+from ....tsg_core.logic.planner import Planner
 from ....tsg_core.steering.modes import RuleMaker, steering_for
 from ....tsg_core.steering.outcome import OFF, outcome_of
 from ....tsg_core.steering.schedule import Schedule
@@ -126,8 +127,10 @@ class _Run:
             patcher, Clip(bound.spec, [stream.shape for stream in streams], positive, bool(previous))
         )
         carried, cfg = previous and previous.carried, largest_cfg(guider)
+        seen = patcher.get_attachment(runs.SEEN) if settings.planned else None
+        plan = Planner(family.grid).around(seen) if seen else None
         steering = steering_for(
-            family.grid, bound.binding, settings, family.layers, rule, earlier=carried, cfg=cfg
+            family.grid, bound.binding, settings, family.layers, rule, earlier=carried, plan=plan, cfg=cfg
         )
         steering.collapse_padding(positive["cross_attn"])
         sparse = SparseAttention(patcher, family)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ....tsg_core.steering.settings import Settings
     from ....tsg_core.steering.traces import Traces
 
+SEEN = "tsg_seen"  # a model's attachment: the labels of a take that its sampler partly keeps
 KEPT = 1024  # latents, up to four of a run. A record is a few kilobytes, all on the CPU.
 
 

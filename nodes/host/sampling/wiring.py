@@ -7,7 +7,7 @@ from ..jobs import Graph, lineage
 
 Fault = tuple[str, str, str]  # the node to warn on, the last node involved, and the warning
 
-_ENCODERS = ("TSGTextEncode", "TSGAttachSpec")
+ENCODERS = ("TSGTextEncode", "TSGAttachSpec")
 _STEERING = ("TSGGuider", "TSGModelPatch")
 _RATE_INPUTS = {
     "CreateVideo": "fps",
@@ -32,7 +32,7 @@ def _samplers(graph: Graph) -> dict[str, list[str]]:
 def unsteered_samplers(graph: Graph) -> Iterator[Fault]:
     """The samplers that are first to use a spec's conditioning and have no TSG node on their model."""
     samplers = _samplers(graph)
-    for encoder in _of_class(graph, graph, _ENCODERS):
+    for encoder in _of_class(graph, graph, ENCODERS):
         users = {key for key, before in samplers.items() if encoder in before}
         for key in sorted(users):
             # A patch that only an earlier clip's sampler used does not steer this one.

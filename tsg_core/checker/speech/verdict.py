@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from ...language.beats.labels import description, negative
-from ...language.beats.reader import Prompt, plain
-from ...language.dialogue import Spoken, dialogue_in
+from ...language.dialogue import Spoken, dialogue_in, shared_dialogue
 from ...language.plain import Requirement
 from ...language.read_back import in_seconds
 from ...language.source import shorten
@@ -62,19 +60,8 @@ def lines_due(spec: Spec, clock: Clock) -> list[Due]:
                 for spoken in dialogue_in(line.sentence)
             ]
     timed = {letters(each.spoken.words) for each in due}
-    shared = (
-        spoken for spoken in dialogue_in(_shared_text(spec.prompt)) if letters(spoken.words) not in timed
-    )
+    shared = (spoken for spoken in shared_dialogue(spec.prompt) if letters(spoken.words) not in timed)
     return due + [Due(spoken, None, 0, float(clock.seconds)) for spoken in shared]
-
-
-def _shared_text(prompt: Prompt) -> str:
-    """Without the beats, a negative prompt and H3's other fields."""
-    text = plain(prompt.text)
-    start, end = description(text)
-    for span in (*(beat.span for beat in prompt.beats), negative(text)):
-        text = text[: span.start] + "\n" * (span.end - span.start) + text[span.end :]
-    return text[start:end]
 
 
 @dataclass

@@ -1,1 +1,0 @@
-"""What TSG Retry and TSG Pick Best need of ComfyUI's executor."""

@@ -1,0 +1,1 @@
+"""Keeps a take whole on its way through a graph, and into a file."""
