@@ -22,10 +22,11 @@ from ..tsg_core.checker.yes_no import YesNoLabeller
 from ..tsg_core.errors import TSGError
 from ..tsg_core.media.clip import MAX_SAMPLES
 from ..tsg_core.models import TimedSpec
-from .host.check_panel import show_check
+from ..tsg_core.takes.verdicts import Checked
 from .host.checking.clips import as_sound, as_tensor, clip_inputs, input_footage
 from .host.notices import log
 from .host.progress import progress_bar
+from .host.results.check_panel import show_check, show_take
 from .labellers import LabellerSocket
 from .spec import SpecSocket
 from .speech import SpeechSocket
@@ -174,8 +175,9 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
                 f"{footage.length // clips} frames. Use TSG Pick Best for a batch, or set fps if they are "
                 "one clip."
             )
+        footage = replace(footage, sound=as_sound(audio)) if audio else footage
         report = check(
-            replace(footage, sound=as_sound(audio)) if audio else footage,
+            footage,
             spec,
             as_labeller(labeller),
             samples=frames,
@@ -188,6 +190,7 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
         )
         log(report.headline, warn=not report.satisfied)
         show_check(cls.hidden.unique_id, report)
+        show_take(footage, spec, [Checked(report.to_dict())])
         values, shown = present(report, draw_report(report), report.to_dict())
         return io.NodeOutput(*values, ui=shown)
 

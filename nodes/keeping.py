@@ -23,15 +23,16 @@ from ..tsg_core.checker.vlm import VLM
 from ..tsg_core.errors import TSGError
 from ..tsg_core.models import TimedSpec
 from ..tsg_core.takes.take import Take, Waveform
+from ..tsg_core.takes.verdicts import Checked
 from .checker import (
     as_labeller,
     present,
     treatment_of,
 )
-from .host.check_panel import show_attempts
 from .host.checking.clips import audio_of_each
 from .host.notices import show, tell
 from .host.rerun.copies import Rerun
+from .host.results.check_panel import show_attempts, show_take
 from .host.takes.saving import Spare, adopt_again
 from .host.takes.wiring import follow_kept_clips
 from .video_question import injection_of
@@ -87,19 +88,28 @@ def keep_safe(spare: Spare, attempt: Attempt[Tensor], audio: Waveform | None, ke
 
 
 def finish(
-    attempts: Sequence[Attempt[Tensor]], spare: Spare, key: str, note: str, budget: int | None = None
+    attempts: Sequence[Attempt[Tensor]],
+    take: Take,
+    spec: TimedSpec,
+    spare: Spare,
+    key: str,
+    note: str,
+    budget: int | None = None,
 ) -> tuple[list[Any], dict[str, Any]]:
     """The values of `verdict_outputs`, and what the front end and /history get."""
     kept, data = best(attempts), attempts_to_dict(attempts)
     spare.discard()
     spare.metadata.adopt(kept.seed, kept.index)
     show_attempts(None, attempts, place_of(kept, attempts), budget)
-    values, shown = conclude(kept.report, note, data, key)
+    values, shown = conclude(take, spec, kept.report, note, data, key)
     return values, {**shown, "tsg_attempts": [data]}
 
 
-def conclude(report: Report, note: str, data: dict[str, Any], key: str) -> tuple[list[Any], dict[str, Any]]:
+def conclude(
+    take: Take, spec: TimedSpec, report: Report, note: str, data: dict[str, Any], key: str
+) -> tuple[list[Any], dict[str, Any]]:
     tell(None, f"{report.headline}: {note}", warn=not report.satisfied, key=key)
+    show_take(take.footage(spec.fps), spec, [Checked(report.to_dict())])
     return present(report, draw_report(report, note), data)
 
 

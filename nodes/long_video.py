@@ -16,11 +16,13 @@ from ..tsg_core.errors import TSGError
 from ..tsg_core.models import TimedSpec
 from ..tsg_core.takes.joining import Joined
 from ..tsg_core.takes.take import Take, Waveform
+from ..tsg_core.takes.verdicts import Checked, essentials
 from .host.notices import tell
 from .host.rerun.clips import ClipGraph
 from .host.rerun.copies import Rerun, unavailable
 from .host.rerun.keepers import LONG_VIDEO
 from .host.rerun.upstream import Upstream
+from .host.results.check_panel import show_take
 from .host.takes.clip_store import StoredClip, as_stored
 from .host.takes.wiring import require_whole_takes
 from .keeping import HIDDEN, expanded
@@ -48,9 +50,7 @@ def _kept_report(text: str) -> dict[str, Any] | None:
     try:
         data = json.loads(text) if text else None
         report = data["attempts"][data["best"]]["report"] if data and "attempts" in data else data
-        return report and {
-            key: report[key] for key in ("satisfied", "outcome", "lines", "sound_and_cuts", "heard")
-        }
+        return essentials(report) if report else None
     except (ValueError, LookupError, TypeError) as error:
         raise TSGError(
             "report is not a checker's. Connect that of TSG Retake, or leave it unconnected."
@@ -74,7 +74,7 @@ class _Loop:
         chain = self.first.chain
         self.joined.add(Take(clip.images) if self.given_sound else clip)
         self.reports.append(_kept_report(report))
-        verdicts = [own and own["satisfied"] for own in self.reports]
+        verdicts = [own["satisfied"] if own else None for own in self.reports]
         clips = [
             {"start": link.start, "end": link.end, "prompt": prompt, "satisfied": verdict, "report": own}
             for link, prompt, verdict, own in zip(
@@ -90,7 +90,7 @@ class _Loop:
             part, tail = self.first.chain.parts[place], self.joined.tail
             seed = (self.seed + place * _CLIP_STEP + self.redone.count(part.number) * _REDO_STEP) % SEEDS
             rerun = self.graph.clip(part, self.first.prompts[place], tail, seed)
-            stored = StoredClip.of(rerun.signature(_OF_A_CLIP), part, tail)
+            stored = StoredClip.of(f"{part.start} {rerun.signature(_OF_A_CLIP)}", part, tail)
             if not (found := stored.read()):
                 rerun.hand_over(_OF_A_CLIP, partial(self._add_sampled, stored))
                 return rerun
@@ -191,10 +191,15 @@ class LongVideo(io.ComfyNode):  # type: ignore[misc]
             return cls._outputs(Take(images, audio), [_kept_report(report)], spec, {})
         if rerun := loop.next_to_sample():
             return expanded(rerun, cls, loop, own)
-        whole = loop.joined.whole
-        return cls._outputs(
-            Take(whole.images, loop.given_sound or whole.audio), loop.reports, loop.first.chain, own
+        chain, whole = loop.first.chain, loop.joined.whole
+        whole = Take(whole.images, loop.given_sound or whole.audio)
+        clips = zip(loop.reports, chain.links, strict=True)
+        show_take(
+            whole.footage(chain.fps),
+            chain,
+            [Checked(report, link.start / chain.fps) for report, link in clips if report],
         )
+        return cls._outputs(whole, loop.reports, chain, own)
 
     @staticmethod
     def _outputs(take: Take, reports: list[Any], spec: TimedSpec, shown: dict[str, Any]) -> io.NodeOutput:

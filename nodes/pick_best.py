@@ -19,11 +19,11 @@ from .checker import (
     tolerance_input,
     verdict_outputs,
 )
-from .host.check_panel import show_attempts
 from .host.progress import progress_bar
 from .host.rerun.copies import unavailable
 from .host.rerun.keepers import PICK_BEST
 from .host.rerun.seeds import sampler_seed
+from .host.results.check_panel import show_attempts
 from .host.takes.saving import Metadata, Spare
 from .keeping import HIDDEN, Keeper, finish, judge_of, keep_safe, takes_of
 
@@ -92,7 +92,7 @@ class PickBest(Keeper):
         kept, passed = best(attempts), sum(attempt.report.satisfied for attempt in attempts)
         of_seed = "" if kept.seed is None else f" of seed {kept.seed}"
         note = f"kept index {kept.index}{of_seed}; {passed} of {len(attempts)} clips satisfied"
-        values, shown = finish(attempts, spare, "result", note)
+        values, shown = finish(attempts, takes[kept.index][0], judge.spec, spare, "result", note)
         unknown = unavailable("TSG Pick Best cannot tell the seed from the graph. Connect its seed input.")
         sound = takes[kept.index][0].audio or unavailable("Connect the clips' audio to TSG Pick Best too.")
         return io.NodeOutput(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from comfy_api.latest import io
@@ -16,7 +17,7 @@ from ..tsg_core.checker.retry import (
 from ..tsg_core.errors import TSGError
 from ..tsg_core.models import TimedSpec
 from ..tsg_core.takes.retaking import Retaking
-from ..tsg_core.takes.spans import asked_spans
+from ..tsg_core.takes.spans import steps_of
 from ..tsg_core.takes.take import Take, Waveform
 from .checker import (
     checking_inputs,
@@ -25,12 +26,13 @@ from .checker import (
     tolerance_input,
     verdict_outputs,
 )
-from .host.check_panel import show_attempts
 from .host.progress import progress_bar
 from .host.rerun.copies import Rerun, unavailable
 from .host.rerun.keepers import RETAKE
 from .host.rerun.retakes import RetakeGraph
 from .host.rerun.upstream import Upstream
+from .host.results.check_panel import show_attempts
+from .host.takes.clip_store import StoredClip, as_stored
 from .host.takes.saving import Metadata, Spare
 from .host.takes.wiring import require_whole_takes
 from .keeping import (
@@ -44,6 +46,7 @@ from .keeping import (
 )
 
 BOTH, PICTURE, SOUND = "picture and sound", "picture", "sound"
+_OF_A_TAKE = ("images", "audio")
 
 
 @dataclass
@@ -60,12 +63,35 @@ class _Loop:
         part = self.retaking.judge.spec
         return f"result {self.graph.upstream.item} {part.number if isinstance(part, Part) else 0}"
 
-    def sample(self) -> Rerun:
+    def next_to_sample(self) -> Rerun | None:
+        """A try that an earlier job has made just so is added at once."""
         retaking = self.retaking
-        show_attempts(None, retaking.attempts)
-        keep_safe(self.spare, Attempt(retaking.take.images, retaking.report), retaking.take.audio, self._key)
-        self.result.update(self._data(), **self.spare.entry)
-        return self.graph.again(retaking)
+        while not retaking.done:
+            rerun, redraw = self.graph.again(retaking), retaking.redraw
+            facts = (
+                rerun.signature(_OF_A_TAKE),
+                sorted(redraw.latents),
+                redraw.picture,
+                redraw.sound,
+                retaking.seen,
+            )
+            stored = StoredClip.of(repr(facts), retaking.judge.spec, retaking.take)
+            if not (found := stored.read()):
+                show_attempts(None, retaking.attempts)
+                take = retaking.take
+                keep_safe(self.spare, Attempt(take.images, retaking.report), take.audio, self._key)
+                self.result.update(self._data(), **self.spare.entry)
+                rerun.hand_over(_OF_A_TAKE, partial(self._add_sampled, stored))
+                return rerun
+            self._add(found[0])
+        return None
+
+    def _add_sampled(self, stored: StoredClip, images: Tensor, audio: Waveform | None = None) -> None:
+        stored.write(redrawn := as_stored(Take(images, audio)))
+        self._add(redrawn)
+
+    def _add(self, redrawn: Take) -> None:
+        self.retaking.add(takes_of(redrawn.images, redrawn.audio, self.retaking.judge.spec), progress_bar())
 
     def finish(self) -> tuple[list[Any], dict[str, Any]]:
         retaking, report = self.retaking, self.retaking.report
@@ -73,7 +99,9 @@ class _Loop:
         self.result.clear()
         self.result.update(self._data())
         show_attempts(None, retaking.attempts, retaking.kept)
-        values, shown = conclude(report, retaking.outcome(), self.result, self._key)
+        values, shown = conclude(
+            retaking.take, retaking.judge.spec, report, retaking.outcome(), self.result, self._key
+        )
         audio = retaking.take.audio or unavailable("The take has no sound. Connect its audio to TSG Retake.")
         return [retaking.take.images, audio, *values], shown
 
@@ -119,7 +147,8 @@ class Retake(io.ComfyNode):  # type: ignore[misc]
                     "span",
                     default="",
                     placeholder="the span that fails",
-                    tooltip="What to redraw, such as `beat 2` or `2-4s`. If it is empty, whatever fails.",
+                    tooltip="What to redraw, such as `beat 2` or `2-4s`. If it is empty, whatever fails. "
+                    "Steps that are parted by `;` are retaken in turn.",
                 ),
                 io.Int.Input(
                     "tries", default=2, min=0, max=16, tooltip="The most retakes to make. 0 only checks."
@@ -157,7 +186,9 @@ class Retake(io.ComfyNode):  # type: ignore[misc]
         if "earlier" not in inputs:
             graph = RetakeGraph(Upstream(cls.hidden.dynprompt, cls.hidden.unique_id))
             require_whole_takes(cls.hidden.dynprompt.get_original_prompt(), cls.hidden.unique_id)
-            asked_spans(span, spec)
+            steps_of(span, spec)
+            if not isinstance(spec, Part):
+                spec.spec.for_checking()
             if redo == SOUND and not graph.samplers.make_the_sound:
                 raise TSGError(
                     "The graph makes no sound to retake. Connect the decoded audio, or redo the picture."
@@ -165,24 +196,24 @@ class Retake(io.ComfyNode):  # type: ignore[misc]
             if "video" in inputs:
                 return []
             require_sound_to_hear(inputs)
-        return [name for name in ("images", "audio") if name in inputs]
+        return [name for name in _OF_A_TAKE if name in inputs]
 
     @classmethod
     def execute(
         cls,
-        images: Tensor,
         span: str,
         tries: int,
         redo: str,
         seed: int,
+        images: Any = None,
         audio: Waveform | None = None,
         video: Any = None,
         earlier: object = None,
+        added: None = None,
         **settings: Any,
     ) -> io.NodeOutput:
         if isinstance(earlier, _Loop):
             loop, own = earlier, {}
-            loop.retaking.add(takes_of(images, audio, loop.retaking.judge.spec), progress_bar())
         else:
             judge, prompt, node_id = judge_of(**settings), cls.hidden.dynprompt, cls.hidden.unique_id
             take, *others = [_take_in(video, judge.spec)] if video else takes_of(images, audio, judge.spec)
@@ -194,15 +225,15 @@ class Retake(io.ComfyNode):  # type: ignore[misc]
                 RetakeGraph(Upstream(prompt, node_id)),
                 judge(take.images, progress_bar(), sound=take.sound),
             )
-            asked = asked_spans(span, judge.spec) if span.strip() else None
+            steps = [spans for _, spans in steps_of(span, judge.spec)]
             sound = redo != PICTURE and graph.samplers.make_the_sound
-            retaking = Retaking(judge, take, report, asked, seed, tries, redo != SOUND, sound)
+            retaking = Retaking(judge, take, report, [*steps], seed, tries, redo != SOUND, sound)
             loop = _Loop(
                 retaking, graph, Spare(judge.spec.fps, Metadata(prompt, cls.hidden.extra_pnginfo, node_id))
             )
             own = {"tsg_result": [loop.result]}
-        if not loop.retaking.done:
-            return expanded(loop.sample(), cls, loop, own)
+        if rerun := loop.next_to_sample():
+            return expanded(rerun, cls, loop, own)
         values, shown = loop.finish()
         is_listed = own and loop.graph.upstream.gives_lists(cls.hidden.unique_id)
         return io.NodeOutput(*values, ui=own if is_listed else shown | own)

@@ -23,7 +23,6 @@ from .checker import (
     tolerance_input,
     verdict_outputs,
 )
-from .host.check_panel import show_attempts
 from .host.notices import log, tell
 from .host.progress import progress_bar
 from .host.rerun.copies import Rerun, unavailable
@@ -31,6 +30,7 @@ from .host.rerun.early import EarlyLook
 from .host.rerun.keepers import RETRY
 from .host.rerun.seeded import SeededGraph
 from .host.rerun.upstream import Upstream
+from .host.results.check_panel import show_attempts
 from .host.takes.saving import Metadata, Spare
 from .host.takes.wiring import require_whole_takes
 from .keeping import (
@@ -99,12 +99,13 @@ class _Loop:
     def finish(self) -> tuple[list[Any], dict[str, Any]]:
         search, kept = self.search, self.search.result()
         note = f"kept seed {kept.seed} after {search.seeds} of {search.budget} attempts"
-        values, shown = finish(search.attempts, self.spare, self._key, note, search.budget)
+        take = self.takes[kept.seed][kept.index]
+        values, shown = finish(
+            search.attempts, take, search.judge.spec, self.spare, self._key, note, search.budget
+        )
         self._publish(kept)
         latent = self.latents[kept.seed] or unavailable("Connect the sampler's latent to TSG Retry too.")
-        audio = self.takes[kept.seed][kept.index].audio or unavailable(
-            "Connect the decoded audio to TSG Retry too."
-        )
+        audio = take.audio or unavailable("Connect the decoded audio to TSG Retry too.")
         return [kept.video, kept.seed, *values, latent, audio], shown
 
     def _publish(self, kept: Attempt[Tensor]) -> None:

@@ -1,15 +1,24 @@
 """The Temporal Spec node."""
 
+from typing import Any
+
 from comfy_api.latest import io
 
 from ..tsg_core.chain.duration import first_clip
 from ..tsg_core.errors import SpecError, TSGError
 from ..tsg_core.language.spec import Spec
-from ..tsg_core.models import DEFAULT_MODEL, MODELS, TimedSpec, model_named
+from ..tsg_core.models import DEFAULT_MODEL, MODELS, TimedSpec, VideoModel, model_named
 from .host.notices import tell
 from .host.rerun.clips import job_has_long_video
 
 SpecSocket = io.Custom("TSG_SPEC")
+
+
+def _length_of(samples: Any, model: VideoModel) -> int:
+    video = samples.unbind()[0] if samples.is_nested else samples
+    if video.ndim != 5:
+        raise TSGError("This latent is a picture, not a video. Connect the sampler's, or disconnect it.")
+    return model.video_length(video.shape[2])
 
 
 class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
@@ -75,6 +84,9 @@ class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
                     tooltip="Seconds of the finished video, which TSG Long Video makes from clips of at most "
                     "length frames. 0 makes one clip.",
                 ),
+                io.Latent.Input(
+                    "latent", optional=True, tooltip="The empty video. If it is given, it sets length."
+                ),
             ],
             outputs=[
                 SpecSocket.Output("spec", tooltip="For TSG Text Encode and Spec Checker."),
@@ -110,7 +122,9 @@ class TemporalSpec(io.ComfyNode):  # type: ignore[misc]
         model: str = DEFAULT_MODEL.name,
         prompt: str = "",
         duration: float = 0.0,
+        latent: Any = None,
     ) -> io.NodeOutput:
+        length = length if latent is None else _length_of(latent["samples"], model_named(model))
         spec = TimedSpec(Spec.parse(text, prompt), length, fps, model_named(model))
         # The editor cannot know the values of linked inputs until it is told.
         used = {

@@ -20,6 +20,7 @@ def _settings_inputs(mode: str) -> list[io.Input]:
     return [
         io.Float.Input(
             "rho",
+            display_name="guidance (cfg+tsg; 0 is off)",
             default=default.rho,
             min=0.0,
             max=10.0,
@@ -29,6 +30,7 @@ def _settings_inputs(mode: str) -> list[io.Input]:
         ),
         io.Float.Input(
             "eta",
+            display_name="strength",
             default=default.eta,
             min=0.0,
             max=10.0,
@@ -38,6 +40,7 @@ def _settings_inputs(mode: str) -> list[io.Input]:
         ),
         io.Int.Input(
             "n_tsg",
+            display_name="steps (-1 is automatic)",
             default=AUTOMATIC,
             min=AUTOMATIC,
             max=10000,
@@ -56,6 +59,7 @@ def _settings_inputs(mode: str) -> list[io.Input]:
         ),
         io.Float.Input(
             "tau",
+            display_name="softness (not planned)",
             default=default.tau,
             min=0.01,
             max=100.0,
@@ -65,6 +69,7 @@ def _settings_inputs(mode: str) -> list[io.Input]:
         ),
         io.Float.Input(
             "clip_min",
+            display_name="least bias (not planned)",
             default=default.clip_min,
             min=-20.0,
             max=0.0,
@@ -74,6 +79,7 @@ def _settings_inputs(mode: str) -> list[io.Input]:
         ),
         io.Float.Input(
             "clip_max",
+            display_name="most bias (not planned)",
             default=default.clip_max,
             min=0.0,
             max=20.0,
@@ -96,6 +102,7 @@ def _settings_inputs(mode: str) -> list[io.Input]:
         ),
         io.Combo.Input(
             "preset",
+            display_name="preset (not planned)",
             options=list(STEERING_PRESETS),
             default=PAPER,
             optional=True,
@@ -103,6 +110,7 @@ def _settings_inputs(mode: str) -> list[io.Input]:
         ),
         io.Float.Input(
             "ramp",
+            display_name="ramp (planned)",
             default=default.ramp,
             min=0.0,
             max=60.0,
@@ -112,6 +120,7 @@ def _settings_inputs(mode: str) -> list[io.Input]:
         ),
         io.Float.Input(
             "cap",
+            display_name="cap (cfg+tsg)",
             default=default.cap,
             min=0.0,
             max=100.0,

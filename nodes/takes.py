@@ -68,9 +68,8 @@ class _Loop:
             save_take(self.ledger.unchecked(seed, index), take, spec.fps, self.metadata.naming(seed, index))
         self.ledger.load()  # an item of a list may share the folder
         for index, take in enumerate(takes):
-            self.ledger.add(
-                seed, index, len(takes), self.judge(take.images, progress_bar(), sound=take.sound)
-            )
+            report = self.judge(take.images, progress_bar(), sound=take.sound)
+            self.ledger.add(seed, index, len(takes), report)
         self.publish()
 
     def publish(self) -> None:

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,7 @@ Link = list[Any]  # a node's id and one of its output slots
 AS_WIRED = (
     "tsg_as_wired"  # in the `_meta` of a node that the pack has rewired: the inputs that it was sent with
 )
+_BYPASS = 4  # a canvas node's mode
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,22 @@ class Job:
     graph: Graph
     workflow: object  # the id of the workflow that a browser queued it from
     user: User
+    bypassed: Collection[str] = ()  # the types of that workflow's bypassed nodes, which the graph lacks
     outputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     error: Mapping[str, Any] | None = None
     # The nodes that ComfyUI answered from its cache, and when, in ms. Known once the job has ended.
     cached: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def as_wired(self) -> Graph:
+        """The graph as the browser sent it."""
+        return {
+            key: {
+                "class_type": node.get("class_type"),
+                "inputs": node.get("_meta", {}).get(AS_WIRED, node.get("inputs", {})),
+            }
+            for key, node in self.graph.items()
+        }
 
     def is_of(self, workflow: str, user: User) -> bool:
         """A saved workflow has the same id for everyone who opens it, so the id alone is not enough."""
@@ -35,10 +49,13 @@ class Job:
 
 
 def _job(item: Sequence[Any], **results: Any) -> Job:
-    workflow = item[3]
-    for key in ("extra_pnginfo", "workflow", "id"):  # API clients may put anything here
-        workflow = workflow.get(key) if isinstance(workflow, dict) else None
-    return Job(item[1], item[2], workflow, owner(item[3]), **results)
+    workflow, bypassed = None, set()
+    with suppress(AttributeError, LookupError, TypeError):  # API clients may put anything here
+        canvas = item[3]["extra_pnginfo"]["workflow"]
+        workflow = canvas["id"]
+        graphs = canvas, *canvas.get("definitions", {}).get("subgraphs", ())
+        bypassed = {node["type"] for each in graphs for node in each["nodes"] if node.get("mode") == _BYPASS}
+    return Job(item[1], item[2], workflow, owner(item[3]), bypassed, **results)
 
 
 def running() -> Job | None:

@@ -8,7 +8,7 @@ Each user's notices are filed apart.
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,11 +18,13 @@ from server import PromptServer
 
 from . import jobs, users
 from .jobs import Graph, Job
+from .results.records import records
 from .users import User
 
 Notice = dict[str, Any]  # `Notice` in web/src/results/protocol.ts
-GraphCheck = Callable[[Graph], Iterable[tuple[str, str, str]]]
+GraphCheck = Callable[[Graph, Collection[str]], Iterable[tuple[str, str, str]]]
 
+VERDICTS = ("clips", "take")  # the kinds of notice that outlast a restart, with those of the same node
 KEPT = 512  # executions; the largest, a check, takes some tens of kilobytes
 
 
@@ -68,6 +70,8 @@ def show(node_id: str | None, key: str, notice: Notice) -> None:
     _executions[job.user, source] = execution
     if len(_executions) > KEPT:
         _executions.popitem(last=False)
+    if any(each["kind"] in VERDICTS for each in execution.notices.values()):
+        records().update(job, lambda: _of_verdicts(job))
     # Every user's browser gets this, so it says nothing of the job.
     PromptServer.instance.send_sync("tsg.results", {})
 
@@ -82,7 +86,7 @@ def watch(check: GraphCheck) -> None:
 
         def log_faults(request: dict[str, Any]) -> dict[str, Any]:
             if users.asking() is None:
-                for _, _, text in check(request.get("prompt", {})):
+                for _, _, text in check(request.get("prompt", {}), ()):
                     logging.warning("TSG: %s", text)
             return request
 
@@ -93,14 +97,31 @@ def notices_of(job: Job) -> Iterator[Notice]:
     """All that is known of a job's graph, each with the `node` to show it on and its `source`."""
     yield from _refusal(job)
     for check in _graph_checks:
-        for node, source, text in check(job.graph):
+        for node, source, text in check(job.graph, job.bypassed):
             yield {"kind": "warning", "text": text, "node": node, "source": source}
+    yield from (notice for _, notice in _given(job))
+
+
+def _given(job: Job) -> Iterator[tuple[_Execution, Notice]]:
     digests = jobs.signatures(job.graph, fingerprints=True)
     for source, digest in digests.items():
         if execution := _execution_of(job, source, digest):
             nearest = {digests[key]: key for key in reversed(jobs.lineage(job.graph, source))}
             for (target, _), notice in list(execution.notices.items()):
-                yield {**notice, "node": nearest.get(target, source), "source": source}
+                yield execution, {**notice, "node": nearest.get(target, source), "source": source}
+
+
+def _of_verdicts(job: Job) -> list[Notice]:
+    """What this job's own checks have said."""
+    own = [notice for execution, notice in _given(job) if execution.job == job.id]
+    sources = {notice["source"] for notice in own if notice["kind"] in VERDICTS}
+    return [notice for notice in own if notice["source"] in sources]
+
+
+def forget(job_ids: Collection[str]) -> None:
+    for key, execution in list(_executions.items()):
+        if execution.job in job_ids:
+            _executions.pop(key, None)
 
 
 def _execution_of(job: Job, node: str, signature: str) -> _Execution | None:

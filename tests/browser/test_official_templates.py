@@ -106,7 +106,7 @@ def steered(comfy_server, name, graph):
     job = comfy_server.run(graph)
     (report,) = [output["tsg_steering"][0] for output in job.outputs.values() if "tsg_steering" in output]
     assert re.fullmatch(r"Steered (\d+) of \1 steps", report["headline"])
-    for sign in ("; planned, eta 1\n", "EasyCache - skipped", "kernel both ran"):
+    for sign in ("; planned, strength 1\n", "EasyCache - skipped", "kernel both ran"):
         assert job.log.count(sign) == SAMPLED[name], job.log
     return job.log
 

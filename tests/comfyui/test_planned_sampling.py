@@ -160,5 +160,5 @@ def test_planned_beside_the_other_modes_in_the_comparison_template(comfy_server)
     job = comfy_server.run(graph)
     assert len([file for file in job.files if file.suffix == ".mp4"]) == 3
     assert sum("satisfied" in output for output in job.outputs.values()) == 3
-    assert all(words in job.log for words in ("TSG: off", "; rho 1, eta 1", "; planned, eta 1"))
+    assert all(words in job.log for words in ("TSG: off", "; rho 1, eta 1", "; planned, strength 1"))
     assert "will not be steered" not in job.log

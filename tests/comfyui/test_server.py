@@ -122,7 +122,7 @@ def test_the_demo_video_meets_its_spec(comfy_server, text):
     assert grid.holds(label_frames(frames))
     assert job.outputs[key_of(graph, "TSGSpecChecker")]["satisfied"] == [True]
     (line,) = [line for line in job.log.splitlines() if "steered 20 steps x 3 layers" in line]
-    assert 'red = "red"' in line and "planned, eta 1" in line
+    assert 'red = "red"' in line and "planned, strength 1" in line
     unsteered = comfy_server.run(edit(graph, "TSGModelPatch", rho=0.0))
     assert "TSG: off" in unsteered.log
     assert not grid.holds(label_frames(frames_of(unsteered)))

@@ -11,10 +11,14 @@ from .graphs import CHECKING, node, student_graph
 from .scoring import timed
 
 TRIES = 2
-_LAST = {
-    "retake": node("TSGRetake", span="", tries=TRIES, redo="picture", seed=0),
-    "new seed": node("TSGRetry", budget=1 + TRIES, seed=["seed", 0]),
-}
+
+
+def _arms(seed: int) -> dict[str, dict[str, Any]]:
+    given = {"images": ["decode", 0], **CHECKING}
+    return {
+        "retake": node("TSGRetake", span="", tries=TRIES, redo="picture", seed=seed, **given),
+        "new seed": node("TSGRetry", budget=1 + TRIES, seed=["seed", 0], **given),
+    }
 
 
 def measure(
@@ -25,9 +29,8 @@ def measure(
     for _ in range(takes):
         graph = student_graph(family, case.prompt, timed(case), rng.getrandbits(32), from_image)
         record = {}
-        for arm, last in _LAST.items():
-            own = node(last["class_type"], images=["decode", 0], **CHECKING, **last["inputs"])
-            outputs = host.run(graph | {"last": own}, "last", "decode")
+        for arm, last in _arms(rng.getrandbits(32)).items():
+            outputs = host.run(graph | {"last": last}, "last", "decode")
             (take,), (kept, _, satisfied, *_) = outputs["decode"], outputs["last"]
             if satisfied and kept.equal(take):
                 break

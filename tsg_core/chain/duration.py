@@ -63,11 +63,11 @@ def first_clip(clip: TimedSpec, seconds: float) -> FirstClip:
             line: share.line.sentence if share.is_largest else silenced(share.line.sentence)
             for line, share in shown.items()
         }
-        kept = {
-            share.line.beat - 1: Kept(share.start, share.end, words[line])
-            for line, share in shown.items()
+        kept = [
+            Kept(share.line.beat - 1, words[line], share.start, share.end)
+            for line, share in sorted(shown.items())
             if share.line.beat and words[line]
-        }
+        ]
         prompts.append(excerpt(whole.spec.prompt, kept, part.clock()))
         by_size = sorted(shown.items(), key=lambda each: each[1].is_largest)
         worded = {share.line.sentence: words[line] for line, share in by_size}

@@ -24,7 +24,7 @@ def _is_short(seconds: Fraction) -> bool:
     return 10_000 % seconds.denominator == 0
 
 
-def _edge(document: Document, side: int, frame: int) -> Fraction:
+def edge_at(document: Document, side: int, frame: int) -> Fraction:
     """The time of a start (side 0) or an end (1) at this frame, shared with a sentence that meets it."""
     clock = document.clock
     if frame in (0, clock.last):
@@ -85,8 +85,8 @@ def move(document: Document, index: int, first: int, last: int, joined: bool) ->
     bar = document.bars[index]
     assert bar.edges is not None
     _check_span(first, last)
-    start = bar.edges[0] if first == bar.first else _edge(document, 0, first)
-    end = bar.edges[1] if last == bar.last else _edge(document, 1, last)
+    start = bar.edges[0] if first == bar.first else edge_at(document, 0, first)
+    end = bar.edges[1] if last == bar.last else edge_at(document, 1, last)
     followers = dict(islice(_neighbours(document, bar, (start, end)), _MAX_NEIGHBOURS if joined else 0))
     if bar.requirement.beat:
         return beats.move(document, index, (start, end), followers)
@@ -113,7 +113,7 @@ def _selecting(document: Document, offset: int) -> Edited:
 def in_turn(document: Document, sentences: Sequence[str]) -> str:
     """Lines that give these sentences equal shares of the clip."""
     frames = [round(document.clock.last * place / len(sentences)) for place in range(len(sentences) + 1)]
-    spans = pairwise(_edge(document, 0, frame) for frame in frames)
+    spans = pairwise(edge_at(document, 0, frame) for frame in frames)
     return "\n".join(
         f"{_range(document, *span)}: {words}" for span, words in zip(spans, sentences, strict=True)
     )
@@ -123,8 +123,8 @@ def add(document: Document, words: str, first: int, last: int) -> Edited:
     """The new line goes before the first sentence that starts later."""
     check_frames(document, first, last)
     _check_span(first, last)
-    start = _edge(document, 0, first)
-    line = f"{_range(document, start, _edge(document, 1, last))}: {_words(words)}"
+    start = edge_at(document, 0, first)
+    line = f"{_range(document, start, edge_at(document, 1, last))}: {_words(words)}"
     typed = (bar for bar in document.bars if not bar.requirement.beat)
     later = next((bar for bar in typed if bar.edges and bar.edges[0] > start), None)
     if later:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..errors import TSGError
 from ..language.folding import fold
-from ..language.forms import THEN
+from ..language.forms import ABSENCE, THEN, VISIT
 from ..language.plain import Requirement
 from ..logic.clock import Clock
 from ..logic.formula import Always, Atom, Eventually, Formula, Hold, Not, Or, Until, all_of, children, walk
@@ -52,10 +52,28 @@ def _own_line(clock: Clock, name: str, kind: Kind, present: bool, frames: Frames
     return one_window(_literal(name, present), kind, interval, only)
 
 
+def _as_a_visit(document: Document, concept: str, present: bool, frames: Frames) -> Edited | None:
+    """A lane that has the opposite change gets both in one line. Apart, they would clash."""
+    for bar in document.bars:
+        plain = bar.requirement.plain
+        is_opposite = plain and plain.form.changes == (not present,) and not plain.things[1:] and bar.clause
+        if plain and is_opposite and fold(bar.concept) == fold(concept):
+            (earlier, comes), (later, _) = sorted([((bar.first, bar.last), bar.present), (frames, present)])
+            if earlier[1] < later[0]:
+                both = replace(plain, form=VISIT if comes else ABSENCE, intervals=plain.intervals * 2)
+                after = rewritten(
+                    document, bar.requirement, with_frames(document.clock, both, [earlier, later])
+                )
+                return _selecting(after, replace(bar, present=present, first=frames[0], last=frames[1]))
+    return None
+
+
 def create(
     document: Document, concept: str, kind: Kind, present: bool, first: int, last: int, only: bool = False
 ) -> Edited:
     check_frames(document, first, last)
+    if kind == "change" and (visit := _as_a_visit(document, concept, present, (max(first, 1), max(last, 1)))):
+        return visit
     line = _own_line(document.clock, tidy_name(concept), kind, present, (first, last), only)
     return Edited(appended(document, line), len(document.bars))
 

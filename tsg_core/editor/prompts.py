@@ -19,7 +19,7 @@ from ..language.read_back import listed
 from ..language.search import PromptText
 from ..language.source import shorten
 from ..language.spec import Spec
-from ..logic.formula import Span, names_in
+from ..logic.formula import Span
 from . import beats, blocks, lanes
 from .changes import commented_out, difference, insertion, new_lines, without_line
 from .document import Document
@@ -39,7 +39,7 @@ class Prompts:
 
     def __init__(self, document: Document, prompts: Sequence[str] = ()) -> None:
         self._document = document
-        self._prompts = prompts = [document.prompt] if document.prompt.strip() else prompts
+        self._prompts = prompts = [document.prompt] if document.prompt.strip() else [*dict.fromkeys(prompts)]
         self._only = prompts[0] if len(prompts) == 1 else None  # the one that a remedy may rewrite
 
     @cached_property
@@ -54,7 +54,10 @@ class Prompts:
         for near in () if concept.chosen else PromptText("\n".join(self._prompts)).near(words)[:2]:
             with suppress(TSGError):
                 renamed = lanes.rename(self._document, concept.name, near).document
-                yield Fix(f"Use “{near}”", (difference(self._document.text, renamed.text),))
+                # One that leaves the warning as it is, or makes one thing of two, is no help.
+                is_mended = len(Prompts(renamed, self._prompts).missing) < len(self.missing)
+                if is_mended and len(renamed.spec.concepts) == len(self._document.spec.concepts):
+                    yield Fix(f"Use “{near}”", (difference(self._document.text, renamed.text),))
         if self._only is not None:
             yield Fix("Add it to the prompt", prompt=_joined(self._only, words))
 
@@ -104,7 +107,7 @@ class Prompts:
         return f"The prompt has {len(sentences)} sentences with no times.", fix
 
     def _to_take_beats(self) -> tuple[str, Fix] | None:
-        """For a prompt that passes the spec by. Lines written for another prompt become comments."""
+        """For a prompt that passes the spec by. The spec's other lines become comments."""
         document = self._document
         sentences, rest = beats_apart(self._only or "")
         timed = "\n".join(sentences)
@@ -112,9 +115,12 @@ class Prompts:
         lines = Spec.read(timed).requirements if timed else ()
         if all(line.formula in known for line in lines):
             return None
-        concepts = map(document.spec.concept, document.spec.concepts)
-        stale = {each.name for each in concepts if each.sentence or not is_in_prompt(each, self._only or "")}
-        old = [line for line in document.spec.requirements if stale.intersection(names_in(line.formula))]
+        old = [
+            line
+            for line in document.spec.requirements
+            if line.formula not in {each.formula for each in lines}
+        ]
+        timed = "\n".join(line.source for line in lines if line.formula not in known)
         changes = [*(commented_out(document, line) for line in old), new_lines(document, timed)]
         count = f"{len(lines)} timed lines" if lines[1:] else "a timed line"
         return f"The prompt has {count}.", Fix("Use as the spec", tuple(changes), rest)

@@ -13,7 +13,7 @@ from ..language.spec import Spec
 from ..logic.clock import Clock, exact
 from ..logic.templates import TEMPLATES, Template
 from ..models import DEFAULT_MODEL, TimedSpec, model_named
-from . import blocks, gestures, lanes, picker, vocabulary
+from . import blocks, cutting, gestures, lanes, picker, vocabulary
 from .changes import difference
 from .clauses import Kind
 from .document import Document
@@ -31,6 +31,9 @@ _GESTURES: dict[str, tuple[Callable[..., Edited], Mapping[str, type]]] = {
     "alternative": (gestures.alternative, {"bar": int, "concept": str}),
     "sentence": (blocks.add, {"words": str, **_FRAMES}),
     "reword": (blocks.reword, {"bar": int, "words": str}),
+    "split": (cutting.split, {"bar": int, "frame": int}),
+    "merge": (cutting.merge, {"bar": int}),
+    "swap": (cutting.swap, {"bar": int}),
     "rename": (lanes.rename, {"concept": str, "name": str}),
     "delete_lane": (lanes.delete, {"concept": str}),
     "template": (picker.template, {"template": str, "names": list, "replace": bool}),

@@ -10,8 +10,10 @@ from functools import cached_property
 from ..logic.formula import Span
 from .folding import UNSPACED, fold_character
 from .inflection import stems
+from .words import CLAUSE_JOINERS, DETERMINERS, FILLERS, PREPOSITIONS, PRONOUNS
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
+_SAY_LITTLE = FILLERS | DETERMINERS | PRONOUNS | PREPOSITIONS | CLAUSE_JOINERS  # no name is meant by one
 _LOST = "\ufffd"  # stands for characters that a tokenizer does not know
 STOPS = ".!?…。！？"
 
@@ -111,10 +113,11 @@ class PromptText:
         if _UNSPACED.search(wanted):
             size = len(wanted)
             candidates = {word[i : i + size] for word in words for i in range(max(1, len(word) - size + 1))}
+        candidates = {each for each in candidates if not _SAY_LITTLE.issuperset(each.split())}
         cutoff = 0.5 if _UNSPACED.search(wanted) else 0.6
         close = difflib.get_close_matches(wanted, sorted(candidates), n=3, cutoff=cutoff)
         parts = [word for word in words if word in wanted.split() or (len(wanted) > 2 and wanted in word)]
-        return list(dict.fromkeys(close + parts))[:3]
+        return [each for each in dict.fromkeys(close + parts) if each not in _SAY_LITTLE][:3]
 
     def _is_edge(self, position: int) -> bool:
         if position in (0, len(self._folded)):

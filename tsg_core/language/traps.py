@@ -237,7 +237,8 @@ def window_fixes(source: Source, clock: Clock, node: Temporal) -> Iterator[Fix]:
     """Fixes for a window that reaches past the end, that a bare number turns around, or too short to hold."""
     interval = node.interval
     if late := [b for b in (interval.low, interval.high) if clock.position(b) > clock.last]:
-        if late == [interval.high] and (span := interval.high.span):
+        has_room = clock.position(interval.low) < clock.last
+        if late == [interval.high] and has_room and (span := interval.high.span):
             end = format_bound(clock.bound(clock.last))
             if interval.high.in_frames:
                 span, end = interval.high.digits or span, str(round(clock.seconds * clock.fps))

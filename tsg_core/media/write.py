@@ -14,6 +14,7 @@ from PIL import Image
 from ..errors import TSGError, require
 from ..files import write_whole
 from .clip import to_pixels
+from .sound import RATE, Samples
 
 QUALITY = 16  # x264's constant rate factor; lower is better
 # FFmpeg converts RGB with the BT.601 matrix. Untagged, a large video would be played as BT.709.
@@ -21,7 +22,11 @@ _BT601 = 6
 
 
 def write_video(
-    path: str | Path, frames: Iterable[Any], fps: float | Fraction, metadata: Mapping[str, str] | None = None
+    path: str | Path,
+    frames: Iterable[Any],
+    fps: float | Fraction,
+    metadata: Mapping[str, str] | None = None,
+    sound: Samples | None = None,
 ) -> None:
     """Write the file whole or not at all.
 
@@ -43,6 +48,11 @@ def write_video(
         stream.height, stream.width = pictures[0].shape[:2]
         stream.pix_fmt = "yuv420p"
         stream.codec_context.colorspace = _BT601
+        if sound is not None:
+            track = container.add_stream("aac", rate=RATE, layout="mono")
+            samples = av.AudioFrame.from_ndarray(sound[None], format="fltp", layout="mono")
+            samples.sample_rate, samples.pts = RATE, 0
+            container.mux([*track.encode(samples), *track.encode()])
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
         container.mux(stream.encode())

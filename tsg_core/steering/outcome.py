@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .base import BaseSteering
 
-OFF = "off, so not steered: rho, eta or n_tsg is 0"
+OFF = "off, so not steered: guidance (rho), strength (eta) or steps (n_tsg) is 0"
 
 
 @dataclass(frozen=True)

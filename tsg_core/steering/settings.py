@@ -128,7 +128,7 @@ class Settings:
 
     def describe(self) -> str:
         if self.planned:
-            return f"{self.mode}, eta {self.eta:g}" + (f", ramp {self.ramp:g}s" if self.ramp else "")
+            return f"{self.mode}, strength {self.eta:g}" + (f", ramp {self.ramp:g}s" if self.ramp else "")
         strength = f"rho {self.rho:g}" if self.paired else self.mode
         cap = f", cap {self.cap:g}" if self.paired and self.cap else ""
         return f"{strength}, eta {self.eta:g}, clip {self.clip_min:g} to {self.clip_max:g}{cap}"

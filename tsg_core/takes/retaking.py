@@ -10,7 +10,7 @@ from ..checker.retry import SEEDS, Attempt, Judge
 from ..language.read_back import in_seconds, listed
 from ..logic.runs import stretches
 from .spans import Seconds, at_fault, failing_spans
-from .splice import Redraw
+from .splice import MARGIN, WIDE_MARGIN, Redraw
 from .take import Take
 
 _SEED_STEP = 7_000_003  # so that no try has the noise of the take itself, or of one of TSG Retry's attempts
@@ -36,9 +36,9 @@ class Retaking:
     judge: Judge
     take: Take
     report: Report
-    asked: Sequence[Seconds] | None  # None for the spans at fault
+    steps: list[Sequence[Seconds] | None]  # those still to do; None is for the spans at fault
     first_seed: int
-    budget: int
+    budget: int  # of tries, for each step
     picture: bool = True
     sound: bool = True
     tries: int = 0
@@ -46,8 +46,25 @@ class Retaking:
     changed: set[int] = field(default_factory=set)
     attempts: list[Attempt[None]] = field(default_factory=list)  # the first is the take as it came
 
+    _step_tries: int = 0
+    _step_kept: bool = False
+
     def __post_init__(self) -> None:
         self.attempts.append(Attempt(None, self.report))
+        self._was_asked = None not in self.steps
+        self._end_steps()
+
+    @property
+    def asked(self) -> Sequence[Seconds] | None:
+        return self.steps[0] if self.steps else None
+
+    @property
+    def done(self) -> bool:
+        return not self.steps
+
+    def _end_steps(self) -> None:
+        while self.steps and self._step_is_over:
+            self.steps, self._step_tries, self._step_kept = self.steps[1:], 0, False
 
     @property
     def seed(self) -> int:
@@ -56,16 +73,17 @@ class Retaking:
     @property
     def redraw(self) -> Redraw:
         spans = failing_spans(self.report) if self.asked is None else self.asked
-        return Redraw.of(self.judge.spec, spans, self.picture, self.sound)
+        margin = WIDE_MARGIN if self._step_tries else MARGIN
+        return Redraw.of(self.judge.spec, spans, self.picture, self.sound, margin)
 
     @property
-    def done(self) -> bool:
-        if self.tries >= self.budget or not self.redraw.latents:
+    def _step_is_over(self) -> bool:
+        if self._step_tries >= self.budget or not self.redraw.latents:
             return True
         if self.asked is None:
             return not (self.picture or self._speech_fails)
         faults = failing_spans(self.report)
-        return bool(self.kept) and not any(
+        return self._step_kept and not any(
             a < end and start < b for a, b in faults for start, end in self.asked
         )
 
@@ -91,11 +109,16 @@ class Retaking:
             retake = redraw.spliced(before, clip)
             report = self.judge(retake.images, progress, sound=retake.sound)
             self.attempts.append(Attempt(None, report, seed, index))
-            is_wanted = _faults(report) < _faults(self.report) or (self.asked is not None and not self.kept)
+            is_wanted = _faults(report) < _faults(self.report) or (
+                self.asked is not None and not self._step_kept
+            )
             if is_wanted and not is_worse(report, self.report):
                 self.take, self.report, self.kept = retake, report, len(self.attempts) - 1
                 self.changed |= redraw.changed
+                self._step_kept = True
         self.tries += 1
+        self._step_tries += 1
+        self._end_steps()
 
     @property
     def changed_seconds(self) -> list[Seconds]:
@@ -112,7 +135,9 @@ class Retaking:
             return f"retook {what}{spans} in {tries}, and kept the rest"
         if self.tries:
             return f"kept the take as it was, since {tries} did no better"
-        if self.report.satisfied or self.asked is not None:
+        if not self.budget:
+            return "checked only, since tries is 0"
+        if self.report.satisfied or self._was_asked:
             return "there was nothing to retake"
         if self.redraw.latents:
             return "kept the take, since only its sound may be retaken and its picture is at fault"

@@ -14,6 +14,7 @@ from ..logic.formula import Interval, names_in
 from ..models import TimedSpec
 
 Seconds = tuple[float, float]
+FAILING = "failing"
 
 _NUMBERED = re.compile(
     rf"(?P<word>beat|shot|scene|line)s? ?#?(?P<numbers>\d{{1,4}}(?:(?:{TO}|, ?)\d{{1,4}})*)"
@@ -23,6 +24,13 @@ _NUMBERED = re.compile(
 _NUMBERS = re.compile(r"(\d+)(?: *(?:[-–—~]|to) *(\d+))?")
 _BETWEEN = re.compile(r"(?:[\s,;.()\[\]&+]|and\b)*", re.IGNORECASE)
 _HOW = "Write a beat, as in `beat 2`, or times, as in `2-4s`. Leave it empty for the span that fails."
+
+
+def steps_of(text: str, spec: TimedSpec) -> list[tuple[str, list[Seconds] | None]]:
+    """The retakes to make one after another, each as it was typed. None stands for whatever fails."""
+    steps = [step.strip() for step in plain(text).split(";") if step.strip()] or [FAILING]
+    found = ((step, None if step.lower() == FAILING else asked_spans(step, spec)) for step in steps)
+    return [(step, spans) for step, spans in found if spans != []]
 
 
 def asked_spans(text: str, spec: TimedSpec) -> list[Seconds]:

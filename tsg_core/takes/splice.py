@@ -13,6 +13,7 @@ from .spans import Seconds
 from .take import Take, Waveform, converted, padded, resized
 
 MARGIN = 0.25  # seconds that are redrawn on each side of a span, so that the model can lead into it
+WIDE_MARGIN = 0.75  # after a try that failed: the kept frames beside a fault can hold it in place
 FADE = 0.125  # seconds beyond those, over which the redrawn take gives way to the old one
 
 
@@ -24,14 +25,16 @@ class Redraw:
     sound: bool = True
 
     @classmethod
-    def of(cls, spec: TimedSpec, spans: Sequence[Seconds], picture: bool, sound: bool) -> "Redraw":
+    def of(
+        cls, spec: TimedSpec, spans: Sequence[Seconds], picture: bool, sound: bool, margin: float = MARGIN
+    ) -> "Redraw":
         """A latent frame holds the time from the one before it to its own."""
         clock = spec.clock()
         latents = frozenset(
             at
             for at in range(clock.frames)
             for start, end in spans
-            if start - MARGIN + 1e-6 < clock.time(at) and clock.time(at - 1) < end + MARGIN - 1e-6
+            if start - margin + 1e-6 < clock.time(at) and clock.time(at - 1) < end + margin - 1e-6
         )
         return cls(spec, latents, picture, sound)
 

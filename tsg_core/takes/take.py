@@ -7,6 +7,7 @@ from typing import TypedDict
 import torch
 from torch import Tensor
 
+from ..media.clip import Footage, footage_of
 from ..media.sound import Audio, sound_of
 
 
@@ -26,6 +27,9 @@ class Take:
     def sound(self) -> Audio | None:
         """For the checker."""
         return sound_of(self.audio["waveform"][0], self.audio["sample_rate"]) if self.audio else None
+
+    def footage(self, fps: float) -> Footage:
+        return footage_of(self.images, fps, sound=self.sound)
 
 
 def padded(waveform: Tensor, samples: int) -> Tensor:

@@ -7,11 +7,12 @@ from comfy_execution.graph_utils import is_link
 
 from ....tsg_core.chain import Part
 from ....tsg_core.errors import TSGError
+from ....tsg_core.takes.spans import FAILING, steps_of
 from ....tsg_core.takes.take import Take
 from .. import jobs
 from .copies import Rerun, step, whole_number
 from .holding import Hold
-from .keepers import LONG_VIDEO, RETRY, SEED_SLOT
+from .keepers import LONG_VIDEO, RETAKE, RETRY, SEED_SLOT
 from .samplers import Samplers, video_samplers
 from .upstream import Upstream
 
@@ -95,4 +96,8 @@ class ClipGraph:
                 SEED_SLOT,
             ):
                 rerun.change(key, seed=own_seed)
+            if upstream.class_type(key) == RETAKE and isinstance(span := upstream.inputs(key)["span"], str):
+                # With only its own steps, a clip that a new step does not touch stays the same clip.
+                own = "; ".join(typed for typed, _ in steps_of(span, part))
+                rerun.change(key, span=own or FAILING, **{} if own else {"tries": 0})
         return rerun

@@ -19,7 +19,7 @@ from .text import KEY, BoundPrompt
 
 _TIME = 2  # a video latent's dimension
 _WRITE_ONE_PROMPT = "Put the whole prompt into one TSG Text Encode, and time its parts with the spec."
-_NO_TILES = "Use an ordinary sampler with ComfyUI's Context Windows node, or TSG Split into Clips."
+_NO_TILES = "Use an ordinary sampler with ComfyUI's Context Windows node, or TSG Long Video."
 # Parts of the names of the options that these packs set.
 _BLOCK_CACHES = {
     "rel_l1_thresh": "TeaCache",
@@ -140,7 +140,7 @@ def _check_windows(
     if not family.takes_windows:
         raise TSGError(
             f"TSG cannot steer {family.model.title} in context windows. Bypass the Context Windows node, and "
-            "make a long video with TSG Split into Clips."
+            "make a long video with TSG Long Video."
         )
     if handler.dim != _TIME:
         raise TSGError(f"These context windows do not run along time. Set dim to {_TIME} on their node.")

@@ -1,6 +1,6 @@
 """Faults that show in the queued graph itself, so that they are reported whatever ComfyUI has cached."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from ..jobs import Graph, lineage
@@ -29,9 +29,11 @@ def _samplers(graph: Graph) -> dict[str, list[str]]:
     return {key: [other for other in lineage(graph, key) if other != key] for key in found}
 
 
-def unsteered_samplers(graph: Graph) -> Iterator[Fault]:
+def unsteered_samplers(graph: Graph, bypassed: Collection[str] = ()) -> Iterator[Fault]:
     """The samplers that are first to use a spec's conditioning and have no TSG node on their model."""
-    samplers = _samplers(graph)
+    samplers, cause = _samplers(graph), "no TSG Model Patch or TSG Guider is wired to it"
+    if "TSGModelPatch" in bypassed:
+        cause = "TSG Model Patch is bypassed. Select it and press Ctrl+B"
     for encoder in _of_class(graph, graph, ENCODERS):
         users = {key for key, before in samplers.items() if encoder in before}
         for key in sorted(users):
@@ -39,11 +41,7 @@ def unsteered_samplers(graph: Graph) -> Iterator[Fault]:
             own = {other: node for other, node in graph.items() if other == key or other not in samplers}
             if users.isdisjoint(samplers[key]) and not _of_class(own, lineage(own, key), _STEERING):
                 name = f"{graph[key].get('class_type')} #{key}"
-                yield (
-                    encoder,
-                    key,
-                    f"{name} will not be steered: no TSG Model Patch or TSG Guider is wired to it.",
-                )
+                yield encoder, key, f"{name} will not be steered: {cause}."
 
 
 def _number(graph: Graph, value: Any) -> float | None:
@@ -55,7 +53,7 @@ def _number(graph: Graph, value: Any) -> float | None:
     return float(value) if isinstance(value, int | float) and 0 < value < 1e6 else None
 
 
-def other_frame_rates(graph: Graph) -> Iterator[Fault]:
+def other_frame_rates(graph: Graph, bypassed: Collection[str] = ()) -> Iterator[Fault]:
     """Videos that are saved at another rate than their spec was timed for."""
     for saver in _of_class(graph, graph, _RATE_INPUTS):
         kind, before = graph[saver]["class_type"], lineage(graph, saver)

@@ -1,4 +1,4 @@
-"""Keeps the finished clips of long videos in ComfyUI's temp folder, so that redoing one spares the others.
+"""Keeps retakes and the clips of long videos in ComfyUI's temp folder, so that redoing one spares the rest.
 
 ComfyUI's own cache cannot: as a job starts, it drops the results of the copies that the job before made.
 """
@@ -12,7 +12,7 @@ import folder_paths
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from ....tsg_core.chain import Part
+from ....tsg_core.models import TimedSpec
 from ....tsg_core.takes.take import Take, Waveform
 from ..storage import trim
 
@@ -29,16 +29,17 @@ class StoredClip:
     path: Path
 
     @classmethod
-    def of(cls, signature: str, part: Part, tail: Take) -> "StoredClip":
-        """By all that makes the clip: its graph, its part of the spec, and what it starts on."""
+    def of(cls, signature: str, part: TimedSpec, tail: Take) -> "StoredClip":
+        """By all that makes the clip: its graph, its spec, and the take of which it keeps parts."""
         spec = part.spec
         lines = [
             (each.line, each.source, each.formula, each.plain and each.plain.intervals)
             for each in spec.requirements
         ]
-        digest = hashlib.sha256(repr((signature, part.start, part.model, lines, spec.vocabulary)).encode())
+        words = [(each.name, each.phrases, each.description) for each in spec.vocabulary.values()]
+        digest = hashlib.sha256(repr((signature, part.model, lines, words)).encode())
         for tensor in (tail.images, tail.audio["waveform"]) if tail.audio else (tail.images,):
-            digest.update(tensor.float().cpu().numpy().tobytes())
+            digest.update(tensor.float().cpu().contiguous().numpy().data)
         return cls(Path(folder_paths.get_temp_directory(), "tsg_clips", f"{digest.hexdigest()}.safetensors"))
 
     def read(self) -> tuple[Take, str] | None:
@@ -52,7 +53,7 @@ class StoredClip:
                 audio = Waveform(waveform=file.get_tensor("audio").clone(), sample_rate=int(facts["rate"]))
             return Take(file.get_tensor("images").float(), audio), facts["report"]
 
-    def write(self, take: Take, report: str) -> None:
+    def write(self, take: Take, report: str = "") -> None:
         tensors = {"images": take.images.half()} | ({"audio": take.audio["waveform"]} if take.audio else {})
         facts = {"report": report, "rate": str(take.audio["sample_rate"]) if take.audio else ""}
         partial = self.path.with_suffix(".partial")

@@ -1,13 +1,14 @@
-"""A prompt with only some of its beats, at other times and in the user's own notation."""
+"""Writes a prompt again with other beats, in the user's own notation and with all its shared text."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import pairwise
 from typing import NamedTuple
 
-from ...errors import Change
+from ...errors import Change, Fix
 from ...logic.clock import Clock
-from ...logic.formula import Bound
+from ...logic.formula import Bound, Span
 from ..numerals import written_like
 from .labels import LABEL
 from .markers import has_words
@@ -17,52 +18,41 @@ _LABEL = re.compile(rf"(?<![^\W\d]){LABEL}", re.IGNORECASE)
 
 
 class Kept(NamedTuple):
-    start: Fraction  # in the excerpt's own seconds
-    end: Fraction
+    """A beat to write. A time that is None stays as it was written."""
+
+    place: int  # of the prompt's beat whose marker it takes, from 0
     words: str
+    start: Fraction | None = None
+    end: Fraction | None = None
 
 
-def excerpt(prompt: Prompt, kept: Mapping[int, Kept], clock: Clock) -> str:
-    """`kept` is by the beat's place, from 0. All the shared text stays."""
+def excerpt(prompt: Prompt, rows: Sequence[Kept], clock: Clock) -> str:
+    """Between two beats stand the marks that stood there, so that a list, a table or JSON stays whole."""
     text, beats = plain(prompt.text), prompt.beats
-    changes = list(_removals(text, prompt, kept))
-    first = next((label.number for place in sorted(kept) if (label := beats[place].marker.label)), 1)
-    for place, own in kept.items():
-        changes += _retimed(text, prompt, beats[place], own, clock)
-        changes += _renumbered(text, beats[place], first)
-        if own.words != beats[place].text:
-            changes.append(Change(*beats[place].span, own.words))
-    written, reached = [], 0
-    for start, end, new in sorted(changes):
-        if start >= reached:
-            written += [prompt.text[reached:start], new]
-            reached = end
-    return "".join([*written, prompt.text[reached:]]).strip()
+    if not beats:
+        return prompt.text
+    own = [_extent(text, beat) for beat in beats]
+    gaps = [prompt.text[a.end : b.start] for a, b in pairwise(own)]
+    shared = {at: gap for at, gap in enumerate(gaps) if has_words(gap) and not beats[at].marker.stop}
+    marks = [gap for at, gap in enumerate(gaps) if at not in shared] or ["\n"]
+    number = next((beat.marker.label.number for beat in beats if beat.marker.label), 1)
+    parts = [prompt.text[: own[0].start]]
+    for at, row in enumerate(rows):
+        beat, (start, end) = beats[row.place], own[row.place]
+        between = "".join(shared.pop(place) for place in list(shared) if place < row.place)
+        parts.append(between or (marks[min(rows[at - 1].place, len(marks) - 1)] if at else ""))
+        changes = [*_retimed(text, prompt, beat, row, clock), *_renumbered(text, beat, number + at)]
+        changes += [Change(*beat.span, row.words)] * (row.words != beat.text)
+        written = Fix("", tuple(Change(a - start, b - start, new) for a, b, new in changes))
+        parts.append(written.apply(prompt.text[start:end]))
+    return "".join([*parts, *shared.values(), prompt.text[own[-1].end :]])
 
 
-def _end(beat: Beat) -> int:
-    """Its time may follow its words."""
-    return max(beat.span.end, beat.marker.stamp.span.end if beat.marker.stamp else 0)
-
-
-def _removals(text: str, prompt: Prompt, kept: Mapping[int, Kept]) -> Iterator[Change]:
-    """Each beat goes with the marks on one side of it, so that a list, a table or JSON stays whole."""
-    beats, last = prompt.beats, max(kept, default=-1)
-    for place, beat in enumerate(beats):
-        if place in kept:
-            continue
-        start, end = beat.marker.head.start, _end(beat)
-        if place < last:
-            wider = start, beats[place + 1].marker.head.start
-            between = text[end : wider[1]]
-            if beats[0].marker.head.start == beats[0].marker.head.end and place + 1 == min(kept):
-                following = beats[place + 1].marker.head  # a bar, which the first beat has none of
-                wider = start, following.end if text[slice(*following)] == "|" else following.start
-        else:
-            wider = _end(beats[place - 1]) if place else start, end
-            between = text[wider[0] : start]
-        is_shared = has_words(between) and not beat.marker.stop
-        yield Change(*((start, end) if is_shared else wider), "")
+def _extent(text: str, beat: Beat) -> Span:
+    """A bar stands between two beats, and a time may follow its words."""
+    head, stamp = beat.marker.head, beat.marker.stamp
+    start = head.start if text[slice(*head)].strip("|") else beat.span.start
+    return Span(start, max(beat.span.end, stamp.span.end if stamp else 0))
 
 
 def _retimed(text: str, prompt: Prompt, beat: Beat, own: Kept, clock: Clock) -> Iterator[Change]:
@@ -77,18 +67,18 @@ def _retimed(text: str, prompt: Prompt, beat: Beat, own: Kept, clock: Clock) -> 
         in_ms = "ms" in text[slice(*stamp.span)].lower()
         return Fraction(round(1000 * seconds)) if in_ms else round(seconds, 2)
 
-    is_length = prompt.timing != "times" and not stamp.high
-    for bound, seconds in (
-        (stamp.low, own.end - own.start if is_length else own.start),
-        (stamp.high, own.end),
-    ):
-        if bound and bound.digits:
+    low = own.start
+    if prompt.timing != "times" and not stamp.high and own.start is not None and own.end is not None:
+        low = own.end - own.start
+    for bound, seconds in ((stamp.low, low), (stamp.high, own.end)):
+        if bound and bound.digits and seconds is not None:
             yield Change(*bound.digits, written_like(text[slice(*bound.digits)], number(bound, seconds)))
 
 
-def _renumbered(text: str, beat: Beat, first: int) -> Iterator[Change]:
-    label = beat.marker.label
-    for found in _LABEL.finditer(text, *beat.marker.head) if label else ():
-        if label and label.number >= first > 0 and (found["number"] or "").lstrip("0") == str(label.number):
-            yield Change(*found.span("number"), str(label.number - first + 1))
+def _renumbered(text: str, beat: Beat, number: int) -> Iterator[Change]:
+    label, stamp = beat.marker.label, beat.marker.stamp
+    for found in _LABEL.finditer(text, *beat.marker.head) if label and number > 0 else ():
+        is_time = stamp and stamp.span.start < found.end() <= stamp.span.end
+        if label and (found["number"] or "").lstrip("0") == str(label.number) and not is_time:
+            yield Change(*found.span("number"), str(number).zfill(len(found["number"]) * (label.number < 10)))
             return
