@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from tsg_core import Spec
+from tsg_core.chain.duration import first_clip
 from tsg_core.cli import parse_command
 from tsg_core.language.forms import FORMS
+from tsg_core.models import DEFAULT_MODEL, TimedSpec
 
 ROOT = Path(__file__).parents[1]
 PAGES = [page for kind in ("*.md", "docs/*.md", "web/dist/docs/*/en.md") for page in sorted(ROOT.glob(kind))]
@@ -31,6 +33,13 @@ def test_specs_are_usable(text):
 def test_prompts_have_usable_beats(prompt):
     spec = Spec.parse("", prompt)
     assert (len(spec.prompt.beats) > 1, spec.on_grid(21, 5).diagnostics()) == (True, [])
+
+
+@pytest.mark.parametrize("example", found(r"(?s)```prompt (\d+)s\n(.*?)```"))
+def test_long_prompts_make_several_clips(example):
+    seconds, prompt = example
+    clip = TimedSpec(Spec.parse("", prompt), 81, 16, DEFAULT_MODEL)
+    assert len(first_clip(clip, int(seconds)).prompts) > 1
 
 
 # A block under a "needs" comment wants a real model, and its own area's tests run it on a tiny one.
@@ -67,3 +76,18 @@ def test_links_lead_somewhere(page):
 def test_the_nodes_page_lists_every_node():
     listed = re.findall(r"`(TSG\w+)`", (ROOT / "docs/nodes.md").read_text(encoding="utf-8"))
     assert sorted(listed) == sorted(path.name for path in ROOT.glob("web/dist/docs/*"))
+
+
+def test_every_test_that_the_manual_names_exists():
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/**/test_*.py"))
+    named = {name for page in PAGES for name in re.findall(r"`(test_\w+)`", page.read_text(encoding="utf-8"))}
+    assert named <= set(re.findall(r"def (test_\w+)", source))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+def test_links_lead_to_headings(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#([^)\s]+)", page.read_text(encoding="utf-8")):
+        headings = re.findall(
+            r"(?m)^#+ (.*)", (page.parent / (path or page.name)).read_text(encoding="utf-8")
+        )
+        assert anchor in [re.sub(r"[^\w -]", "", words).lower().replace(" ", "-") for words in headings], path

@@ -1,4 +1,4 @@
-"""Runs the examples of docs/diffusers.md on tiny checkpoints, and holds its table to the presets."""
+"""Runs the examples of docs/commands.md on tiny checkpoints, and holds its table to the presets."""
 
 import functools
 import re
@@ -10,7 +10,7 @@ import pytest
 
 from tsg_core.pipelines.presets import PRESETS
 
-PAGE = (Path(__file__).parents[2] / "docs" / "diffusers.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
 EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 
 
