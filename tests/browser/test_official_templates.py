@@ -27,6 +27,8 @@ TEMPLATES = [
 PASSED_ON = {
     "TSGModelPatch": ["model"],
     "TSGAttachSpec": ["clip"],
+    "TSGRetake": ["images", "audio"],
+    "TSGLongVideo": ["images", "audio"],
     "TSGTemporalSpec": [None, "length", "fps", "prompt"],
 }
 
@@ -63,6 +65,10 @@ def test_timing_changes_nothing_else_and_undo_takes_it_out(front_end, path, mode
         pytest.skip("it needs nodes that this ComfyUI lacks")
     graph.add_timing()
     after = front_end.exported()
+    if re.search("s2v|animate|infinitetalk|scail|dancer|humo", path.stem, re.IGNORECASE):
+        expect(front_end.page.get_by_text("cannot be timed").last).to_be_visible()
+        assert after == before
+        return
 
     assert {spec["model"] for spec in graph.inputs_of("TSGTemporalSpec").values()} == {model}
     assert {patch["mode"] for patch in graph.inputs_of("TSGModelPatch").values()} == {"planned"}
@@ -96,6 +102,9 @@ def with_timing_added(front_end, name):
 def steered(comfy_server, name, graph):
     """Runs it on tiny models, and returns the log."""
     graph = (comfy_graphs if "wan" in name else av_graphs).shrink(graph)
+    graph = {
+        key: node for key, node in graph.items() if node["class_type"] not in ("TSGRetake", "TSGLongVideo")
+    }
     on_a_users_host(graph)
     for switch in inputs_of(graph, "ComfySwitchNode"):  # A random language model cannot enhance a prompt.
         switch["switch"] = "wan" in name  # Wan's turn on its 4-step LoRAs.

@@ -70,9 +70,8 @@ def test_a_check_has_its_windows_and_its_frames(results, comfy_server):
     ((clip,),) = (notice["clips"] for notice in on(results(checked(seed=105)), "13", "clips"))
     assert {window["concept"] for window in clip["windows"]} == {"red", "green", "blue"}
     assert max(window["last"] for window in clip["windows"]) == len(clip["times"]) - 1
-    folder, names = clip["pictures"]["subfolder"], clip["pictures"]["names"]
-    assert len(names) == len(clip["times"])
-    with urlopen(f"{comfy_server.url}/view?type=temp&subfolder={folder}&filename={names[-1]}") as picture:
+    assert len(clip["pictures"]) == len(clip["times"])
+    with urlopen(f"{comfy_server.url}/tsg/results/media?name={clip['pictures'][-1]}") as picture:
         assert picture.headers["Content-Type"] == "image/jpeg"
 
 
@@ -85,4 +84,8 @@ def test_the_attempts_of_a_retry_are_one_notice(results):
 def test_other_workflows_and_odd_api_jobs_have_no_results(comfy_server):
     body = {"prompt": checked(seed=101), "extra_data": {"extra_pnginfo": {"workflow": "not a workflow"}}}
     comfy_server.wait(comfy_server.post("/prompt", body)["prompt_id"])
-    assert comfy_server.get("/tsg/results?workflow=unknown") == {"running": None, "finished": None}
+    assert comfy_server.get("/tsg/results?workflow=unknown") == {
+        "running": None,
+        "finished": None,
+        "earlier": [],
+    }

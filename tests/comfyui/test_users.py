@@ -14,7 +14,7 @@ from support.result_graphs import checked, retried
 
 pytestmark = [pytest.mark.comfyui, pytest.mark.slow]
 
-NOTHING = {"running": None, "finished": None}
+NOTHING = {"running": None, "finished": None, "earlier": []}
 
 
 @pytest.fixture(scope="module")
@@ -144,9 +144,9 @@ def test_a_job_that_never_reached_the_checker_has_no_verdict(shared, ann, bob):
 
 def test_the_names_of_frames_cannot_be_read_from_the_history(shared, ann, bob):
     (clip,) = clips(shared.run(ann, checked(seed=7)))
-    name = clip["pictures"]["names"][0]
-    assert (ann.base / "temp" / clip["pictures"]["subfolder"] / name).is_file()
-    assert name.partition("_")[0] not in json.dumps([bob.get("/history"), bob.get("/internal/files/temp")])
+    name = clip["pictures"][0]
+    assert (ann.base / "user" / "__tsg" / "results" / name).is_file()
+    assert name.partition("/")[0] not in json.dumps([bob.get("/history"), bob.get("/internal/files/temp")])
 
 
 def test_the_log_that_all_can_read_has_only_the_messages_of_scripts(shared, ann, script):

@@ -30,6 +30,7 @@ COMMANDS = {
     "bench testbed": "compare CFG and TSG on the tiny model",
     "bench study": "run the sweeps, ablations and baselines on the tiny model",
     "bench students": "score the modes on tiny distilled models in ComfyUI",
+    "bench typing": "time a keystroke in the editor, in a browser",
     "bench retake": "score TSG Retake on tiny distilled models in ComfyUI",
     "bench long": "measure context windows and chains on the tiny model in ComfyUI",
     "bench cost": "time steering against plain attention",

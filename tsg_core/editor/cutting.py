@@ -15,7 +15,6 @@ from .document import Bar, Document
 from .edits import Edited, checked, editable_bar, rewritten
 
 _CLAUSE_END = re.compile(r"[,;，；] ?(?:and then |and |then )?| and then | then ")
-_UNWRITABLE = "That would change how the beats are read. Edit it in the prompt."
 
 
 def _block(document: Document, index: int) -> Bar:
@@ -76,7 +75,8 @@ def _with_beats(document: Document, rows: Sequence[Kept], selected: int) -> Edit
         document, [Change(start, start + len(prompt.text), excerpt(prompt, rows, document.clock))]
     )
     if [beat.text for beat in after.spec.prompt.beats] != [row.words for row in rows]:
-        raise TSGError(_UNWRITABLE)
+        cause = "That would change how the beats are read" if rows[1:] else "This layout needs two beats"
+        raise TSGError(f"{cause}. Edit it in the prompt.")
     return Edited(after, selected)
 
 

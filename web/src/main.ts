@@ -8,7 +8,7 @@ import { followNavigation } from "./comfy/places";
 import { addResultPanel } from "./comfy/result-nodes";
 import { addSpecPanel } from "./comfy/spec-node";
 import { resolveWildcards } from "./comfy/wildcards";
-import { listenForResults, updateResults } from "./results/store";
+import { followSaveAs, listenForResults, updateResults } from "./results/store";
 import { addTiming } from "./timing/command";
 
 const ADD_TIMING = {
@@ -38,6 +38,9 @@ app.registerExtension({
     else addResultPanel(node);
   },
   loadedGraphNode: replaceStalePanel,
-  beforeConfigureGraph: noteSizes,
+  beforeConfigureGraph(workflow) {
+    noteSizes(workflow);
+    followSaveAs(workflow);
+  },
   afterConfigureGraph: showOpeningView,
 });

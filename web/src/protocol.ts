@@ -4,6 +4,8 @@ export interface Source {
   text: string;
   length: number;
   fps: number;
+  /** The seconds of a video of several clips, each of at most `length` frames. */
+  duration?: number;
   /** The model family, whose clock the timeline follows. */
   model?: string;
   /** The spec's own prompt, whose beats are bars too. */
@@ -149,7 +151,8 @@ export type Gesture =
   // With `joined`, a sentence that meets the moved end follows it.
   | ({ action: "move"; bar: number; joined?: boolean } & Frames)
   | { action: "switch"; bar: number; kind: BarKind; present: boolean }
-  | { action: "delete" | "delete_phase"; bar: number }
+  | { action: "delete" | "delete_phase" | "merge" | "swap"; bar: number }
+  | { action: "split"; bar: number; frame: number }
   | { action: "delete_lane"; concept: string }
   | { action: "reword"; bar: number; words: string }
   | { action: "alternative"; bar: number; concept: string }

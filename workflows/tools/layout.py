@@ -9,29 +9,33 @@ FOOTER = 40  # Vue nodes are taller than canvas nodes.
 
 # The first screen has three columns. On 1440x900 it opens at about 85%.
 COLUMNS, SCREEN_HEIGHT = (640, 420, 500), 930
-PROMPTS = (
-    "TSGSpecFromPrompt",
-    "PrimitiveStringMultiline",
-    "MiniMaxH3ImageToVideo",
-    "MiniMaxH3ReferenceToVideo",
-    "TSGTextEncode",
-)
+PROMPTS = ("TSGTextEncode",)
 EDITORS = ("TSGTemporalSpec", "TSGVideoQuestion")
-VERDICTS = ("TSGRetry", "TSGPickBest", "TSGSpecChecker")
-# These fill what is left of the screen, two to a column, as far as there is room.
-WANTED = ("SaveVideo", "LoadVideo", "MarkdownNote", "LoadImage", "TSGSteeringReport")
+VERDICTS = ("TSGTakes", "TSGSpecChecker")
+# These grow downwards when they get a picture to show, so nothing stands under one.
+SHOWING = ("SaveVideo", "LoadVideo", "LoadImage", "TSGSteeringReport")
+NOTE_HEIGHT = 330
+COMPARED_WIDTH, COMPARED_HEIGHT = 310, 370
 
 # The machinery's groups from left to right, each with the parts of class names that fall into it.
 GROUPS = {
     "Models": ("Loader", "ModelSampling"),
     "Prompt and size": ("TextEncode", "Latent", "ToVideo", "LoadImage", "Spec"),
     "Steer and sample": ("TSGModelPatch", "Guider", "Sampler", "Scheduler", "Noise", "Sigmas"),
+    "Check and join": ("Retake", "LongVideo"),
     "Video": ("Decode", "Video"),
     "Result": ("",),
 }
 MACHINERY_TOP, COLUMN_HEIGHT = SCREEN_HEIGHT + 160, 1300
 # These say what they did in a panel that hangs under them.
-TALKERS = ("TSGModelPatch", "TSGGuider", "TSGTextEncode", "TSGAttachSpec", "TSGEstimateProfile")
+TALKERS = (
+    "TSGModelPatch",
+    "TSGGuider",
+    "TSGTextEncode",
+    "TSGAttachSpec",
+    "TSGEstimateProfile",
+    "MiniMaxH3ImageToVideo",
+)
 PANEL = 150
 
 
@@ -40,25 +44,56 @@ def _one_of(nodes: list[Json], kinds: tuple[str, ...]) -> list[Json]:
     return next((found[-1:] for kind in kinds if (found := [n for n in nodes if n["type"] == kind])), [])
 
 
+def _stack(column: list[Json], left: int, width: int) -> None:
+    """The last node takes the height that the others leave."""
+    top = 0
+    for node in column:
+        own = NOTE_HEIGHT if node["type"] == "MarkdownNote" else node["size"][1]
+        height = SCREEN_HEIGHT - top - TITLE - FOOTER if node is column[-1] else own
+        node.update(pos=[left, top + TITLE], size=[width, height])
+        top += TITLE + height + FOOTER
+
+
+def _comparison(nodes: list[Json], left: int) -> list[Json]:
+    """Each video over its checker, which is collapsed so that its verdict hangs right under it."""
+    videos, checkers = (
+        [node for node in nodes if node["type"] == kind] for kind in ("SaveVideo", "TSGSpecChecker")
+    )
+    for place, (video, checker) in enumerate(zip(videos, checkers, strict=True)):
+        x = left + place * (COMPARED_WIDTH + GAP)
+        video.update(pos=[x, TITLE], size=[COMPARED_WIDTH, COMPARED_HEIGHT])
+        checker.update(pos=[x, 2 * TITLE + COMPARED_HEIGHT + FOOTER], flags={"collapsed": True})
+        checker["size"] = [COMPARED_WIDTH, checker["size"][1]]
+    return videos + checkers
+
+
 def first_screen(nodes: list[Json]) -> tuple[list[Json], list[int]]:
     """Place and size the nodes that a template opens on. Returns them, and the area that they cover."""
-    verdict, prompt = _one_of(nodes, VERDICTS), _one_of(nodes, PROMPTS)
-    wanted = [node for kind in WANTED for node in _one_of(nodes, (kind,))]
-    if len(videos := [node for node in nodes if node["type"] == "SaveVideo"]) > 1:  # a comparison
-        verdict, wanted = [], videos + wanted[1:]
-    columns = [prompt + _one_of(nodes, EDITORS), wanted[:2], verdict or wanted[2:4]]
-    if not verdict and len(wanted) == 2:
-        columns[1:] = wanted[:1], wanted[1:]
+    typed = [node for node in nodes if "prompt" not in (socket["name"] for socket in node.get("inputs", ()))]
+    columns = [_one_of(typed, PROMPTS) + _one_of(nodes, EDITORS)]
+    showing = [node for kind in SHOWING for node in _one_of(nodes, (kind,))]
+    compared = (
+        _comparison(nodes, COLUMNS[0] + GAP)
+        if len([n for n in nodes if n["type"] == "SaveVideo"]) > 1
+        else []
+    )
+    if not compared:
+        last = _one_of(nodes, VERDICTS) or showing[:1]
+        columns += [
+            _one_of(nodes, ("MarkdownNote",)) + [node for node in showing if node not in last][:1],
+            last,
+        ]
     left = 0
-    for column, width in zip(columns, COLUMNS, strict=True):
-        top = 0
-        for place, node in enumerate(column):
-            share = (SCREEN_HEIGHT - top) // (len(column) - place) - TITLE - FOOTER
-            height = node["size"][1] if node in prompt else share
-            node.update(pos=[left, top + TITLE], size=[width, height])
-            top += TITLE + height + FOOTER
+    for column, width in zip(columns, COLUMNS, strict=False):
+        _stack(column, left, width)
         left += width + GAP if column else 0
-    return [node for column in columns for node in column], [0, 0, left - GAP, SCREEN_HEIGHT - GAP]
+    left += len(compared) // 2 * (COMPARED_WIDTH + GAP)
+    return [node for column in (*columns, compared) for node in column], [
+        0,
+        0,
+        left - GAP,
+        SCREEN_HEIGHT - GAP,
+    ]
 
 
 def group_of(kind: str) -> str:

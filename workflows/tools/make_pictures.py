@@ -26,13 +26,12 @@ from tsg_core.media.fonts import draw_text, wrap  # noqa: E402
 
 SIDE, MARGIN, TITLE_BAND, TITLE_SIZE = 480, 24, 116, 36
 BADGE_BAND = 76  # ComfyUI draws a badge over the top left corner.
-README_SPEC = """\
-0-1.5s: a baker kneads dough
-1.5-3.5s: he slides the loaf into the oven
-3.5-5s: steam rises from the crust
-a cat walks in between 2s and 3s
-candle only for the first 2 seconds"""
-README_PROMPT = "A warm village bakery at dawn, with candles on the shelf and a ginger cat."
+README_PROMPT = """\
+A warm village bakery at dawn, with a ginger cat.
+Shot 1 (0-1.5s): a baker kneads dough.
+Shot 2 (1.5-3.5s): he slides the loaf into the oven and says "Ten minutes."
+Shot 3 (3.5-5s): steam rises from the crust."""
+README_SPEC = "cat appears between 2s and 3s"
 
 
 def _node_picture(front_end: FrontEnd) -> Image.Image:
@@ -89,23 +88,18 @@ def thumbnail(front_end: FrontEnd, name: str) -> Path:
 
 
 def readme_picture(front_end: FrontEnd) -> Path:
-    """The editor with timed sentences and concepts, beside the prompt that they are added to."""
-    spec = SpecNode.show(front_end, README_SPEC, size=(900, 720))
-    spec.feed("TSGTextEncode", prompt=README_PROMPT)
-    front_end.page.evaluate(
-        """() => {
-            const [, preview, encoder] = app.graph.nodes;
-            app.graph.remove(preview);
-            encoder.pos = [950, 0];
-            encoder.setSize([310, 160]);
-        }"""
-    )
+    """A prompt and the timeline that it becomes."""
+    graph = spec_graph(README_SPEC, size=(900, 640))
+    graph["nodes"][0]["widgets_values"] += ["wan", README_PROMPT]
+    front_end.load(graph)
+    spec = SpecNode(front_end)
+    front_end.page.evaluate("app.graph.remove(app.graph.nodes[1])")
     expect(spec.find(".tsg-status")).to_have_attribute("data-kind", "ok")
     front_end.page.add_style_tag(
         content=".actionbar-container, .p-toast, [role=status]:not(output) { display: none }"
     )
     front_end.look_at(0, 0, 1)
-    shot = front_end.page.screenshot(clip={"x": 94, "y": 112, "width": 1292, "height": 770})
+    shot = front_end.page.screenshot(clip={"x": 94, "y": 112, "width": 932, "height": 694})
     path = ROOT / "docs" / "images" / "editor.png"
     path.parent.mkdir(exist_ok=True)
     Image.open(io.BytesIO(shot)).save(path, optimize=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -70,6 +70,10 @@ class Family(ABC):
 
     def share(self, prefix: Prefix, options: Options) -> AbstractContextManager[None]:
         """Send the work before the first steered layer through `prefix`, for one forward pass."""
+        return nullcontext()
+
+    def keeping(self, patcher: Any, places: Collection[int]) -> AbstractContextManager[None]:
+        """Around a run in which TSG's noise mask keeps these frames of the latent."""
         return nullcontext()
 
     def frames(self, window: list[int] | None) -> Frames:

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
+import torch
 from comfy.ldm.wan.model import CameraWanModel, VaceWanModel, WanModel
+from comfy.model_base import WAN22, BaseModel
 from torch import Tensor
 
 from ....tsg_core.errors import TSGError
 from ....tsg_core.models import WAN
-from ....tsg_core.patching import Kernel
+from ....tsg_core.patching import Kernel, shadowed
 from .attention import route
+from .context_windows import HANDLER
 from .family import Family, Options, Routes, network_of
 
 if TYPE_CHECKING:
@@ -53,6 +56,30 @@ class Wan(Family):
         """Fun Control's reference image is a frame of tokens that the latent lacks."""
         reference = self.network.ref_conv is not None and bool(self.clip.positive.get("reference_latents"))
         return [*[None] * reference, *super().frames(window)]
+
+    @contextmanager
+    def keeping(self, patcher: Any, places: Collection[int]) -> Iterator[None]:
+        """Wan 2.2 5B is shown kept frames clean, but has only learnt that of its first.
+
+        The later ones are shown as noisy as the rest, as ComfyUI shows them to the other Wans.
+        """
+        model, later = patcher.model, [at for at in places if at]
+        timed, injected = model.process_timestep, model.scale_latent_inpaint
+
+        def timestep(level: Tensor, x: Tensor, denoise_mask: Tensor, **rest: Any) -> Any:
+            noisy = denoise_mask.index_fill(2, torch.tensor(later, device=denoise_mask.device), 1)
+            return timed(level, x, denoise_mask=noisy, **rest)
+
+        def inject(**given: Any) -> Tensor:
+            shown: Tensor = injected(**given).clone()
+            shown[:, :, later] = BaseModel.scale_latent_inpaint(model, **given)[:, :, later]
+            return shown
+
+        with ExitStack() as patches:
+            if later and isinstance(model, WAN22) and HANDLER not in patcher.model_options:
+                patches.enter_context(shadowed(model, "process_timestep", timestep))
+                patches.enter_context(shadowed(model, "scale_latent_inpaint", inject))
+            yield
 
     @classmethod
     def check(cls, patcher: Any, positive: Options) -> None:

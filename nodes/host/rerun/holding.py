@@ -73,10 +73,12 @@ class Hold:
         if not noise.any():  # A second expert adds none, but some models expect the kept frames to be noisy.
             fresh = torch.randn(noise.shape, generator=torch.Generator().manual_seed(0))
             noise = fresh.to(noise) * keeps.to(noise)
-        free = (~keeps).float().to(guider.model_patcher.load_device)
-        result: Tensor = executor(
-            noise, latent, sampler, sigmas, free if mask is None else mask * free.to(mask), *args, **keywords
-        )
+        given = torch.ones(latent.shape, device=guider.model_patcher.load_device) if mask is None else mask
+        # A frame that the user's own mask keeps, such as an end image, is shown to the model as they meant.
+        ours = kept[0] & (comfy.utils.unpack_latents(given, shapes)[0].to(latent.device) == 1)
+        with family.keeping(guider.model_patcher, [at for at in range(shapes[0][2]) if ours[:, :, at].any()]):
+            mask = given * (~keeps).to(given)
+            result: Tensor = executor(noise, latent, sampler, sigmas, mask, *args, **keywords)
         return result
 
     def _hold_picture(self, family: Family, vae: Any, video: Tensor, kept: Tensor) -> None:

@@ -51,7 +51,8 @@ def excerpt(prompt: Prompt, rows: Sequence[Kept], clock: Clock) -> str:
 def _extent(text: str, beat: Beat) -> Span:
     """A bar stands between two beats, and a time may follow its words."""
     head, stamp = beat.marker.head, beat.marker.stamp
-    start = head.start if text[slice(*head)].strip("|") else beat.span.start
+    written = text[slice(*head)]
+    start = head.end - len(written.lstrip(" ")) if written.strip("|") else beat.span.start
     return Span(start, max(beat.span.end, stamp.span.end if stamp else 0))
 
 

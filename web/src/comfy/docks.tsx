@@ -14,7 +14,7 @@ import { Editor } from "./spec-node";
 /** A warning stays readable when the rest of the graph is too small to read. */
 const ALARM_SCALE = 0.85;
 const MIN_WIDTH = 300;
-export const EDITOR_SIZE = { width: 680, height: 560 };
+export const EDITOR_SIZE = { width: 680, height: 620 };
 
 const layer = Object.assign(document.createElement("div"), { className: "tsg-docks" });
 /** Which docks the user has opened or closed, by workflow and node. */
@@ -122,8 +122,11 @@ export function drawDocks(): void {
   const docks = nodes.flatMap((node) => {
     const place = { node, host };
     const hasRoom = (node.type === SPEC || showsOwnResults(node)) && !node.collapsed;
-    const results = hasRoom ? [] : resultsOn(place).filter(worthRoom);
     const specs = promotedSpecs(place);
+    // The timeline shows the take, which leaves it the room that the checked frames would take.
+    const fits = (result: Result) =>
+      worthRoom(result) && !(specs.length > 0 && result.notice.kind === "clips");
+    const results = hasRoom ? [] : resultsOn(place).filter(fits);
     return results.length + specs.length > 0
       ? [<Dock key={idOf(place)} {...{ place, results, specs }} />]
       : [];

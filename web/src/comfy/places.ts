@@ -77,7 +77,28 @@ export function sourceOf(place: Place, name: string, hops = 0): Output | Typed |
   const link = linkInto(place.node, name);
   const source = link && hops < MAX_HOPS ? originOf(place.node.graph, place.host, link, hops + 1) : undefined;
   const widget = widgetOf(place.node, name);
-  return source ?? (widget && { place, widget });
+  return source ?? (widget ? { place, widget } : link ? undefined : broadcastTo(place, name, hops));
+}
+
+const BROADCAST = ["MODEL", "CLIP", "VAE", "CONDITIONING"];
+
+/** Use Everywhere's nodes feed the unconnected inputs of a type as the graph is queued. */
+function broadcastTo({ node, host }: Place, name: string, hops: number): Output | undefined {
+  const type = `${node.inputs[slotOf(node, name)]?.type}`;
+  if (!BROADCAST.includes(type) || /Everywhere/.test(node.type) || hops >= MAX_HOPS) return undefined;
+  const senders = (node.graph?.nodes ?? []).filter((each) => /Everywhere/.test(each.type));
+  const offers = senders
+    .map((sender) => ({ node: sender, host }))
+    .filter(isActive)
+    .flatMap((sender) => sender.node.inputs.map((input) => sourceOf(sender, input.name, hops + 1)))
+    .filter(
+      (offer): offer is Output =>
+        !!offer && "slot" in offer && offer.place.node.outputs[offer.slot]?.type === type,
+    );
+  // Prompts Everywhere takes the positive, and then the negative.
+  const isPair =
+    type === "CONDITIONING" && offers.length === 2 && senders.some((each) => /Prompts/.test(each.type));
+  return isPair ? offers[Number(/neg/i.test(name))] : offers.length === 1 ? offers[0] : undefined;
 }
 
 export function outputInto(place: Place, name: string): Output | undefined {

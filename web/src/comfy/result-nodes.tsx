@@ -14,6 +14,9 @@ const TEXT_BOX_HEIGHT = 80;
 const ROOMY = new Map<string, { waiting: string; minHeight: number; initial: [number, number] }>([
   ["TSGSpecChecker", { waiting: "the verdict, frame by frame", minHeight: 300, initial: [560, 820] }],
   ["TSGRetry", { waiting: "each attempt and its verdict", minHeight: 300, initial: [560, 820] }],
+  ["TSGRetake", { waiting: "the verdict, and each retake", minHeight: 200, initial: [520, 760] }],
+  ["TSGTakes", { waiting: "how many takes have passed", minHeight: 90, initial: [460, 520] }],
+  ["TSGLongVideo", { waiting: "the clips of a long video", minHeight: 60, initial: [340, 260] }],
   ["TSGPickBest", { waiting: "each clip and its verdict", minHeight: 300, initial: [560, 820] }],
   ["TSGVideoQuestion", { waiting: "the answer", minHeight: 120, initial: [440, 480] }],
 ]);

@@ -12,7 +12,7 @@ export function textWidget(spec: Place): Widget | undefined {
 }
 
 /** The nodes that take this spec, straight from it or through nodes that pass a spec on. */
-function usersOf(spec: Place, places: Place[]): Place[] {
+export function usersOf(spec: Place, places: Place[]): Place[] {
   const id = idOf(spec);
   return places
     .filter((place) => hasInput(place.node, "spec"))
@@ -61,7 +61,7 @@ export function readInputs(spec: Place): Inputs {
   const notes: string[] = [];
 
   const read = (name: string) => {
-    const known = knownInput(spec, name);
+    const known = name === "length" && linkInto(spec.node, "latent") ? undefined : knownInput(spec, name);
     if (known) return known.value;
     const shown = lastRun?.[name] ?? widgetOf(spec.node, name)?.value;
     notes.push(
@@ -89,6 +89,7 @@ export function readInputs(spec: Place): Inputs {
     text: String(text ?? lastRun?.text ?? ""),
     length,
     fps: Number(read("fps")),
+    duration: Number(read("duration")) || undefined,
     model: String(read("model")),
     prompt,
     prompts: promptsOf(users, places),

@@ -1,13 +1,15 @@
+import { app } from "comfyui/app";
 import { render } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { ResultPanel } from "../results/ResultPanel";
-import { alarmsFrom } from "../results/store";
+import { alarmsFrom, takeOf } from "../results/store";
 import type { SpecHost } from "../spec/host";
 import { SpecPanel } from "../spec/SpecPanel";
 import { Session } from "../spec/session";
+import { endRetaking, retake, retaking } from "../take/retake";
 import { checkpoint, type GraphNode, type Widget, widgetOf } from "./graph";
 import { addPanel } from "./panel";
-import { isWithin, type Place, placeOf, unlink } from "./places";
+import { idOf, isWithin, type Place, placeOf, unlink } from "./places";
 import { readInputs, textWidget } from "./spec-inputs";
 import { acceptTextWires } from "./wire-drop";
 
@@ -17,7 +19,14 @@ function hostOf(spec: Place): SpecHost {
     if (widget) widget.value = text;
   };
   return {
+    key: `${app.rootGraph.id} ${idOf(spec)}`,
     read: () => readInputs(spec),
+    review() {
+      const result = takeOf(spec);
+      return { take: result?.notice, earlier: !!result?.outdated, retaking: retaking(spec) };
+    },
+    retake: (span) => retake(spec, span),
+    endRetaking: () => endRetaking(spec),
     write,
     unlink(text) {
       unlink(spec, "text");
@@ -102,5 +111,5 @@ export function addSpecPanel(node: GraphNode): void {
       </>
     );
   };
-  addPanel(node, draw, { label: "timeline", minHeight: 300, initial: [680, 760] });
+  addPanel(node, draw, { label: "timeline", minHeight: 300, initial: [680, 800] });
 }

@@ -11,6 +11,7 @@ function tellingFrame(clip: CheckedClip): number {
 
 /** The clips of a batch share their seed, so they are also counted. */
 function nameOf(clip: CheckedClip, clips: CheckedClip[]): string {
+  if (!clip.seed && clips.some(({ seed }) => seed)) return "The take";
   if (!clip.seed) return `Clip ${clips.indexOf(clip) + 1}`;
   const batch = clips.filter(({ seed }) => seed === clip.seed);
   return `Seed ${clip.seed}${batch.length > 1 ? `, clip ${batch.indexOf(clip) + 1}` : ""}`;
@@ -19,7 +20,7 @@ function nameOf(clip: CheckedClip, clips: CheckedClip[]): string {
 /** A list of checked clips, and the whole check of the one that is chosen. */
 export function Attempts({ clips, kept, budget, live }: Clips & { live: boolean }) {
   const [clicked, choose] = useState<string>();
-  const keyOf = (clip: CheckedClip, place: number) => `${place} ${clip.pictures.names[0]}`;
+  const keyOf = (clip: CheckedClip, place: number) => `${place} ${clip.pictures[0]}`;
   const firstFailure = clips.findIndex(({ satisfied }) => !satisfied);
   const usual = kept ?? (budget ? clips.length - 1 : Math.max(0, firstFailure));
   const chosen = clips.find((clip, place) => keyOf(clip, place) === clicked) ?? clips[usual];

@@ -1,13 +1,14 @@
 import { hueClass } from "../timeline/geometry";
+import { MARKS } from "../timeline/words";
 import { enlarge } from "./Enlarged";
 import { fails, pictureOf, timeOf } from "./frames";
 import type { CheckedClip, Window } from "./protocol";
 
 const TICKS = 5;
 const LOOKS = {
-  "not satisfied": { rank: 0, kind: "fails", mark: "✕" },
-  "cannot tell": { rank: 1, kind: "warning", mark: "?" },
-  satisfied: { rank: 2, kind: "holds", mark: "✓" },
+  "not satisfied": { rank: 0, kind: "fails" },
+  "cannot tell": { rank: 1, kind: "warning" },
+  satisfied: { rank: 2, kind: "holds" },
 };
 
 function wish({ present, kind, branch }: Window): string {
@@ -82,7 +83,7 @@ export function Check({ clip, name }: { clip: CheckedClip; name?: string }) {
       </h3>
       {findings.map(([outcome, words]) => (
         <p key={words} class="tsg-message" data-kind={LOOKS[outcome].kind}>
-          <i aria-hidden="true">{LOOKS[outcome].mark}</i>
+          <i aria-hidden="true">{MARKS[outcome]}</i>
           <span>{words}</span>
         </p>
       ))}

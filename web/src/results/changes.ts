@@ -4,8 +4,19 @@ import { idOf, isActive, outputInto, type Place, placeAt, sourceOf } from "../co
 import { WILDCARD } from "../comfy/wildcards";
 import type { Job } from "./protocol";
 
-/** Wildcards, comments and dates, which ComfyUI replaces as it queues. */
-const REWRITTEN = /[{%]|\/[/*]/;
+const escaped = (text: string) => text.replace(/[^\w\s]/g, "\\$&");
+
+/** Whether a typed text may have been queued as `sent`: without its comments, and with its wildcards chosen. */
+function mayBecome(typed: string, sent: string): boolean {
+  const bare = (text: string) => text.replace(/\/\*[^]*?\*\/|\/\/.*|\\(?=[{}|])/g, "");
+  let depth = 0;
+  const pattern = bare(typed).replace(/[^]/g, (character) => {
+    if (character === "{") return (depth++, "\\{?(?:");
+    if (character === "}" && depth > 0) return (depth--, ")\\}?");
+    return character === "|" && depth > 0 ? "|" : escaped(character);
+  });
+  return new RegExp(`^${pattern}${")".repeat(depth)}$`).test(bare(sent));
+}
 
 const linkOf = (value: unknown) => (Array.isArray(value) ? { id: `${value[0]}`, slot: value[1] } : undefined);
 
@@ -30,8 +41,10 @@ function inputChanged(place: Place, name: string, then: unknown): boolean {
   if (link) return true;
   const value = now?.widget.value;
   if (typeof value !== typeof then || typeof value === "object" || changesByItself(place, name)) return false;
-  const rewritten = "serializeValue" in (widgetOf(place.node, name) ?? {}) && REWRITTEN.test(String(value));
-  return value !== then && !rewritten && !(place.node.type === SPEC && WILDCARD.test(String(value)));
+  if (value === then) return false;
+  if (place.node.type === SPEC && name === "text")
+    return !(WILDCARD.test(`${value}`) && mayBecome(`${value}`, `${then}`));
+  return typeof value !== "string" || !mayBecome(value, `${then}`);
 }
 
 function nodeChanged({ graph }: Job, id: string): boolean {

@@ -1,10 +1,9 @@
 import { app } from "comfyui/app";
 import type { CheckedClip } from "./protocol";
 
-export function pictureOf({ pictures }: CheckedClip, frame: number): string {
-  const query = { type: "temp", subfolder: pictures.subfolder, filename: pictures.names[frame] ?? "" };
-  return app.api.apiURL(`/view?${new URLSearchParams(query)}`);
-}
+export const mediaURL = (name = "") => app.api.apiURL(`/tsg/results/media?${new URLSearchParams({ name })}`);
+
+export const pictureOf = ({ pictures }: CheckedClip, frame: number) => mediaURL(pictures[frame]);
 
 export const timeOf = ({ times }: CheckedClip, frame: number) => `${Number(times[frame]?.toFixed(2))} s`;
 

@@ -3,10 +3,11 @@ import { app } from "comfyui/app";
 import { toast } from "../comfy/graph";
 import { allPlaces, idOf, isWithin, type Place, placeAt } from "../comfy/places";
 import { changedSince, lineage } from "./changes";
-import type { Job, Jobs, Notice } from "./protocol";
+import type { Clips, Job, Jobs, Message, Notice, Take } from "./protocol";
 
-export interface Result {
-  notice: Notice;
+export interface Result<Kind = Message | Clips> {
+  notice: Notice<Kind>;
+  job?: Job;
   /** The graph has changed since, or a newer job has yet to get this far. */
   outdated: boolean;
   /** Its job is still running. */
@@ -15,13 +16,17 @@ export interface Result {
   from?: string;
 }
 
-const NO_JOBS: Jobs = { running: null, finished: null };
+const NO_JOBS: Jobs = { running: null, finished: null, earlier: [] };
 const TIMEOUT_MS = 15_000;
 
 let fetched = { workflow: "", jobs: NO_JOBS };
 let wanted = true;
 let asking = false;
+type AnyResult = Result<Message | Clips | Take>;
+const isTake = (result: AnyResult): result is Result<Take> => result.notice.kind === "take";
+const isVerdict = ({ notice }: AnyResult) => notice.kind === "clips" || notice.kind === "take";
 let current: Result[] = [];
+let takes: Result<Take>[] = [];
 
 const jobs = () => (fetched.workflow === app.rootGraph.id ? fetched.jobs : NO_JOBS);
 
@@ -38,13 +43,13 @@ async function ask(): Promise<void> {
   asking = false;
 }
 
-function resultsOf(job: Job | null, live: boolean): Result[] {
+function resultsOf(job: Job | null, live: boolean): AnyResult[] {
   if (!job) return [];
   const sources = new Set(job.notices.map(({ source }) => source));
   const changed = new Set([...sources].filter((source) => changedSince(job, source)));
   return job.notices
     .filter(({ node }) => placeAt(node)?.node.comfyClass === job.graph[node]?.class_type)
-    .map((notice) => ({ notice, outdated: changed.has(notice.source), live }));
+    .map((notice) => ({ notice, job, outdated: changed.has(notice.source), live }));
 }
 
 /** Why our nodes kept the graph from being queued. ComfyUI repeats the reason for each input. */
@@ -65,15 +70,46 @@ function rejections(): Result[] {
 export function updateResults(): void {
   const behind = wanted || fetched.workflow !== app.rootGraph.id;
   if (behind && !asking && allPlaces().some(({ node }) => node.type.startsWith("TSG"))) void ask();
-  const { running, finished } = jobs();
-  const [now, before] = [resultsOf(running, true), resultsOf(finished, false)];
+  const { running, finished, earlier } = jobs();
+  const now = resultsOf(running, true);
+  const before = [finished, ...earlier].flatMap((job) => resultsOf(job, false));
   // In a queue of several jobs, a verdict would otherwise go the moment that it came.
   const meanwhile = before
+    .filter(isVerdict)
     .filter(
-      ({ notice }) => notice.kind === "clips" && !now.some((other) => other.notice.node === notice.node),
+      ({ notice }) =>
+        !now.some((other) => other.notice.node === notice.node && other.notice.kind === notice.kind),
     )
     .map((result) => ({ ...result, outdated: true }));
-  current = [...rejections(), ...(running ? [...now, ...meanwhile] : before)];
+  const all = [...rejections(), ...(running ? [...now, ...meanwhile] : before)];
+  takes = all.filter(isTake);
+  current = all.filter((result): result is Result => !isTake(result));
+}
+
+/** Save As gives a workflow a new id. Its results go with it. */
+export function followSaveAs(opening: { id?: string; nodes: unknown }): void {
+  const { workflow: workflows } = app.extensionManager as {
+    workflow?: { activeWorkflow?: { activeState?: typeof opening } };
+  };
+  const left = workflows?.activeWorkflow?.activeState;
+  const [workflow, copy] = [left?.id, opening.id];
+  if (
+    !workflow ||
+    !copy ||
+    workflow === copy ||
+    JSON.stringify(left?.nodes) !== JSON.stringify(opening.nodes)
+  )
+    return;
+  void app.api
+    .fetchApi(`/tsg/results/copy?${new URLSearchParams({ workflow, copy })}`, { method: "POST" })
+    .finally(() => (wanted = true));
+}
+
+/** The take to show on a spec's timeline: that of the last checker on the way, if several have one. */
+export function takeOf(spec: Place): Result<Take> | undefined {
+  const rank = ({ notice, job, outdated }: Result<Take>) =>
+    (outdated ? 0 : 1e6) + (job ? lineage(job, notice.source).size : 0);
+  return takes.filter(({ notice }) => notice.node === idOf(spec)).sort((a, b) => rank(b) - rank(a))[0];
 }
 
 export function listenForResults(): void {

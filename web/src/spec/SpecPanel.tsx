@@ -1,4 +1,4 @@
-import { useCallback, useMemo, useRef, useState } from "preact/hooks";
+import { useCallback, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Status } from "../protocol";
 import { isComposing } from "../timeline/NameField";
 import { Timeline } from "../timeline/Timeline";
@@ -59,6 +59,18 @@ function Banners({ session }: { session: Session }) {
           )}
         </div>
       )}
+      {session.review.retaking && (
+        <div class="tsg-banner">
+          <span class="tsg-spacer">Each run keeps this take, and retakes: {session.review.retaking}</span>
+          <button
+            type="button"
+            title="Stop retaking, and let the seed change again"
+            onClick={() => session.host.endRetaking()}
+          >
+            New take
+          </button>
+        </div>
+      )}
       {fix && session.canFix(fix) && (
         <div class="tsg-banner tsg-offer">
           <span class="tsg-spacer">{offer.message}</span>
@@ -97,6 +109,8 @@ export function SpecPanel({ session }: { session: Session }) {
   const holdEditor = useCallback((holder: HTMLElement | null) => holder?.append(editor.dom), [editor]);
   const wordList = useMemo(() => `tsg-words-${panels++}`, []);
   const words = useMemo(() => promptWords(session.prompts), [JSON.stringify(session.prompts)]);
+  const [formulas, showFormulas] = useState(false);
+  useLayoutEffect(() => editor.measure(), [editor, formulas]);
   const [asked, askForPrompt] = useState(false);
   const hasPrompt = asked || inputs.prompt.wired || inputs.prompt.text !== "";
 
@@ -127,6 +141,7 @@ export function SpecPanel({ session }: { session: Session }) {
     <div
       class="tsg-frame-box"
       data-fresh={session.fresh}
+      data-formulas={formulas}
       data-failed={session.failure !== undefined}
       onKeyDown={(event) => shown && event.key === "Escape" && !isComposing(event) && close()}
     >
@@ -137,9 +152,11 @@ export function SpecPanel({ session }: { session: Session }) {
         {view && (
           <span class="tsg-clip tsg-wide">
             {view.clip.length !== inputs.length &&
+              !inputs.duration &&
               session.fresh &&
               `rounded to ${view.clip.length} frames · `}
-            {seconds(view.clip.seconds)} · {view.clip.frames} latent frames
+            {seconds(view.clip.seconds)}
+            {formulas && ` · ${view.clip.frames} latent frames`}
           </span>
         )}
         {!hasPrompt && (
@@ -150,6 +167,16 @@ export function SpecPanel({ session }: { session: Session }) {
             onClick={() => askForPrompt(true)}
           >
             Prompt
+          </button>
+        )}
+        {view?.lines.some(({ formula }) => formula) && (
+          <button
+            type="button"
+            title="Show each line's formula"
+            aria-pressed={formulas}
+            onClick={() => showFormulas(!formulas)}
+          >
+            Formulas
           </button>
         )}
         {opener("Templates", inputs.linked)}

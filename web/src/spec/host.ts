@@ -1,5 +1,6 @@
 // What the editor needs from the graph around it. web/src/comfy provides it.
 import type { Source } from "../protocol";
+import type { Take } from "../results/protocol";
 
 export interface Prompt {
   text: string;
@@ -18,7 +19,22 @@ export interface Inputs extends Omit<Source, "prompt" | "prompts"> {
   prompts?: Prompt[];
 }
 
+export interface Review {
+  take?: Take;
+  /** The graph has changed since the take was made. */
+  earlier: boolean;
+  /** What TSG Retake has been told to redraw, from this timeline or by hand. */
+  retaking: string;
+}
+
 export interface SpecHost {
+  /** The same for this spec after an undo, which replaces its node. */
+  key: string;
+  review(): Review;
+  /** Queues a retake of this span of the take that is shown. */
+  retake(span: string): void;
+  /** Goes back to making new takes. */
+  endRetaking(): void;
   read(): Inputs;
   write(text: string): void;
   /** Removes the text's link. A given text replaces the node's own. */

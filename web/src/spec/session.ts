@@ -1,7 +1,7 @@
 import type { Change, Edit, Fix, Gesture, Source, View } from "../protocol";
 import { fetchEdit, fetchView, Refusal } from "../server";
 import { TextEditor } from "../text/editor";
-import type { Inputs, Prompt, SpecHost } from "./host";
+import type { Inputs, Prompt, Review, SpecHost } from "./host";
 import { trackEdit } from "./pending";
 import { promptWords } from "./prompt-words";
 
@@ -36,6 +36,7 @@ export class Session {
   readonly editor: TextEditor;
   readonly promptEditor: TextEditor;
   inputs: Inputs;
+  review: Review;
   view?: View;
   /** Why there is no view of the current text. */
   failure?: string;
@@ -46,6 +47,7 @@ export class Session {
 
   private viewed?: Source;
   private asking = false;
+  private typing = false;
   private stopped = false;
   private gestures: Promise<unknown> = Promise.resolve();
   private refreshTimer?: number;
@@ -56,6 +58,7 @@ export class Session {
     private readonly redraw: () => void,
   ) {
     this.inputs = host.read();
+    this.review = host.review();
     const shared = {
       fixer: { canTake: (fix: Fix) => this.canFix(fix), take: (fix: Fix) => this.fix(fix) },
       onFocus: () => this.sync(),
@@ -81,11 +84,11 @@ export class Session {
   }
 
   get source(): Source {
-    const { length, fps, model, chain, prompts } = this.inputs;
+    const { length, fps, duration, model, chain, prompts } = this.inputs;
     const [text, prompt] = [this.editor.text, this.promptEditor.text];
     const texts = prompt.trim() ? undefined : prompts?.map((each) => each.text);
     const fit = texts && texts.join("").length <= MAX_PROMPT_CHARACTERS;
-    return { text, prompt, length, fps, model, chain, prompts: fit ? texts : undefined };
+    return { text, prompt, length, fps, duration, model, chain, prompts: fit ? texts : undefined };
   }
 
   /** The view describes what is on screen. */
@@ -108,6 +111,12 @@ export class Session {
 
   /** Follows changes made outside the editor: undo, a loaded workflow, a link, the prompt, another extension. */
   sync(): void {
+    const facts = ({ take, earlier, retaking }: Review) => [take?.video, earlier, retaking];
+    const review = this.host.review();
+    if (!same(facts(review), facts(this.review))) {
+      this.review = review;
+      this.redraw();
+    }
     const [old, now] = [this.inputs, this.host.read()];
     this.inputs = now;
     if (same(old, now) && !old.prompt.write === !now.prompt.write) return;
@@ -146,8 +155,13 @@ export class Session {
     this.sync();
     if (!same(this.viewed, this.source) || !this.canFix(fix)) return;
     this.checkpoint();
-    if (fix.prompt !== undefined) this.prompts?.[0]?.write?.(fix.prompt);
-    if (fix.changes.length > 0) this.editor.apply(fix.changes);
+    const [before, after] = [this.prompts?.[0]?.text ?? "", fix.prompt];
+    const write = (text: string) => this.prompts?.[0]?.write?.(text);
+    // Undo in the text takes back the prompt's half of the fix too, unless the prompt has changed since.
+    const swap = (from: string, to: string) => () => this.prompts?.[0]?.text === from && write(to);
+    const beside = after === undefined ? undefined : { redo: swap(before, after), undo: swap(after, before) };
+    if (fix.changes.length > 0) this.editor.apply(fix.changes, beside);
+    else beside?.redo();
     this.checkpoint();
     this.sync();
   }
@@ -213,10 +227,12 @@ export class Session {
   }
 
   private afterTyping(): void {
-    this.notice = undefined;
+    // A timeline of many beats is slow to draw, and stays as it is until the server answers.
+    const looksTheSame = !this.notice && this.typing;
+    [this.notice, this.typing] = [undefined, true];
     window.clearTimeout(this.checkpointTimer);
     this.checkpointTimer = window.setTimeout(() => this.checkpoint(), CHECKPOINT_PAUSE_MS);
-    this.redraw();
+    if (!looksTheSame) this.redraw();
     this.refreshIn(TYPING_PAUSE_MS);
   }
 
@@ -256,6 +272,7 @@ export class Session {
 
   private show(source: Source, view: View): void {
     this.viewed = source;
+    this.typing = false;
     this.view = view;
     this.failure = undefined;
     this.editor.annotate(view);

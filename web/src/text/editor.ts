@@ -1,6 +1,6 @@
 import { closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
-import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
-import { Compartment, EditorState, Prec } from "@codemirror/state";
+import { defaultKeymap, history, historyKeymap, invertedEffects, isolateHistory } from "@codemirror/commands";
+import { Compartment, EditorState, Prec, StateEffect } from "@codemirror/state";
 import { drawSelection, EditorView, keymap, lineNumbers, placeholder, tooltips } from "@codemirror/view";
 import type { Change, Span, View } from "../protocol";
 import { annotations, type Fixer, setAnnotations, setHighlight } from "./annotations";
@@ -25,6 +25,19 @@ const ignoreUndoFromElsewhere = Prec.highest(
     beforeinput: ({ inputType }, view) =>
       inputType.startsWith("history") && document.activeElement !== view.contentDOM,
   }),
+);
+
+/** A change outside the text that belongs to one step of its history. */
+interface Beside {
+  redo(): void;
+  undo(): void;
+}
+
+const beside = StateEffect.define<Beside>();
+const undoBeside = invertedEffects.of(({ effects }) =>
+  effects
+    .filter((effect) => effect.is(beside))
+    .map(({ value }) => beside.of({ redo: value.undo, undo: value.redo })),
 );
 
 let tooltipLayer: HTMLElement | undefined;
@@ -73,8 +86,9 @@ export class TextEditor {
     this.view.dispatch({ effects: this.readOnly.reconfigure(EditorState.readOnly.of(readOnly)) });
   }
 
-  apply(changes: Change[]): void {
+  apply(changes: Change[], also?: Beside): void {
     this.view.dispatch({
+      effects: also && beside.of(also),
       changes: changes.map(({ span, insert }) => ({ from: span.start, to: span.end, insert })),
       annotations: isolateHistory.of("full"),
     });
@@ -105,6 +119,11 @@ export class TextEditor {
     this.goTo(end + insert.length);
   }
 
+  /** For when the notes have changed their size. */
+  measure(): void {
+    this.view.requestMeasure();
+  }
+
   destroy(): void {
     this.view.destroy();
   }
@@ -126,6 +145,7 @@ export class TextEditor {
         this.readOnly.of([]),
         forSpec ?? [],
         history(),
+        undoBeside,
         ignoreUndoFromElsewhere,
         drawSelection(),
         placeholder(known ? PLACEHOLDER : PROMPT_PLACEHOLDER),
@@ -140,6 +160,8 @@ export class TextEditor {
         EditorView.domEventObservers({ focus: () => queueMicrotask(this.options.onFocus) }),
         EditorView.updateListener.of((update) => {
           if (update.docChanged) this.options.onChange(update.state.doc.toString());
+          for (const effect of update.transactions.flatMap(({ effects }) => effects))
+            if (effect.is(beside)) effect.value.redo();
         }),
       ],
     });

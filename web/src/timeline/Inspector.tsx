@@ -15,7 +15,14 @@ const LEGEND: [Style, string][] = [
 ];
 const KEYS = "Arrows move the bar; with Shift its end, with Ctrl its start. K switches kind, N negates.";
 
-export function Legend() {
+export function Legend({ beatsOnly }: { beatsOnly: boolean }) {
+  if (beatsOnly) {
+    return (
+      <div class="tsg-strip tsg-legend">
+        <span>Drag a beat or its edge. Select one to split, merge or swap it.</span>
+      </div>
+    );
+  }
   return (
     <div class="tsg-strip tsg-legend">
       {LEGEND.map(([style, meaning]) => (
@@ -73,6 +80,19 @@ export function Inspector(props: Props) {
         label="The sentence"
         onCommit={(words) => actions.reword(bar.id, words)}
       />
+      <button
+        type="button"
+        title="Split it at the playhead, or in the middle (S)"
+        onClick={() => actions.split(bar)}
+      >
+        Split
+      </button>
+      <button type="button" title="Merge it with the next (M)" onClick={() => actions.withNext(bar, "merge")}>
+        Merge
+      </button>
+      <button type="button" title="Swap it with the next (W)" onClick={() => actions.withNext(bar, "swap")}>
+        Swap
+      </button>
       <DeleteButton bar={bar} actions={actions} />
     </div>
   );

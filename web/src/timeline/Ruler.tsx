@@ -32,7 +32,7 @@ export function Ruler({ clip, marked }: { clip: Clip; marked?: Frames }) {
         <span>seconds</span>
         <span>frames</span>
       </div>
-      <div class="tsg-scale" ref={ref} title="Dots are the latent frames, which the model can steer">
+      <div class="tsg-scale" ref={ref} title="Dots are the moments at which the model can make a change">
         {ticks(clip.seconds, secondStep(clip, width)).map((time) => (
           <span
             key={`s${time}`}

@@ -1,6 +1,9 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Bar, View } from "../protocol";
 import type { Session } from "../spec/session";
+import { usePlayer } from "../take/player";
+import { Review } from "../take/Review";
+import { isOf, TakeRows } from "../take/TakeRows";
 import { timelineActions } from "./actions";
 import { BarControl } from "./BarControl";
 import { CreateMenu } from "./CreateMenu";
@@ -15,6 +18,7 @@ import { type Preview, previewed } from "./preview";
 import { columns, Ruler } from "./Ruler";
 import { SentenceBox, sentenceFrames } from "./SentenceBox";
 import { type Sketch, Track } from "./Track";
+import { recall, remember } from "./undo";
 import { ZoomButtons } from "./ZoomButtons";
 import { useZoom } from "./zoom";
 
@@ -31,10 +35,14 @@ export function Timeline({ session, view, wordList }: Props) {
   const editable = !session.inputs.linked;
   const canEdit = (bar: Bar) => (bar.beat ? !!session.inputs.prompt.write : editable);
   const root = useRef<HTMLDivElement>(null);
-  const [selectedId, select] = useState<number>();
+  const [undone] = useState(() => recall(session.host.key));
+  const [selectedId, select] = useState(undone?.bar);
   const [preview, setPreview] = useState<Preview>();
   const [sketch, setSketch] = useState<Sketch>();
-  const [focus, setFocus] = useState<{ selector: string }>();
+  const [focus, setFocus] = useState(undone && { selector: `[data-bar="${undone.bar}"]` });
+  const player = usePlayer();
+  const { take } = session.review;
+  const earlier = session.review.earlier || !fresh;
 
   const written = view.lanes.map((lane) => lane.name);
   const [drafts, setDrafts] = useDrafts(written, session.generation);
@@ -42,13 +50,14 @@ export function Timeline({ session, view, wordList }: Props) {
   const concepts = names.filter((_, lane) => !view.lanes[lane]?.sentence);
   const blocks = view.bars.filter((bar) => bar.block);
   const selected = fresh ? view.bars.find((bar) => bar.id === selectedId) : undefined;
-  const zoom = useZoom(clip, concepts);
+  const zoom = useZoom(clip, concepts, selected, undone?.zoom);
   const blankOf = (lane: number) => `[data-lane="${lane}"] .tsg-blank`;
 
   const actions = timelineActions(session, {
     select,
     preview: setPreview,
     editWords: () => setFocus({ selector: ".tsg-sentence-strip input" }),
+    playhead: () => player.seconds,
     done(bar) {
       select(bar ?? undefined);
       setFocus({ selector: bar === null ? ".tsg-lanes" : `[data-bar="${bar}"]` });
@@ -67,8 +76,8 @@ export function Timeline({ session, view, wordList }: Props) {
     const isTyping =
       active instanceof HTMLInputElement && active.value !== "" && !active.closest(".tsg-strip");
     const isHere = active === document.body || (root.current?.contains(active) && !isTyping);
-    if (focus && isHere)
-      root.current?.querySelector<HTMLElement>(focus.selector)?.focus({ preventScroll: true });
+    const find = (selector: string) => root.current?.querySelector<HTMLElement>(selector);
+    if (focus && isHere) (find(focus.selector) ?? find(".tsg-lanes"))?.focus({ preventScroll: true });
   }, [focus]);
 
   // A half-typed line has no lane and no example. Shrinking for that would move the text under the cursor.
@@ -124,6 +133,7 @@ export function Timeline({ session, view, wordList }: Props) {
             row={rows[place] ?? 0}
             selected={bar === selected}
             editable={canEdit(bar) && !bar.locked}
+            outcome={earlier ? undefined : take?.verdicts.find((verdict) => isOf(verdict, bar))?.outcome}
             actions={actions}
           />
         ))}
@@ -182,6 +192,8 @@ export function Timeline({ session, view, wordList }: Props) {
       data-stacked={zoom.stacked}
       data-zoomed={zoom.zoom > 1}
       onKeyDown={({ key, target, ctrlKey, metaKey }) => {
+        if ((ctrlKey || metaKey) && /^[zy]$/i.test(key))
+          remember(session.host.key, { bar: selectedId, zoom: zoom.zoom });
         const factor = { "+": 2, "=": 2, "-": 1 / 2, "0": 0 }[key];
         if (factor !== undefined && !ctrlKey && !metaKey && !(target instanceof HTMLInputElement))
           zoom.zoomBy(factor);
@@ -201,6 +213,7 @@ export function Timeline({ session, view, wordList }: Props) {
             </div>
           )}
           {concepts.map(lane)}
+          {take && <TakeRows {...{ take, earlier, view, player }} width={zoom.track} />}
           {editable && (
             <label class="tsg-row tsg-new">
               <span class="tsg-head">
@@ -218,6 +231,7 @@ export function Timeline({ session, view, wordList }: Props) {
           <Outcome view={view} onLine={(line) => fresh && editor.goTo(line.span.start)} />
         </div>
       </div>
+      {take && <Review {...{ take, earlier, view, selected, player }} onRetake={session.host.retake} />}
       <div class="tsg-footer">
         {selected && (canEdit(selected) || selected.locked) ? (
           <Inspector
@@ -228,7 +242,7 @@ export function Timeline({ session, view, wordList }: Props) {
             actions={actions}
           />
         ) : (
-          <Legend />
+          <Legend beatsOnly={concepts.length === 0} />
         )}
         <ZoomButtons {...zoom} />
       </div>

@@ -9,6 +9,7 @@ export function ZoomButtons({ zoom, most, zoomBy }: Zoom) {
       aria-label={label}
       title={label}
       aria-disabled={spent}
+      onMouseDown={(event) => event.preventDefault()} // The selected bar keeps the focus.
       onClick={() => zoomBy(factor)}
     >
       {text}

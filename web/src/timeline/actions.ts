@@ -1,7 +1,8 @@
 import type { Bar, Frames, Gesture, View } from "../protocol";
 import type { Session } from "../spec/session";
-import { type Grip, shifted } from "./geometry";
+import { frameNear, type Grip, shifted } from "./geometry";
 import type { Preview } from "./preview";
+import { magnets } from "./snapping";
 import type { Style } from "./words";
 
 /** In `a then b`, the bars of absence only follow from the one of presence, so they go with it. */
@@ -12,12 +13,14 @@ interface Hooks {
   preview(preview: Preview | undefined): void;
   /** Puts the cursor in the selected sentence's words. */
   editWords(): void;
+  /** In seconds, if there is a take. */
+  playhead(): number | undefined;
   /** Called once the text is rewritten, with the bar that the gesture left, if any. */
   done(bar: number | null): void;
 }
 
 /** What the timeline's controls can ask for. Each edit becomes one gesture for the server. */
-export function timelineActions(session: Session, { select, preview, editWords, done }: Hooks) {
+export function timelineActions(session: Session, { select, preview, editWords, playhead, done }: Hooks) {
   async function perform(make: (view: View) => Gesture | undefined): Promise<boolean> {
     const bar = await session.perform(make);
     if (bar !== undefined) done(bar);
@@ -52,8 +55,16 @@ export function timelineActions(session: Session, { select, preview, editWords, 
     create: (concept: string, choice: Style & Frames) =>
       perform(() => ({ action: "create", concept, ...choice })),
     move: (to: Preview) => unlessChanged(moveTo(to.bar, to, to.joined)).finally(() => preview(undefined)),
-    nudge: (id: number, grip: Grip, steps: number) =>
-      onBar(id, (bar, view) => moveTo(bar, shifted(bar, grip, steps, view.clip))),
+    nudge: (id: number, grip: Grip, steps: number, alone: boolean) =>
+      onBar(id, (bar, view) => moveTo(bar, shifted(bar, grip, steps, view.clip), grip !== "both" && !alone)),
+    magnets: (bar: Bar) => (session.view ? magnets(session.view, bar, playhead()) : []),
+    /** At the playhead if that lies in the bar, and else in its middle. */
+    split: ({ id }: Bar) =>
+      onBar(id, ({ first, last }, { clip }) => {
+        const at = frameNear(playhead() ?? 0, clip);
+        return { action: "split", bar: id, frame: first < at && at < last ? at : (first + last) >> 1 };
+      }),
+    withNext: ({ id }: Bar, action: "merge" | "swap") => onBar(id, () => ({ action, bar: id })),
     restyle: (id: number, style: (bar: Bar) => Style) =>
       onBar(id, (bar) => ({ action: "switch", bar: id, ...style(bar) })),
     remove: (bar: Bar, phase = false) =>

@@ -38,14 +38,21 @@ export const extent = (frames: Frames, clip: Clip) => stretch(inSeconds(frames, 
 
 export const ordered = (a: number, b: number): Frames => ({ first: Math.min(a, b), last: Math.max(a, b) });
 
-/** The latent frame nearest to the pointer. The rectangle is measured on screen, so any zoom works. */
-export function frameAt(clientX: number, track: Element, clip: Clip): number {
-  const { left, width } = track.getBoundingClientRect();
-  const distance = (frame: number) => Math.abs(share(frame, clip) - (clientX - left) / width);
+export function frameNear(seconds: number, clip: Clip): number {
+  const distance = (frame: number) => Math.abs(secondsAt(frame, clip) - seconds);
   let nearest = 0;
   while (nearest < lastFrame(clip) && distance(nearest + 1) <= distance(nearest)) nearest++;
   return nearest;
 }
+
+/** The time under the pointer. The rectangle is measured on screen, so any zoom works. */
+export function secondsUnder(clientX: number, track: Element, clip: Clip): number {
+  const { left, width } = track.getBoundingClientRect();
+  return ((clientX - left) / width) * clip.seconds;
+}
+
+export const frameAt = (clientX: number, track: Element, clip: Clip) =>
+  frameNear(secondsUnder(clientX, track, clip), clip);
 
 export type Grip = "first" | "last" | "both";
 

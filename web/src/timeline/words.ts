@@ -1,5 +1,6 @@
 // Labels for the timeline's shapes. What a line means is worded by the server.
 import type { Bar, BarKind, Clip, Frames, Seconds } from "../protocol";
+import type { Outcome } from "../results/protocol";
 import { inSeconds, secondsAt, share } from "./geometry";
 
 export interface Style {
@@ -7,6 +8,8 @@ export interface Style {
   present: boolean;
   only?: boolean;
 }
+
+export const MARKS: Record<Outcome, string> = { satisfied: "✓", "not satisfied": "✕", "cannot tell": "?" };
 
 export const seconds = (value: number) => `${Number(value.toFixed(2))} s`;
 

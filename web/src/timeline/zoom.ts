@@ -15,9 +15,9 @@ const NARROW = 420;
 const nameWidth = (name: string) => 52 + 7 * (name.length + (name.match(/[\u2e80-\uffef]/g)?.length ?? 0));
 
 /** The timeline's horizontal layout: the column of names, and tracks that zoom and scroll beside it. */
-export function useZoom(clip: Clip, names: string[]) {
+export function useZoom(clip: Clip, names: string[], selected: Frames | undefined, initial = 1) {
   const { ref: scroller, width } = useWidth();
-  const [wanted, setWanted] = useState(1);
+  const [wanted, setWanted] = useState(initial);
   const anchor = useRef<{ share: number; x: number }>(undefined);
 
   const longest = Math.max(96, ...names.map(nameWidth));
@@ -36,9 +36,13 @@ export function useZoom(clip: Clip, names: string[]) {
     anchor.current = undefined;
   });
 
-  /** Keeps the time that is `x` pixels into the shown part where it is. */
-  function zoomBy(factor: number, x = scroller.current?.scrollLeft ? shown / 2 : 0) {
-    anchor.current = { share: ((scroller.current?.scrollLeft ?? 0) + x) / track, x };
+  /** Keeps the time that is `x` pixels into the shown part where it is. Without one, it keeps the selected bar. */
+  function zoomBy(factor: number, x?: number) {
+    const scrolled = scroller.current?.scrollLeft ?? 0;
+    const held = x ?? (scrolled ? shown / 2 : 0);
+    const middle =
+      selected && x === undefined && (share(selected.first, clip) + share(selected.last, clip)) / 2;
+    anchor.current = middle ? { share: middle, x: shown / 2 } : { share: (scrolled + held) / track, x: held };
     setWanted((old) => clamp(clamp(old, 1, most) * factor, 1, most));
   }
 

@@ -13,42 +13,24 @@ import {
 } from "../comfy/graph";
 import { showArea } from "../comfy/opening";
 import { allPlaces, outputInto, type Place, sourceOf, upstream } from "../comfy/places";
-import { promptInput, promptOf } from "../comfy/spec-inputs";
-import { knownInput } from "../comfy/values";
-import { type Socket, survey, type Video } from "./survey";
-import { addNode, promote, setValue, shareWire, takeOverOutput, wire, wireAcross } from "./wiring";
+import { promptInput, promptOf, readInputs } from "../comfy/spec-inputs";
+import { fetchView } from "../server";
+import { addChecking } from "./checking";
+import { giveFacts } from "./facts";
+import { survey, type Video } from "./survey";
+import { addNode, feed, promote, setValue, shareWire, takeOverOutput, wire, wireAcross } from "./wiring";
 
 const RESULT_ROOM = 140;
 const NODE_IN_VIEW = 380;
 
 const graphOf = ({ node }: Place) => node.graph as Graph;
 
-/** Gives the spec its length or rate, and keeps the two in step where a wire can. False if none can. */
-function synchronise(spec: Place, name: "length" | "fps", sockets: Socket[], encoder: Place): boolean {
-  const [first] = sockets;
-  if (!first) return true;
-  const value = (knownInput(first.place, first.name) ?? widgetOf(first.place.node, first.name))?.value;
-  setValue(spec.node, name, value);
-  const near = sockets.filter(({ place }) => place.node.graph === spec.node.graph);
-  if (!near.includes(first)) return false;
-  if (linkInto(first.place.node, first.name)) {
-    const origin = outputInto(first.place, first.name)?.place;
-    const loops = origin && upstream(origin).some(({ node }) => node === encoder.node);
-    return !loops && shareWire(first.place.node, first.name, spec.node, name);
-  }
-  for (const { place, name: input } of near) {
-    const agrees = !linkInto(place.node, input) && widgetOf(place.node, input)?.value === value;
-    if (agrees) wire(spec.node, name, place.node, input);
-  }
-  return true;
-}
-
 /** Puts TSG Text Encode in the place of a stock text encoder, and returns it. */
 function replaceEncoder(encoder: Place): GraphNode {
   const old = encoder.node;
   const node = addNode(graphOf(encoder), "TSGTextEncode", old.pos);
   setValue(node, "prompt", widgetOf(old, "text")?.value);
-  shareWire(old, "clip", node, "clip");
+  feed(encoder, "clip", { node, host: encoder.host }, "clip");
   shareWire(old, "text", node, "prompt");
   takeOverOutput(old, node);
   Object.assign(node, { pos: [...old.pos], color: old.color, bgcolor: old.bgcolor });
@@ -60,7 +42,7 @@ function replaceEncoder(encoder: Place): GraphNode {
 /** A node that does more than encode stays, and gets the spec through its text encoder. */
 function attachToEncoder(encoder: Place): GraphNode {
   const node = addNode(graphOf(encoder), "TSGAttachSpec", encoder.node.pos);
-  shareWire(encoder.node, "clip", node, "clip");
+  feed(encoder, "clip", { node, host: encoder.host }, "clip");
   wireAcross({ node }, 0, encoder, "clip");
   return node;
 }
@@ -94,7 +76,7 @@ function patchModels(guides: Place[]): void {
     if (!patch) {
       patch = addNode(graphOf(guide), "TSGModelPatch", guide.node.pos, RESULT_ROOM);
       setValue(patch, "mode", "planned");
-      shareWire(guide.node, "model", patch, "model");
+      feed(guide, "model", { node: patch, host: guide.host }, "model");
       patches.set(key, patch);
     }
     wireAcross({ node: patch }, 0, guide, "model");
@@ -106,18 +88,14 @@ interface Added {
   cautions: string[];
 }
 
-function addTo(video: Video): Added {
+function addTo(video: Video, _: number, all: Video[]): Added {
   const encoder = video.encoders[0] as Place;
   const { nodes } = graphOf(encoder);
   const left = Math.min(...nodes.map(({ pos }) => pos[0])) - EDITOR_SIZE.width - 80;
   const point = encoder.host ? encoder.node.pos : [left, encoder.node.pos[1]];
   const spec = { node: addNode(graphOf(encoder), SPEC, point), host: encoder.host };
   setValue(spec.node, "text", "");
-  setValue(spec.node, "model", video.family.model);
-  setValue(spec.node, "fps", video.family.fps);
-  const cautions = (["length", "fps"] as const)
-    .filter((name) => !synchronise(spec, name, video[name], encoder))
-    .map((name) => `The spec's ${name} is a copy that could not be wired: keep it equal to the video's.`);
+  const cautions = giveFacts(spec, video);
   if (!video.encoders.every(promptOf))
     cautions.push("The prompt is made as the graph runs, and is read then.");
   const isOnePrompt = video.encoders.every((other) => sharePrompt(encoder, other));
@@ -135,6 +113,9 @@ function addTo(video: Video): Added {
     cautions.push("The prompt could not be wired through the spec, so its own shots and times are not read.");
   }
   patchModels(video.unpatched);
+  addChecking(video, spec, all.length === 1);
+  if (!video.decoder)
+    cautions.push("No checker was added. Put Spec Checker, or TSG Pick Best for a batch, after VAE Decode.");
   promote(spec, "text", "timing");
   return { spec, cautions };
 }
@@ -166,22 +147,35 @@ function reveal(spec: Place): void {
   ]);
 }
 
-export function addTiming(): void {
-  const { videos, timed } = survey();
+/** What is left to do before the graph can run. */
+async function stepsLeft(spec: Place): Promise<string[]> {
+  const { text, prompt, length, fps, model, note } = readInputs(spec);
+  const view = await fetchView({ text, prompt: prompt.text, length, fps, model }).catch(() => undefined);
+  if (view?.status.kind === "ok" || (view?.bars.length && note)) return [];
+  if (view?.bars.length) return [`${view.status.message}: the timeline says how to mend it.`];
+  return [
+    "Say when things happen: start each beat with its time, as in “2-4s: a cat walks in”, or drag on the timeline.",
+  ];
+}
+
+export async function addTiming(): Promise<void> {
+  const { videos, refusals, timed } = survey();
   if (videos.length === 0) {
+    if (refusals.length > 0)
+      return toast("warn", "This graph cannot be timed", `${refusals[0]} Nothing was changed.`);
     if (timed) return toast("info", "This graph already has timing", "Edit it on its Temporal Spec node.");
-    const wanted =
-      "a sampler that is not bypassed, with a prompt and an empty Wan, LTX-2 or MiniMax H3 video";
+    const wanted = "a sampler that is not bypassed, with a Wan, LTX-2 or MiniMax H3 model";
     return toast("warn", "No video to add timing to", `TSG looks for ${wanted}. Nothing was changed.`);
   }
   checkpoint();
   try {
     const added = asOneStep(() => addToAll(videos));
     if (added[0]) reveal(added[0].spec);
-    const cautions = new Set(added.flatMap((result) => result.cautions));
-    const next =
-      "Any shots and times of the prompt are on the timeline. Add or drag, then run. One undo takes it out.";
-    toast(cautions.size > 0 ? "warn" : "success", "Timing added", [next, ...cautions].join(" "));
+    const left = (await Promise.all(added.map(({ spec }) => stepsLeft(spec)))).flat();
+    const cautions = new Set([...left, ...added.flatMap((result) => result.cautions), ...refusals]);
+    const next = "The first run downloads the checker's model, about 9 GB. One undo takes all this out.";
+    const summary = left.length > 0 || refusals.length > 0 ? "Almost ready to run" : "Timing added";
+    toast(cautions.size > 0 ? "warn" : "success", summary, [...cautions, next].join(" "));
   } catch (error) {
     toast("error", "Timing could not be added", `${error} Undo takes out whatever was changed.`);
   }

@@ -1,6 +1,6 @@
 // Small edits to a graph.
 import { type Graph, type GraphNode, linkInto, slotOf, type Subgraph, widgetOf } from "../comfy/graph";
-import type { Place } from "../comfy/places";
+import { outputInto, type Place } from "../comfy/places";
 
 declare const LiteGraph: { createNode(type: string): GraphNode | null; NODE_TITLE_HEIGHT: number };
 
@@ -37,14 +37,22 @@ export function shareWire(from: GraphNode, name: string, to: GraphNode, input: s
   return Boolean(from.graph?.getNodeById(link.origin_id)?.connect(link.origin_slot, to, slotOf(to, input)));
 }
 
-/** Makes one node's first output feed all that another's does. */
-export function takeOverOutput(from: GraphNode, to: GraphNode): void {
-  const [graph, output] = [from.graph, to.outputs[0]];
+/** The same from anywhere: through subgraphs, and for an input that is fed with no wire. */
+export function feed(from: Place, name: string, to: Place, input: string): boolean {
+  if (from.node.graph === to.node.graph && shareWire(from.node, name, to.node, input)) return true;
+  const origin = outputInto(from, name);
+  if (origin) wireAcross(origin.place, origin.slot, to, input);
+  return origin !== undefined;
+}
+
+/** Makes an output of one node feed all that the first output of another does. */
+export function takeOverOutput(from: GraphNode, to: GraphNode, slot = 0): void {
+  const [graph, output] = [from.graph, to.outputs[slot]];
   for (const link of [...(from.outputs[0]?.links ?? [])].map((id) => graph?.getLink(id))) {
     if (!link || !output) continue;
     const target = graph?.getNodeById(link.target_id);
     if (link.targetIsIoNode) (graph as Subgraph).outputs[link.target_slot]?.connect(output, to);
-    else if (target) to.connect(0, target, link.target_slot, link.parentId);
+    else if (target) to.connect(slot, target, link.target_slot, link.parentId);
   }
 }
 
