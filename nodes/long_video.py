@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+import psutil
 from comfy_api.latest import io
 from torch import Tensor
 
@@ -43,6 +44,15 @@ def _redone(redo: str, clips: int) -> list[int]:
     if wrong := [number for number in numbers if not 1 < number <= clips]:
         raise TSGError(f"There is no clip {wrong[0]} to redo: the video has {clips}. Take it out of redo.")
     return numbers
+
+
+def _require_memory(needed: int) -> None:
+    """ComfyUI hands on a video as all of its frames."""
+    if needed > (total := psutil.virtual_memory().total):
+        raise TSGError(
+            f"The whole video would take {needed / 2**30:.0f} GB of main memory, and this computer has "
+            f"{total / 2**30:.0f}. Lower the duration or the size, and upscale only the finished video."
+        )
 
 
 def _kept_report(text: str) -> dict[str, Any] | None:
@@ -184,6 +194,7 @@ class LongVideo(io.ComfyNode):  # type: ignore[misc]
         elif isinstance(spec, FirstClip):
             graph, redone = cls._graph(spec), _redone(redo, len(spec.chain.parts))
             given = audio if graph and not graph.samplers.make_the_sound else None
+            _require_memory(images[0].nbytes * spec.chain.length)
             loop = _Loop(spec, graph, seed, redone, given, Joined(spec.chain))
             loop.add(Take(images, audio), report)
             own = {"tsg_result": [loop.result]}

@@ -106,6 +106,7 @@ def test_timing_joins_a_stock_graph_and_leaves_in_one_undo(front_end):
         "fps": 12,
         "model": "wan",
         "prompt": stock()["3"]["inputs"]["text"],
+        "duration": 0,
     }
     after = front_end.exported()
     assert (after["5"]["inputs"]["length"], after["9"]["inputs"]["fps"]) == ([spec_id, 1], [spec_id, 2])
@@ -118,6 +119,7 @@ def test_timing_joins_a_stock_graph_and_leaves_in_one_undo(front_end):
     page.keyboard.press("Control+y")
     graph.expect_export(after)
     SpecNode(front_end, int(spec_id)).type_at_end("red then blue")
+    graph.on(*graph.inputs_of("TSGRetake"), "node.mode = 4")  # It would download its VLM.
     assert "planned" in graph.run().log
 
 

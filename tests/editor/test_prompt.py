@@ -40,7 +40,7 @@ def test_a_prompt_with_timed_lines_is_offered_as_the_spec():
     text = "dog throughout\nbakery throughout\n0-5s: an older story"
     fix = view(text, prompts=[PASTED])["offer"]["fix"]
     new = changed(text, fix["changes"])
-    assert new == "# dog throughout\nbakery throughout\n# 0-5s: an older story\n" + "\n".join(
+    assert new == "# dog throughout\n# bakery throughout\n# 0-5s: an older story\n" + "\n".join(
         beats_apart(PASTED)[0]
     )
     assert fix["prompt"] == "A warm bakery."

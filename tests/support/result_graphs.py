@@ -6,6 +6,8 @@ from support.comfy_server import workflow
 def demo(*dropped, **sampler):
     """The demo in few steps, without some classes of node. The ids are the twin's."""
     graph = {key: node for key, node in workflow("demo").items() if node["class_type"] not in dropped}
+    if "2" in graph:  # The encoder has a prompt of its own, as in graphs from before the spec took one.
+        graph["3"]["inputs"]["prompt"] = graph["2"]["inputs"].pop("prompt")
     graph["7"]["inputs"].update({"steps": 4, **sampler})
     return graph
 
@@ -34,7 +36,7 @@ def stock():
     )
     graph["3"] = {
         "class_type": "CLIPTextEncode",
-        "inputs": {"clip": ["1", 1], "text": graph["3"]["inputs"]["prompt"]},
+        "inputs": {"clip": ["1", 1], "text": workflow("demo")["2"]["inputs"]["prompt"]},
     }
     graph["5"]["inputs"]["length"] = 49
     graph["7"]["inputs"]["model"] = ["1", 0]

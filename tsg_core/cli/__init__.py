@@ -80,7 +80,9 @@ def parse_command(argv: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
 
 def _failure(error: Exception) -> Result:
     message = str(error)
-    if isinstance(error, ModuleNotFoundError):
+    if isinstance(error, ModuleNotFoundError) and error.name == "tsg_bench":
+        message = "The registry's package has no benchmarks or training. Install from the git repository."
+    elif isinstance(error, ModuleNotFoundError):
         message = f"{error}. Install what the command needs, in the pack's folder: python -m pip install ."
     elif not isinstance(error, TSGError | OSError):
         if sys.flags.dev_mode:

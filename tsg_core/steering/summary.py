@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from ..language.read_back import called
 from ..language.spec import SpecGrid
 from ..logic.plan import Plan
 from ..logic.runs import stretches
@@ -74,6 +75,6 @@ def summarise_plans(grid: SpecGrid, binding: Binding, plans: Sequence[Plan], ste
         if len(set(timelines)) > 1:
             timelines = [f"clip {number}: {timeline}" for number, timeline in enumerate(timelines, 1)]
         wider = binding.phrases.get(concept)
-        phrase = " in " + ", ".join(f'"{text}"' for text in wider.texts) if wider else ""
+        phrase = " in " + ", ".join(f'"{called(text)}"' for text in wider.texts) if wider else ""
         parts.append(f"{binding.describe(concept)}{phrase} ({' / '.join(dict.fromkeys(timelines))})")
     return "; ".join([*parts, _totals(steps, layers)])

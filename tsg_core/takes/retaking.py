@@ -141,4 +141,4 @@ class Retaking:
             return "there was nothing to retake"
         if self.redraw.latents:
             return "kept the take, since only its sound may be retaken and its picture is at fault"
-        return "kept the take, since its fault lies in no span; type the span to retake"
+        return "kept the take, since the checker is sure of no span that fails; name one to retake it"

@@ -77,17 +77,19 @@ def _interval_of(spec: TimedSpec, word: str, number: int) -> Interval:
 
 
 def at_fault(report: Report) -> set[str]:
-    """The concepts of the lines that do not hold."""
-    failed = {line.line for line in report.lines if not line.holds}
+    """The concepts of the lines that fail."""
+    failed = {line.line for line in report.lines if line.outcome == "not satisfied"}
     return set(names_in(*(line.formula for line in report.grid.spec.requirements if line.line in failed)))
 
 
 def failing_spans(report: Report) -> list[Seconds]:
+    """What the checker only doubts may well be right, and is left alone."""
     clock, places = report.grid.clock, {frame: place for place, frame in enumerate(report.steered)}
-    frames = {places[frame] for frame in report.failing_frames}
+    failed = (line for line in report.lines if line.outcome == "not satisfied")
+    frames = {places[frame] for line in failed for frame in line.failing_frames}
     spans = [(float(clock.time(max(at - 1, 0))), float(clock.time(at))) for at in _enough(report, frames)]
     for finding in report.sound_and_cuts:
-        if finding.outcome != "satisfied":
+        if finding.outcome == "not satisfied":
             spans += filter(None, (finding.wanted, finding.found))
     # Half of a spoken line cannot be redrawn.
     heard = [each.found for each in report.sound_and_cuts if each.kind == "speech" and each.found]

@@ -9,12 +9,11 @@ FOOTER = 40  # Vue nodes are taller than canvas nodes.
 
 # The first screen has three columns. On 1440x900 it opens at about 85%.
 COLUMNS, SCREEN_HEIGHT = (640, 420, 500), 930
-PROMPTS = ("TSGTextEncode",)
 EDITORS = ("TSGTemporalSpec", "TSGVideoQuestion")
 VERDICTS = ("TSGTakes", "TSGSpecChecker")
 # These grow downwards when they get a picture to show, so nothing stands under one.
 SHOWING = ("SaveVideo", "LoadVideo", "LoadImage", "TSGSteeringReport")
-NOTE_HEIGHT = 330
+NOTE_HEIGHT = 280
 COMPARED_WIDTH, COMPARED_HEIGHT = 310, 370
 
 # The machinery's groups from left to right, each with the parts of class names that fall into it.
@@ -69,8 +68,7 @@ def _comparison(nodes: list[Json], left: int) -> list[Json]:
 
 def first_screen(nodes: list[Json]) -> tuple[list[Json], list[int]]:
     """Place and size the nodes that a template opens on. Returns them, and the area that they cover."""
-    typed = [node for node in nodes if "prompt" not in (socket["name"] for socket in node.get("inputs", ()))]
-    columns = [_one_of(typed, PROMPTS) + _one_of(nodes, EDITORS)]
+    columns = [_one_of(nodes, EDITORS)]
     showing = [node for kind in SHOWING for node in _one_of(nodes, (kind,))]
     compared = (
         _comparison(nodes, COLUMNS[0] + GAP)

@@ -34,7 +34,8 @@ def _trimmed(text: str, start: int, end: int) -> Span:
     words = words.rstrip(_PARTING)
     for _ in range(4):
         words = words[: len(words) - _unpaired_end(words)].rstrip(_PARTING)
-    return Span(start, start + len(words))
+    end = start + len(words)
+    return Span(start, end + (text[end : end + 1] == ">" and words.rfind("<") > words.rfind(">")))  # `</d>`
 
 
 def _closer(text: str, marker: Marker, end: int) -> int:

@@ -85,12 +85,12 @@ function Dock({ place, results, specs }: { place: Place; results: Result[]; spec
           ),
         )}
       </nav>
-      {unfolded && <ResultPanel results={results} />}
       {editing.map((spec) => (
         <div key={idOf(spec)} class="tsg-stack" style={{ height: `${EDITOR_SIZE.height}px` }}>
           <Editor spec={spec} />
         </div>
       ))}
+      {unfolded && <ResultPanel results={results} />}
     </div>
   );
 }

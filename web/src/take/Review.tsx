@@ -42,7 +42,7 @@ export function Review({ take, earlier, view, selected, player, onRetake }: Prop
     player.follow();
   };
   const summary = take.outcome
-    ? `${take.outcome === "satisfied" ? "The take passed." : "The take did not pass: see its checker."} Select a beat to retake it.`
+    ? `${take.outcome === "satisfied" ? "The take passed." : "The take did not pass: see its checker."} Select a bar to retake its span.`
     : "This take was not checked.";
   return (
     <div class="tsg-review">

@@ -98,7 +98,7 @@ export function TakeRows({ take, earlier, view, width, player }: Props) {
                     ?.seen.map((run) => (
                       <i
                         key={`${bar.id} ${run}`}
-                        class={hueClass(bar.lane)}
+                        class={hueClass(bar.lane, view.lanes[bar.lane]?.name)}
                         style={at(run, clip)}
                         title={`Seen here: ${view.lanes[bar.lane]?.name}`}
                       />

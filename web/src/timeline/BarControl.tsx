@@ -73,7 +73,7 @@ export function BarControl({ bar, concept, clip, row, selected, editable, outcom
   return (
     <button
       type="button"
-      class={bar.block ? `tsg-bar ${hueClass(bar.lane)}` : "tsg-bar"}
+      class={bar.block ? `tsg-bar ${hueClass(bar.lane, concept)}` : "tsg-bar"}
       style={{ "--row": row }}
       data-bar={bar.id}
       data-editable={editable}

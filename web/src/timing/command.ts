@@ -21,7 +21,7 @@ import { survey, type Video } from "./survey";
 import { addNode, feed, promote, setValue, shareWire, takeOverOutput, wire, wireAcross } from "./wiring";
 
 const RESULT_ROOM = 140;
-const NODE_IN_VIEW = 380;
+const NODE_IN_VIEW = 260;
 
 const graphOf = ({ node }: Place) => node.graph as Graph;
 
