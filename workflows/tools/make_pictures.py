@@ -26,12 +26,6 @@ from tsg_core.media.fonts import draw_text, wrap  # noqa: E402
 
 SIDE, MARGIN, TITLE_BAND, TITLE_SIZE = 480, 24, 116, 36
 BADGE_BAND = 76  # ComfyUI draws a badge over the top left corner.
-README_PROMPT = """\
-A warm village bakery at dawn, with a ginger cat.
-Shot 1 (0-1.5s): a baker kneads dough.
-Shot 2 (1.5-3.5s): he slides the loaf into the oven and says "Ten minutes."
-Shot 3 (3.5-5s): steam rises from the crust."""
-README_SPEC = "cat appears between 2s and 3s"
 
 
 def _node_picture(front_end: FrontEnd) -> Image.Image:
@@ -47,12 +41,12 @@ def _node_picture(front_end: FrontEnd) -> Image.Image:
 
 
 def _timeline_picture(front_end: FrontEnd, inputs: dict[str, object]) -> Image.Image:
-    graph = spec_graph(inputs["text"], inputs["length"], inputs["fps"], size=(480, 620))
-    graph["nodes"][0]["widgets_values"].append(inputs.get("model", "wan"))
+    graph = spec_graph(inputs["text"], inputs["length"], inputs["fps"], size=(480, 800))
+    graph["nodes"][0]["widgets_values"] += [inputs.get("model", "wan"), inputs["prompt"]]
     front_end.load(graph)
     front_end.look_at(0, 0, 1)
     spec = SpecNode(front_end)
-    spec.expect_text(inputs["text"])
+    expect(spec.find(".tsg-status")).to_have_attribute("data-kind", "ok")
     return Image.open(io.BytesIO(spec.find(".tsg-timeline").screenshot()))
 
 
@@ -88,9 +82,10 @@ def thumbnail(front_end: FrontEnd, name: str) -> Path:
 
 
 def readme_picture(front_end: FrontEnd) -> Path:
-    """A prompt and the timeline that it becomes."""
-    graph = spec_graph(README_SPEC, size=(900, 640))
-    graph["nodes"][0]["widgets_values"] += ["wan", README_PROMPT]
+    """The README's prompt and the timeline that it becomes."""
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    graph = spec_graph("", size=(900, 560))
+    graph["nodes"][0]["widgets_values"] += ["wan", readme.split("```prompt\n")[1].split("\n```")[0]]
     front_end.load(graph)
     spec = SpecNode(front_end)
     front_end.page.evaluate("app.graph.remove(app.graph.nodes[1])")
@@ -99,7 +94,7 @@ def readme_picture(front_end: FrontEnd) -> Path:
         content=".actionbar-container, .p-toast, [role=status]:not(output) { display: none }"
     )
     front_end.look_at(0, 0, 1)
-    shot = front_end.page.screenshot(clip={"x": 94, "y": 112, "width": 932, "height": 694})
+    shot = front_end.page.screenshot(clip={"x": 94, "y": 112, "width": 932, "height": 614})
     path = ROOT / "docs" / "images" / "editor.png"
     path.parent.mkdir(exist_ok=True)
     Image.open(io.BytesIO(shot)).save(path, optimize=True)
