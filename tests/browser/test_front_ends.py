@@ -73,6 +73,7 @@ def test_the_executed_text_is_the_visible_text(front_end):
         "fps": 16,
         "model": "wan",
         "prompt": "",
+        "duration": 0,
     }
 
 
@@ -126,7 +127,7 @@ def test_linked_inputs_are_shown_and_never_written(front_end):
     page.evaluate(link, ["PrimitiveInt", 121, "length"])
     page.evaluate(link, ["PrimitiveFloat", 24, "fps"])
     spec.expect_text("cat from 1s to 3s")
-    expect(spec.find(".tsg-clip")).to_have_text("5 s · 31 latent frames")
+    expect(spec.find(".tsg-clip")).to_have_text("5 s")
     spec.type_at_end("typed")
     spec.drag(0, 12, 16, frames=31)
     spec.expect_run("cat from 1s to 3s")

@@ -225,7 +225,7 @@ def test_minimax_frames_are_drawn_and_hit_at_their_uneven_times(front_end):
     front_end.page.evaluate(
         "() => { app.graph.getNodeById(1).widgets.find(({ name }) => name === 'model').value = 'minimax-h3' }"
     )
-    expect(spec.find(".tsg-clip")).to_have_text("rounded to 124 frames · 5.13 s · 37 latent frames")
+    expect(spec.find(".tsg-clip")).to_have_text("rounded to 124 frames · 5.13 s")
     spec.drag(0, 25, 72, frames=124)
     spec.expect_text("cat appears at 3s")
 

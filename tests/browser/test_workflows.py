@@ -20,7 +20,8 @@ each_workflow = pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path
 
 # Left, top, right and bottom of what is really drawn, in the graph's units.
 LAYOUT = """title => ({
-    nodes: app.graph.nodes.map(({ id, type, pos: [x, y], size }) => {
+    nodes: app.graph.nodes.map(({ id, type, pos: [x, y], size: open, flags }) => {
+        const size = flags.collapsed ? [open[0], 0] : open;
         const element = document.querySelector(`.lg-node[data-node-id="${id}"]`);
         const [width, height] = element ? [element.offsetWidth, element.offsetHeight - title] : size;
         const known = type in LiteGraph.registered_node_types;
@@ -77,7 +78,8 @@ def test_it_opens_tidily_and_exports_to_its_twin(front_end, path):
     front_end.open(path, as_template=True)
     opening = front_end.page.evaluate(OPENING)
     assert opening["zoom"] >= 0.8 and not opening["again"]
-    assert {"TSGTemporalSpec", "SaveVideo"} <= {*opening["whole"]} or "TSGVideoQuestion" in opening["whole"]
+    whole = {*opening["whole"]}
+    assert ("TSGTemporalSpec" in whole and whole & {"SaveVideo", "TSGTakes"}) or "TSGVideoQuestion" in whole
 
     front_end.look_at(0, 0, 0.3)
     specs = inputs_of(workflow(path.stem), "TSGTemporalSpec")

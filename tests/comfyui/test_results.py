@@ -7,7 +7,7 @@ from urllib.request import urlopen
 
 import pytest
 from support.comfy_server import JobFailed
-from support.result_graphs import checked, retried
+from support.result_graphs import checked, in_any_job, retried
 
 pytestmark = pytest.mark.comfyui
 
@@ -36,7 +36,11 @@ def test_a_cached_run_says_what_the_first_did(results):
     off = checked(seed=101)
     off["6"]["inputs"]["rho"] = 0.0
     assert on(results(off), "6", "info") != on(first, "6", "info")
-    assert results(checked(seed=101)) == results(checked(seed=101)) == first
+    again, cached = results(checked(seed=101)), results(checked(seed=101))
+    assert again == cached
+    assert in_any_job([n for n in cached if n["kind"] != "take"]) == in_any_job(
+        [n for n in first if n["kind"] != "take"]
+    )
 
 
 def test_each_of_two_equal_patches_gets_its_own_samplers_result(results):

@@ -132,7 +132,7 @@ def test_the_demo_video_meets_its_spec(comfy_server, text):
     ("name", "length", "steps"),
     [
         ("wan21_1_3b", 81, 30),
-        ("v2/wan21_timed_sentences", 81, 30),
+        ("v2/wan21_timed_sentences", 81, 10),
         ("wan22_5b", 121, 20),
         ("v2/wan22_a14b", 81, 20),
         ("v2/wan22_a14b_i2v", 81, 20),
@@ -199,14 +199,14 @@ def test_runs_after_a_bypassed_failed_or_cancelled_one_are_unaffected(comfy_serv
 
 def test_linked_inputs_are_what_runs(comfy_server):
     text = "cat throughout\ndog leaves at 1s"
-    graph = edit(small(), "TSGTemporalSpec", text=["60", 0], length=["61", 0])
+    graph = edit(small(), "TSGTemporalSpec", text=["60", 0], length=["61", 0], prompt="a dog and a cat")
     graph["60"] = {"class_type": "PrimitiveStringMultiline", "inputs": {"value": text}}
     graph["61"] = {"class_type": "PrimitiveInt", "inputs": {"value": 33}}
     job = comfy_server.run(graph)
     assert len(frames_of(job)) == 33
     assert re.search(r'cat = "cat"[^;]*\(shown 0-2s\)', job.log)
     assert job.outputs[key_of(graph, "TSGTemporalSpec")]["tsg_spec"] == [
-        {"text": text, "length": 33, "fps": 16, "prompt": ""}
+        {"text": text, "length": 33, "fps": 16, "prompt": "a dog and a cat", "duration": 0}
     ]
 
 
@@ -214,7 +214,6 @@ def test_linked_inputs_are_what_runs(comfy_server):
     ("text", "node", "message"),
     [
         ("dog throughout\nG[0, 2] cat", None, r"line 2, column 6.*2s"),
-        ("", None, "line 1, column 1"),
         ("G dog\nF !dog", "TSGTextEncode", "unsatisfiable: line 1.*line 2"),
         ("F[0.51, 0.52] dog", "TSGTextEncode", "line 1.*No frame.*nearest bounds"),
         ("cat appears at 9s", "TSGTextEncode", r"line 1.*5 ?s"),
@@ -225,6 +224,11 @@ def test_a_bad_spec_stops_the_job_before_sampling(comfy_server, text, node, mess
     with pytest.raises(JobFailed, match=message) as failure:
         comfy_server.run(edit(small(), "TSGTemporalSpec", text=text))
     assert failure.value.node_type == node
+
+
+def test_an_empty_spec_with_no_prompt_stops_the_job(comfy_server):
+    with pytest.raises(JobFailed, match="line 1, column 1"):
+        comfy_server.run(edit(small(), "TSGTemporalSpec", text="", prompt=""))
 
 
 def test_conditioning_with_no_spec_stops_the_job(comfy_server):

@@ -10,7 +10,7 @@ import aiohttp
 import pytest
 from PIL import Image
 from support.comfy_server import JobFailed, start_server
-from support.result_graphs import checked, retried
+from support.result_graphs import checked, in_any_job, retried
 
 pytestmark = [pytest.mark.comfyui, pytest.mark.slow]
 
@@ -117,9 +117,9 @@ def clear_cache(client):
 
 def test_equal_graphs_on_different_files_keep_their_own_frames(shared, ann, bob):
     red, blue = run_on_picture(shared, ann, "red"), run_on_picture(shared, bob, "blue")
-    assert red[0]["pictures"] != blue[0]["pictures"]
+    assert in_any_job(red[0]["pictures"]) != in_any_job(blue[0]["pictures"])
     assert clips(shared.results(ann)["finished"]) == red
-    assert run_on_picture(shared, bob, "red") == red
+    assert in_any_job(run_on_picture(shared, bob, "red")) == in_any_job(red)
 
 
 def test_a_cached_job_is_not_shown_what_another_user_runs_later(shared, ann, bob):

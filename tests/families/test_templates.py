@@ -1,4 +1,4 @@
-"""The LTX-2 and MiniMax H3 templates on a real server, over POST /prompt."""
+"""Saved LTX-2 and MiniMax H3 graphs on a real server. `tests/long` runs the shipped templates."""
 
 import av
 import pytest
@@ -12,7 +12,7 @@ NEEDS = {"ltx23": "LTXVDualCFGGuider", "minimax_h3": "MiniMaxH3ImageToVideo"}
 def template(server, name):
     if not server.get(f"/object_info/{NEEDS[name]}"):
         pytest.skip(f"this ComfyUI has no {NEEDS[name]}")
-    return shrink(workflow(name))
+    return shrink(workflow(f"v2/{name}"))
 
 
 def key_of(graph, class_type):

@@ -122,6 +122,10 @@ def _without_the_node(graph):
         (lambda graph: graph["2"]["inputs"].update(text="cyan after 9s"), "Clip 4 must show cyan"),
         (lambda graph: graph["2"]["inputs"].update(duration=900.0), "the limit is 200"),
         (lambda graph: graph["2"]["inputs"].update(prompt=f'She says "Hi".\n{BEATS}'), "every clip"),
+        (
+            lambda graph: graph["2"]["inputs"].update(prompt=f"{BEATS}\nAudio: a bell at 2s"),
+            "2s” is in no beat",
+        ),
     ],
 )
 def test_what_would_go_wrong_in_a_later_clip_is_refused_before_the_first(comfy_server, change, message):

@@ -92,7 +92,7 @@ def family_rig(comfy, kind, module, extras):
 
 def test_minimax_in_windows_is_refused(comfy):
     minimax = family_rig(comfy, MiniMaxRig, "comfy.ldm.minimax", "minimax_h3")
-    with pytest.raises(ValueError, match="Split into Clips"):
+    with pytest.raises(ValueError, match="TSG Long Video"):
         minimax.sample(windowed(comfy, minimax.patch(mode="planned")))
 
 

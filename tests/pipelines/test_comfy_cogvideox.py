@@ -327,11 +327,11 @@ def test_foreign_sigmas_and_models_are_refused(comfy, pairs):
         pairs["2b"].setup(model=comfy.one("TSGDemoLoader"))
 
 
-@pytest.mark.parametrize("size", ["2b", "5b"])
-def test_the_shipped_workflow_runs_on_a_server(comfy_server, published, size):
+@pytest.mark.parametrize(("size", "template"), [("2b", "cogvideox_2b"), ("5b", "v2/cogvideox_5b")])
+def test_the_shipped_workflow_runs_on_a_server(comfy_server, published, size, template):
     name = f"CogVideoX-{size}"
     shutil.copytree(published / name, comfy_server.base / "models" / "CogVideo" / name, dirs_exist_ok=True)
-    graph, preset = workflow(f"cogvideox_{size}"), PRESETS[f"cogvideox-{size}"]
+    graph, preset = workflow(template), PRESETS[f"cogvideox-{size}"]
     (sampling,), (latent,) = (
         inputs_of(graph, "TSGCogVideoXSampling"),
         inputs_of(graph, "TSGCogVideoXEmptyLatent"),

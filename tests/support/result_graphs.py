@@ -1,5 +1,8 @@
 """Small graphs on the built-in model, for tests of what is shown on the graph."""
 
+import json
+import re
+
 from support.comfy_server import workflow
 
 
@@ -42,3 +45,8 @@ def stock():
     graph["7"]["inputs"]["model"] = ["1", 0]
     graph["9"]["inputs"]["fps"] = 12.0
     return graph
+
+
+def in_any_job(shown):
+    """What a panel shows, without the folders of its pictures, of which each job has its own."""
+    return re.sub(r"[0-9a-f]{32}/", "", json.dumps(shown))

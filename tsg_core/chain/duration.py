@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from ..errors import TSGError
 from ..language.beats.excerpt import Kept, excerpt
+from ..language.beats.reader import closing_times
 from ..language.concepts import Phrase
 from ..language.dialogue import dialogue_in, shared_dialogue, silenced
 from ..language.insertion import prompt_with_sentences
@@ -54,6 +55,11 @@ def first_clip(clip: TimedSpec, seconds: float) -> FirstClip:
         raise TSGError(
             f"“{shorten(untimed[0])}” is spoken in no beat, so every clip of the video would say it. Put it "
             "in a beat, as in: 2-5s: she says …"
+        )
+    if ends[1:] and (shared := closing_times(whole.spec.prompt)):
+        raise TSGError(
+            f"“{shared[0]}” is in no beat, so every clip of the video would count it from its own start. "
+            "Move what happens then into a beat, or take the time out."
         )
     chain = ChainedSpec.of(whole, clip.made_length, clip.model.overlap, ends=ends)
     times, parts, prompts = sentence_times(whole, chain.links), [], []

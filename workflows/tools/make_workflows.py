@@ -123,17 +123,12 @@ def name_models(nodes: dict[str, Json]) -> list[Json]:
     return used
 
 
-def make_note(name: str, node_id: int, models: list[Json]) -> Json:
-    text = (TOOLS / "notes" / f"{name}.md").read_text(encoding="utf-8").strip()
-    text += "\n\nThe models and the other settings are in the groups below."
-    if models:
-        lines = [f"- [{model['name']}]({model['url']}) in `models/{model['directory']}`" for model in models]
-        text += "\n\n## Model files\n\n" + "\n".join(lines)
+def make_note(node_id: int, title: str, text: str, height: int) -> Json:
     return {
         "id": node_id,
         "type": "MarkdownNote",
-        "title": "Read me",
-        "size": [WIDTH, 720],
+        "title": title,
+        "size": [WIDTH, height],
         "flags": {},
         "order": 0,
         "mode": 0,
@@ -142,23 +137,34 @@ def make_note(name: str, node_id: int, models: list[Json]) -> Json:
     }
 
 
+def make_notes(name: str, node_id: int, models: list[Json]) -> list[Json]:
+    """The files have a note of their own, since a Vue note grows with its text."""
+    text = (TOOLS / "notes" / f"{name}.md").read_text(encoding="utf-8").strip()
+    notes = [make_note(node_id, "Read me", f"{text}\n\nThe models and the other settings are below.", 720)]
+    if lines := [f"- [{model['name']}]({model['url']}) in `models/{model['directory']}`" for model in models]:
+        notes.append(make_note(node_id + 1, "Model files", "\n".join(lines), 40 + 60 * len(lines)))
+    return notes
+
+
 def derive(name: str, schemas: Json) -> Json:
     graph = json.loads((WORKFLOWS / "api" / f"{name}.json").read_text(encoding="utf-8"))
     nodes = {
         key: make_node(int(key), node, graph, schemas[node["class_type"]]) for key, node in graph.items()
     }
     links = connect(graph, nodes)
-    note = make_note(name, max(map(int, graph)) + 1, name_models(nodes))
+    note, *files = make_notes(name, max(map(int, graph)) + 1, name_models(nodes))
     shown, area = first_screen([note, *nodes.values()])
     members: dict[str, list[Json]] = {} if note in shown else {"Read me": [note]}
+    if files:
+        members["Models"] = [*files]
     for key, node in nodes.items():
         if node not in shown:
             title = graph[key].get("_meta", {}).get("group") or group_of(node["type"])
             members.setdefault(title, []).append(node)
     return {
-        "last_node_id": note["id"],
+        "last_node_id": note["id"] + len(files),
         "last_link_id": len(links),
-        "nodes": [note, *nodes.values()],
+        "nodes": [note, *files, *nodes.values()],
         "links": links,
         "groups": machinery(members),
         "config": {},

@@ -173,6 +173,10 @@ def _intervals(text: str, markers: Sequence[Marker], timing: Timing) -> list[Int
     return intervals
 
 
+def _is_time(stamp: Stamp) -> bool:
+    return stamp.has_unit and stamp.low.in_seconds and not stamp.is_doubtful
+
+
 def _unread(text: str, beats: Sequence[Beat]) -> Iterator[Stamp]:
     """Times that are in no marker. A moment in the sound's own section is left to the model."""
     read = [beat.marker.stamp.span for beat in beats if beat.marker.stamp]
@@ -180,9 +184,7 @@ def _unread(text: str, beats: Sequence[Beat]) -> Iterator[Stamp]:
     unread = [
         stamp
         for stamp in stamps_in(text)
-        if stamp.has_unit
-        and stamp.low.in_seconds
-        and not stamp.is_doubtful
+        if _is_time(stamp)
         and not any(span.start < stamp.span.end and stamp.span.start < span.end for span in read)
         and not _A_LENGTH.search(text, max(stamp.span.start - 14, 0), stamp.span.start)
     ]
@@ -192,6 +194,20 @@ def _unread(text: str, beats: Sequence[Beat]) -> Iterator[Stamp]:
         is_single = stamp.is_moment or are_parts or text[stamp.span.end : stamp.span.end + 1] == ":"
         if stamp.high or (is_single and stamp.span.start < sound):
             yield stamp
+
+
+def closing_times(prompt: Prompt) -> list[str]:
+    """The spans and moments that stand after the beats, such as those under `Audio:`."""
+    end = prompt.beats[-1].span.end if prompt.beats else 0
+    read = {beat.marker.stamp.span for beat in prompt.beats if beat.marker.stamp}
+    return [
+        prompt.text[slice(*stamp.span)]
+        for stamp in stamps_in(plain(prompt.text))
+        if stamp.span.start >= end
+        and stamp.span not in read
+        and _is_time(stamp)
+        and (stamp.high or stamp.is_moment)
+    ]
 
 
 def _warnings(text: str, beats: Sequence[Beat], timing: Timing) -> Iterator[Remark]:
