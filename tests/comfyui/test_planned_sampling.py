@@ -35,6 +35,7 @@ def by_hand(rig, model, inputs, cfg):
             bias[start:, :, list(binding.tokens[name])] = math.log(math.exp(2) // gained)
             gain[start:, :, list(binding.tokens[name])] = gained
         logits = (q @ k.mT * q.shape[-1] ** -0.5).unflatten(2, (9, -1))
+        bias, gain = bias.to(q.device), gain.to(q.device)
         return (((logits + bias).softmax(-1) * gain).flatten(2, 3) @ v).transpose(1, 2).flatten(2)
 
     class Obvious(samplers.CFGGuider):

@@ -44,7 +44,7 @@ def masked(model, mask_for, planned_cfg=None):
         passes = keywords["transformer_options"]["cond_or_uncond"]
         if 0 not in passes or (mask := mask_for(q, k)) is None:
             return kernel(q, k, v, heads, **keywords)
-        mask = torch.stack([mask * (kind == 0) for kind in passes])
+        mask = torch.stack([mask * (kind == 0) for kind in passes]).to(q.device)
         if planned_cfg:
             return planned_attention(q, k, v, heads, mask, planned_cfg, keywords.get("skip_reshape"))
         return attention_basic(q, k, v, heads, **keywords | {"mask": mask})

@@ -115,7 +115,8 @@ def start_server(checkout, base, extra_args=()):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     command = [
-        *(sys.executable, "-u", str(checkout / "main.py"), "--cpu", "--disable-api-nodes"),
+        *(sys.executable, "-u", str(checkout / "main.py"), "--disable-api-nodes"),
+        *(() if os.environ.get("COMFYUI_CUDA") else ("--cpu",)),
         *("--listen", "127.0.0.1", "--port", str(port), "--database-url", "sqlite:///:memory:"),
         *("--base-directory", str(base), "--user-directory", str(base / "user"), *extra_args),
     ]

@@ -1,6 +1,7 @@
 """A stand-in for the kernels that users choose, which need a card, and planned mode's slow twin."""
 
 import collections
+import math
 
 import torch
 
@@ -9,7 +10,8 @@ def planned_attention(q, k, v, heads, mask, cfg, skip_reshape=False, **_):
     """On a full matrix. Of a level in `mask`, [clips, queries, keys], the part near 0 weights the values."""
     if not skip_reshape:
         q, k, v = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (q, k, v))
-    on_values = torch.where(mask < -4, 0, mask.clamp(max=torch.tensor(1 + 0.45 / cfg).log()))[:, None]
+    mask = mask.to(q.device)
+    on_values = torch.where(mask < -4, 0, mask.clamp(max=math.log(1 + 0.45 / cfg)))[:, None]
     weights = (q @ k.mT * q.shape[-1] ** -0.5 + mask[:, None] - on_values).softmax(-1) * on_values.exp()
     return (weights @ v).transpose(1, 2).flatten(2)
 

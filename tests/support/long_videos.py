@@ -53,8 +53,10 @@ def wan_twin(model, positive, bias, cfg, references=0):
     def note_pass(executor, x, timestep, context, *args, **keywords):
         whole, shown = now["latent"][0].movedim(1, 0).flatten(1), x[0, :16].movedim(1, 0).flatten(1)
         per_frame = x.shape[-1] * x.shape[-2] // 4
-        now["mask"] = rows[torch.cdist(shown, whole).argmin(1)].repeat_interleave(per_frame, 0)
-        now["positive"] = torch.tensor([float(torch.equal(text, positive[0][0][0])) for text in context])
+        now["mask"] = rows[torch.cdist(shown, whole).argmin(1).cpu()].repeat_interleave(per_frame, 0)
+        now["positive"] = torch.tensor(
+            [float(torch.equal(text.cpu(), positive[0][0][0])) for text in context]
+        )
         return executor(x, timestep, context, *args, **keywords)
 
     def override(kernel, q, k, v, heads, **keywords):
