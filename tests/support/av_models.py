@@ -8,7 +8,7 @@ from unittest import mock
 
 import torch
 from safetensors.torch import save_file
-from support.comfy_models import CHINESE, random_weights
+from support.comfy_models import CHINESE, random_weights, with_weights
 
 LAYERS = 2
 HEADS = 2
@@ -126,6 +126,7 @@ def minimax():
 
 
 @functools.cache
+@with_weights
 def ltx_vae():
     import comfy.sd
     from comfy.ldm.lightricks.vae.causal_video_autoencoder import VideoVAE
@@ -134,6 +135,7 @@ def ltx_vae():
     return comfy.sd.VAE(sd=weights, metadata={"config": json.dumps(_LTX_FILE)})
 
 
+@with_weights
 def write_ltx(models):
     """For the stock loaders: a checkpoint with both VAEs in it, a LoRA and an upscaler."""
     import comfy.ops
@@ -157,12 +159,14 @@ def write_ltx(models):
     save_file(upscaler, file, {"config": json.dumps(config)})
 
 
+@with_weights
 def write_minimax(models):
     (models / "diffusion_models").mkdir(parents=True, exist_ok=True)
     save_file(_h3_weights(), models / "diffusion_models/tiny_minimax.safetensors")
 
 
 @functools.cache
+@with_weights
 def minimax_vae(audio=False):
     """Its VAEs, whose widths the stock loader does not read from the file."""
     import comfy.sd
@@ -214,6 +218,7 @@ def _clip(tokenizer, encoder, **tokenizer_data):
 
 
 @functools.cache
+@with_weights
 def ltx_clip(version="2.3"):
     """The real tokenizer and encoder classes around a one-layer Gemma 3."""
     from comfy.text_encoders import llama, lt
@@ -226,6 +231,7 @@ def ltx_clip(version="2.3"):
 
 
 @functools.cache
+@with_weights
 def minimax_clip():
     """Qwen3-VL's real tokenizer, and the real encoder class with one layer."""
     from comfy.text_encoders import minimax, qwen3vl

@@ -24,6 +24,8 @@ WANS = {
 }
 T5 = {"d_ff": 32, "d_kv": 8, "d_model": TEXT_WIDTH, "num_heads": 2, "num_layers": 1, "vocab_size": 32512}
 CHINESE = ["猫", "小猫", "狗", "一只", "出现", "草地", "上", "然后", "在", "红色", "气球"]
+# On a card, ComfyUI's layers have no weights until a file is loaded, so none could be drawn for them.
+with_weights = mock.patch("comfy.memory_management.aimdo_enabled", False)
 
 
 def random_weights(module, seed=0):
@@ -73,6 +75,7 @@ def save_vae(path):
     save_file(random_weights(WanVAE(dim=4, z_dim=16, temperal_downsample=[False, True, True])), path)
 
 
+@with_weights
 def vae_22():
     """The Wan 2.2 VAE, whose width the stock loader does not read from the file."""
     import comfy.sd
@@ -105,6 +108,7 @@ def _sentencepiece():
 
 
 @functools.cache
+@with_weights
 def text_encoder(kind="wan", width=TEXT_WIDTH):
     """The real CLIP object around a one-layer T5. `kind` is CLIPLoader's type, such as wan or cogvideox."""
     import comfy.ops
@@ -126,6 +130,7 @@ def text_encoder(kind="wan", width=TEXT_WIDTH):
     )
 
 
+@with_weights
 def write_all(models):
     """Fill ComfyUI's models folder: tiny_<kind>, tiny_vae and tiny_lora, all .safetensors."""
     for folder in ("diffusion_models", "vae", "loras"):
