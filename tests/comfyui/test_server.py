@@ -134,8 +134,8 @@ def test_the_demo_video_meets_its_spec(comfy_server, text):
         ("wan21_1_3b", 81, 30),
         ("v2/wan21_timed_sentences", 81, 10),
         ("wan22_5b", 121, 20),
-        ("v2/wan22_a14b", 81, 20),
-        ("v2/wan22_a14b_i2v", 81, 20),
+        ("v2/wan22_a14b", 81, 6),
+        ("v2/wan22_a14b_i2v", 81, 6),
         ("wan22_a14b_i2v_4step", 81, 4),
     ],
 )

@@ -1,6 +1,7 @@
 """Planned mode keeps the kernel, the cache and the compiled code that the user chose."""
 
 import functools
+import sys
 import types
 
 import pytest
@@ -142,7 +143,8 @@ def test_compiled_code_runs_in_steered_steps(rig, whole, monkeypatch):
     model = rig.model.clone()
     # The attention that cards use. The CPU default breaks the trace into many slow pieces.
     for module in ("wan.model", "minimax.model", "modules.attention"):
-        monkeypatch.setattr(f"comfy.ldm.{module}.optimized_attention", attention_pytorch)
+        if loaded := sys.modules.get(f"comfy.ldm.{module}"):
+            monkeypatch.setattr(loaded, "optimized_attention", attention_pytorch)
     torch.compiler.reset()
     try:
         set_torch_compile_wrapper(model, backend=backend, keys=keys, options=options)

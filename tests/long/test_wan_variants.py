@@ -6,7 +6,7 @@ import pytest
 import torch
 from support.comfy_graphs import LENGTH, close
 from support.comfy_models import save_wan
-from support.long_videos import SPEC, assert_planned_as_the_twin, windowed
+from support.long_videos import SPEC, assert_planned_as_the_twin, text_finder, windowed
 
 pytestmark = [pytest.mark.comfyui, pytest.mark.usefixtures("even_boost"), pytest.mark.slow]
 CONFIGS = {
@@ -76,11 +76,11 @@ def papers_method(rig, model, inputs, ahead, layers):
         bound.spec.grid(), bound.binding, settings, 3
     )
     blocks = itertools.cycle([0, None, 1, 2] if hasattr(network, "vace_blocks") else [0, 1, 2])
-    steps = itertools.count()
+    steps, reads_text = itertools.count(), text_finder(model)
 
     def override(kernel, q, k, v, heads, **keywords):
         out = kernel(q, k, v, heads, **keywords)
-        if k.shape[1] == 512 and "low_precision_attention" not in keywords and explicit.selects(next(blocks)):
+        if reads_text(q, k) and explicit.selects(next(blocks)):
             q, k, v = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (q[:, 4 * ahead :], k, v))
             out[:, 4 * ahead :] = explicit.cross(0, q, k, v).transpose(1, 2).flatten(2)
         return out

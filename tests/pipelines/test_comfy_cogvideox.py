@@ -341,7 +341,7 @@ def test_the_shipped_workflow_runs_on_a_server(comfy_server, published, size, te
     assert (latent["width"], latent["height"]) == (preset.width, preset.height)
     sampling["steps"], latent["width"], latent["height"] = 4, 32, 32
     job = comfy_server.run(graph)
-    assert "4 steps" in job.log
+    assert f"steered {4 if size == '2b' else 2} steps" in job.log
     assert "memory leak" not in job.log
     with av.open(job.files[0]) as video:
         assert (video.streams.video[0].average_rate, len(list(video.decode()))) == (8, 49)

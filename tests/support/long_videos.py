@@ -38,12 +38,23 @@ def sound_bias(bias, times, rate, tokens, soft=True):
     return near[:, reach].minimum(near.amin(1).clamp(min=-1))
 
 
+def text_finder(model):
+    """Tells Wan's attention to its text. A model that reads an image does so first, with the same queries."""
+    reads_image, seen = hasattr(model.model.diffusion_model.blocks[0].cross_attn, "k_img"), {}
+
+    def reads_text(q, k):
+        is_first, seen["q"] = q is not seen.get("q"), q
+        return k.shape[1] == 512 and not (reads_image and is_first)
+
+    return reads_text
+
+
 def wan_twin(model, positive, bias, cfg, references=0):
     """A clone that adds `bias` to a full attention matrix. It tells a pass's frames by their content.
 
     The latent's first `references` frames, and any tokens before the latent's, are left alone.
     """
-    now = {}
+    now, reads_text = {}, text_finder(model)
     rows = torch.cat([torch.zeros(references, bias.shape[1]), bias])
 
     def note_latent(executor, x, *args):
@@ -60,7 +71,7 @@ def wan_twin(model, positive, bias, cfg, references=0):
         return executor(x, timestep, context, *args, **keywords)
 
     def override(kernel, q, k, v, heads, **keywords):
-        if k.shape[1] != bias.shape[1] or "low_precision_attention" in keywords:  # not the text
+        if not reads_text(q, k):
             return kernel(q, k, v, heads, **keywords)
         mask = torch.nn.functional.pad(now["mask"], (0, 0, q.shape[1] - len(now["mask"]), 0))
         return planned_attention(q, k, v, heads, now["positive"][:, None, None] * mask, cfg)

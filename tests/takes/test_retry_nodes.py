@@ -134,7 +134,8 @@ def test_one_retry_after_another_goes_on_from_the_seed_that_the_first_kept(comfy
     graph["first"] = graph["last"]
     inputs = {"images": ["first", 0], "seed": seed, "spec": ["strict", 0]}
     graph["last"] = node("TSGRetry", **graph["first"]["inputs"] | inputs)
-    graph["strict"] = node("TSGTemporalSpec", text=HOPELESS, length=49, fps=16.0)
+    # The comment keeps the two cases from sharing a cached result.
+    graph["strict"] = node("TSGTemporalSpec", text=f"{HOPELESS} # {seed}", length=49, fps=16.0)
     seeds = [seed for seed, _ in tried(result(comfy_server.run(graph)))]
     assert len(seeds) == 2 and PASSES == seeds[0] < seeds[1]
 

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> Result:
         )
         page.goto(args.url)
         page.wait_for_function(
-            "window.LiteGraph?.registered_node_types.TSGTemporalSpec && !app.extensionManager.spinner"
+            "window.app && LiteGraph.registered_node_types.TSGTemporalSpec && !app.extensionManager.spinner"
         )
         page.keyboard.press("Escape")  # a first visit opens the templates
         for label, texts in {"Prompt": ("", beats), "Spec text": (beats, "")}.items():
