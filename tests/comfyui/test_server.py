@@ -1,6 +1,7 @@
 """Shipped graphs on a real server, over POST /prompt."""
 
 import itertools
+import json
 import os
 import re
 import runpy
@@ -154,7 +155,8 @@ def test_workflows_are_derived_from_their_twins(comfy_server):
     twins = sorted(path.stem for path in (REPO / "workflows" / "api").glob("*.json"))
     assert twins == sorted(path.stem for path in (REPO / "workflows").glob("*.json"))
     for name in twins:
-        assert workflow(f"../{name}") == derive(name, schemas), f"run make_workflows.py {name}"
+        shipped = json.loads((REPO / "workflows" / f"{name}.json").read_text(encoding="utf-8"))
+        assert shipped == derive(name, schemas), f"run make_workflows.py {name}"
 
 
 def test_rho_zero_is_stock_cfg_exactly(comfy_server):

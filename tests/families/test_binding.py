@@ -142,4 +142,6 @@ def test_minimax_binds_past_a_prompt_embedding(minimax_host, minimax, inputs, tm
         for c, p in ((attached, prompt), (clip, prompt.replace("cat", "bird")))
     )
     assert keys_of(bound)["cat"] == (first_difference(bound, other),)
-    assert keys_of(bound)["cat"][0] - keys_of(bound)["dog"][0] == 9  # three of them the embedding's
+    # Three of nine are the embedding's. ComfyUI 0.30 reads its name as words.
+    reads_it = any(torch.is_tensor(token[0]) for token in clip.tokenize(prompt)["qwen3vl_32b"][0])
+    assert keys_of(bound)["cat"][0] - keys_of(bound)["dog"][0] == (9 if reads_it else 8)

@@ -52,7 +52,7 @@ def test_memory_compiler_on_minimax_with_head_groups_of_unequal_size(minimax, mo
     whole = h3.optimized_attention
 
     def in_groups(q, k, v, heads, **keywords):
-        qkv = [x.take() for x in (q, k, v)]
+        qkv = [x if torch.is_tensor(x) else x.take() for x in (q, k, v)]
         first, both = (whole(*(x[:, :n] for x in qkv), n, **keywords) for n in (1, heads))
         return torch.cat([first, both[..., first.shape[-1] :]], dim=-1)
 
