@@ -13,7 +13,7 @@ EDITORS = ("TSGTemporalSpec", "TSGVideoQuestion")
 VERDICTS = ("TSGTakes", "TSGSpecChecker")
 # These grow downwards when they get a picture to show, so nothing stands under one.
 SHOWING = ("SaveVideo", "LoadVideo", "LoadImage", "TSGSteeringReport")
-NOTE_HEIGHT = 400
+NOTE_HEIGHT = 360
 COMPARED_WIDTH, COMPARED_HEIGHT = 310, 370
 
 # The machinery's groups from left to right, each with the parts of class names that fall into it.
