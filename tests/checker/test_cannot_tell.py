@@ -14,6 +14,7 @@ from tsg_core.cli import main
 from tsg_core.media.clip import footage_of
 from tsg_core.media.write import write_video
 from tsg_core.models import LTX, TimedSpec
+from tsg_core.takes.verdicts import Checked, timeline_of
 
 
 def checked(text, labels, **options):
@@ -127,6 +128,21 @@ def test_a_failed_order_is_one_short_sentence():
     report = checked("day then night", "day: 000001111100000111111\nnight: 111110000011111000000")
     assert report.lines[0].words.startswith("“day then night” was required, but day is seen from 1.25 s")
     assert "(" not in report.lines[0].words
+
+
+@pytest.mark.parametrize(
+    ("day", "marks"),
+    [("1" * 10 + "0" * 11, [(0, True), (2, True), (1, True)]), ("0" * 10 + "1" * 11, [(0, False)])],
+)
+def test_shots_with_no_times_pass_or_fail_together(day, marks):
+    frames = np.zeros((81, 16, 16, 3))
+    frames[:40, :8], frames[40:, :, :8] = 1, 1
+    labels = FileLabeller(f"day: {day}\nnight: {day.translate(str.maketrans('01', '10'))}")
+    report = check(footage_of(frames, 16), Spec.parse("", "Shot 1: day\nShot 2: night"), labels)
+    order, cut = (words for _, words in report.outcomes())
+    assert order.startswith("The prompt") and cut.startswith("Beat 2's cut holds")
+    shown = timeline_of([Checked(report.to_dict())])["verdicts"]
+    assert [(each["beat"], each["outcome"] == "satisfied") for each in shown] == marks
 
 
 def test_retry_goes_on_after_a_clip_that_it_cannot_judge():

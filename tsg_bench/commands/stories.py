@@ -41,9 +41,12 @@ def run(args: argparse.Namespace) -> Result:
     verdicts = {"satisfied": True, "not satisfied": False, "cannot tell": None}
     clips = Counter((all(row["shown"]), verdicts[row["outcome"]]) for row in rows)
     lines = [
-        f"{what} that are {'right' if is_right else 'wrong'}: {counts[is_right, True]} passed, "
-        f"{counts[is_right, False]} failed, {counts[is_right, None]} cannot tell"
-        for what, counts in (("Clips", clips), ("Beats", beats))
+        f"Clips that are {'right' if is_right else 'wrong'}: {clips[is_right, True]} passed, "
+        f"{clips[is_right, False]} failed, {clips[is_right, None]} cannot tell"
         for is_right in (True, False)
+    ] + [
+        f"Actions that {'happen' if happen else 'do not happen'}: {beats[happen, True]} seen in some run of "
+        f"frames, {beats[happen, False]} in none, {beats[happen, None]} unclear"
+        for happen in (True, False)
     ]
     return Result("\n".join(lines), {"model": labeller.name, "clips": rows})

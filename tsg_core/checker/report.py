@@ -113,6 +113,12 @@ class Report:
         return self.outcome == "satisfied"
 
     @property
+    def ordered_beats(self) -> int:
+        """How many beats have no times, and so share the one line that has a `beat`."""
+        prompt = self.grid.spec.prompt
+        return len(prompt.beats) if prompt.timing == "order" else 0
+
+    @property
     def depends_on_unclear(self) -> bool:
         return len(set(self.verdicts.values())) > 1
 
@@ -152,6 +158,8 @@ class Report:
         """The outcome of each line, spoken line, cut and question, and why."""
 
         def title(of: Line | Finding) -> str:
+            if isinstance(of, Line) and of.beat and self.ordered_beats:
+                return "The prompt"
             return f"Beat {of.beat}" if of.beat else f"Line {of.line}" if of.line else "The prompt"
 
         lines = (
@@ -200,6 +208,7 @@ class Report:
             "spec": spec.text,
             "prompt": spec.prompt.text,
             "lines": [line.to_dict() for line in self.lines],
+            "ordered_beats": self.ordered_beats,
             "questions": [
                 {**asdict(answer), "holds": answer.holds(self.unclear), "words": answer.words}
                 for answer in self.questions

@@ -8,7 +8,18 @@ from ..language.read_back import in_seconds
 from ..logic.runs import runs_of, stretches
 
 Json = dict[str, Any]
-_READ = ("satisfied", "outcome", "lines", "sound_and_cuts", "heard", "steered", "windows", "clip")
+_READ = (
+    "satisfied",
+    "outcome",
+    "lines",
+    "ordered_beats",
+    "sound_and_cuts",
+    "heard",
+    "steered",
+    "windows",
+    "clip",
+)
+_ORDER = {"beat": 0, "line": 0}  # Beats with no times have one verdict, which is the whole prompt's.
 
 
 class Checked(NamedTuple):
@@ -38,10 +49,22 @@ def _verdicts(report: Mapping[str, Any], start: float) -> Iterator[Json]:
         failing = stretches({frames.index(frame) for frame in line["failing_frames"]})
         words = line["words"] + f" ({line['timing']})" * bool(line["timing"])
         seen = [seconds(run) for label, run in shown if label == "present"]
-        yield {**line, "words": f"{words}.", "failing": list(map(seconds, failing)), "seen": seen}
+        verdict = {**line, "words": f"{words}.", "failing": list(map(seconds, failing)), "seen": seen}
+        yield {**verdict, **_ORDER, "seen": []} if line["beat"] and report["ordered_beats"] else verdict
     for found in report["sound_and_cuts"]:
         failing_seconds = [[start + time for time in found["wanted"]]] * (found["outcome"] != "satisfied")
         yield {**found, "failing": failing_seconds, "seen": []}
+
+
+def _with_order(verdicts: list[Json], beats: int) -> list[Json]:
+    """A beat with no time passes only if they all come in order, whatever its own cut and speech do."""
+    order = next((each for each in verdicts if not (each["beat"] or each["line"])), None)
+    if order is None:
+        return verdicts
+    if order["outcome"] != "satisfied":
+        return [each for each in verdicts if not each["beat"] or each["outcome"] != "satisfied"]
+    unjudged = set(range(1, beats + 1)) - {each["beat"] for each in verdicts}
+    return [*verdicts, *({**order, "beat": beat} for beat in sorted(unjudged))]
 
 
 def timeline_of(clips: Sequence[Checked]) -> Json:
@@ -65,6 +88,8 @@ def timeline_of(clips: Sequence[Checked]) -> Json:
         }
         for (beat, line), own in sorted(lines.items())
     ]
+    if ordered := max((report["ordered_beats"] for report, _ in clips), default=0):
+        verdicts = _with_order(verdicts, ordered)
     heard = [
         {"text": word["text"].strip(), "start": start + word["start"], "end": start + word["end"]}
         for report, start in clips

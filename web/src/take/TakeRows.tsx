@@ -10,7 +10,7 @@ const FILM_HEIGHT = 40;
 const MOST_TILES = 200;
 
 export const isOf = (verdict: Verdict, bar: Bar) =>
-  bar.beat ? verdict.beat === bar.beat : verdict.line === bar.line;
+  bar.beat ? verdict.beat === bar.beat : !verdict.beat && verdict.line === bar.line;
 
 const at = ([start, end]: Stretch, clip: Clip) => stretch({ start, end }, clip);
 
