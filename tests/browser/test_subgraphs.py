@@ -114,6 +114,7 @@ def test_timing_joins_a_stock_graph_and_leaves_in_one_undo(front_end):
     expect(page.get_by_text("already has timing").last).to_be_visible()
     assert front_end.exported() == after
 
+    page.keyboard.press("Control", delay=100)  # ComfyUI then records whatever else has changed
     page.keyboard.press("Control+z")
     graph.expect_export(before)
     page.keyboard.press("Control+y")

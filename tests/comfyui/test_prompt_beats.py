@@ -31,7 +31,7 @@ def verdict(job):
     ("text", "prompt", "says"),
     [
         ("", LIGHTS, "Beat 3 holds"),
-        ("", "a red light | a green light | a blue light", "Beat 1 holds"),
+        ("", "a red light | a green light | a blue light", "The prompt holds"),
         ("0-1s: a red light\n1-3s: a blue light", None, "Line 2 holds"),
     ],
 )

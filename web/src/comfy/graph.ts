@@ -41,6 +41,8 @@ export function asOneStep<Result>(change: () => Result): Result {
   try {
     return change();
   } finally {
+    // The next run would renumber the nodes, and that would become a step of its own.
+    for (const graph of [app.rootGraph, ...app.rootGraph.subgraphs.values()]) graph.updateExecutionOrder();
     app.canvas.emitAfterChange();
   }
 }
