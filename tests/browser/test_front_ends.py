@@ -206,6 +206,8 @@ def test_the_report_draws_a_real_run(front_end):
     graph["98"] = {"class_type": "GatedText", "inputs": {"text": "red then green"}}
     inputs_of(graph, "TSGTemporalSpec")[0]["text"] = ["98", 0]
     front_end.page.evaluate("graph => app.loadApiJson(graph, 'report')", graph)
+    # Old front ends give every such graph the same id, and with it the last one's results.
+    front_end.page.evaluate("() => { app.rootGraph.id = crypto.randomUUID() }")
     front_end.look_at(*front_end.page.evaluate("() => [...app.graph.getNodeById(99).pos]"), 1)
     expect(front_end.page.locator(".tsg-waiting")).to_be_visible()
     (report,) = front_end.queue(gated=True).outputs["99"]["tsg_steering"]
