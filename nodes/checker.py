@@ -190,8 +190,8 @@ class SpecChecker(io.ComfyNode):  # type: ignore[misc]
         )
         log(report.headline, warn=not report.satisfied)
         show_check(cls.hidden.unique_id, report)
-        show_take(footage, spec, [Checked(report.to_dict())])
-        values, shown = present(report, draw_report(report), report.to_dict())
+        show_take(footage, spec, [Checked(data := report.to_dict())])
+        values, shown = present(report, draw_report(report), data)
         return io.NodeOutput(*values, ui=shown)
 
 

@@ -10,6 +10,7 @@ from ..tsg_core.checker.labels import Labeller
 from ..tsg_core.checker.picture import draw_report
 from ..tsg_core.checker.report import CANNOT_TELL, Report, Treatment
 from ..tsg_core.checker.retry import (
+    SEEDS,
     Attempt,
     Judge,
     attempts_to_dict,
@@ -38,6 +39,20 @@ from .host.takes.wiring import follow_kept_clips
 from .video_question import injection_of
 
 HIDDEN = [io.Hidden.unique_id, io.Hidden.dynprompt, io.Hidden.extra_pnginfo]
+
+
+def first_seed_input() -> io.Input:
+    """For a node that varies the sampler's own seed."""
+    tooltip = "The first seed. Connect one Int node both here and to the sampler's seed."
+    return io.Int.Input("seed", force_input=True, min=0, max=SEEDS - 1, tooltip=tooltip)
+
+
+def own_seed_input(tooltip: str) -> io.Input:
+    """For a node whose copies have their own noise. It stays fixed, so that what they made can be reused."""
+    control = io.ControlAfterGenerate.fixed
+    return io.Int.Input(
+        "seed", default=0, min=0, max=SEEDS - 1, control_after_generate=control, tooltip=tooltip
+    )
 
 
 def judge_of(

@@ -26,7 +26,7 @@ from .host.rerun.upstream import Upstream
 from .host.results.check_panel import show_take
 from .host.takes.clip_store import StoredClip, as_stored
 from .host.takes.wiring import require_whole_takes
-from .keeping import HIDDEN, expanded
+from .keeping import HIDDEN, expanded, own_seed_input
 from .spec import SpecSocket
 
 _OF_A_CLIP = ("images", "audio", "report")
@@ -131,14 +131,7 @@ class LongVideo(io.ComfyNode):  # type: ignore[misc]
                     "images", lazy=True, tooltip="One clip, from VAE Decode, TSG Retake or TSG Retry."
                 ),
                 SpecSocket.Input("spec", tooltip="From Temporal Spec."),
-                io.Int.Input(
-                    "seed",
-                    default=0,
-                    min=0,
-                    max=SEEDS - 1,
-                    control_after_generate=io.ControlAfterGenerate.fixed,
-                    tooltip="For the clips after the first, which has the sampler's own.",
-                ),
+                own_seed_input("For the clips after the first, which has the sampler's own."),
                 io.String.Input(
                     "redo",
                     default="",

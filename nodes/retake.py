@@ -10,7 +10,6 @@ from torch import Tensor
 
 from ..tsg_core.chain import Part
 from ..tsg_core.checker.retry import (
-    SEEDS,
     Attempt,
     attempts_to_dict,
 )
@@ -41,6 +40,7 @@ from .keeping import (
     expanded,
     judge_of,
     keep_safe,
+    own_seed_input,
     require_sound_to_hear,
     takes_of,
 )
@@ -156,14 +156,7 @@ class Retake(io.ComfyNode):  # type: ignore[misc]
                 io.Combo.Input(
                     "redo", options=[BOTH, PICTURE, SOUND], tooltip="The other one stays as it is."
                 ),
-                io.Int.Input(
-                    "seed",
-                    default=0,
-                    min=0,
-                    max=SEEDS - 1,
-                    control_after_generate=io.ControlAfterGenerate.fixed,
-                    tooltip="Change it for another retake of the same take.",
-                ),
+                own_seed_input("Change it for another retake of the same take."),
                 *checking_inputs(),
                 *question_inputs(),
                 tolerance_input(),

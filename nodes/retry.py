@@ -8,7 +8,6 @@ from torch import Tensor
 
 from ..tsg_core.checker.retry import (
     EARLY,
-    SEEDS,
     Attempt,
     Judge,
     Search,
@@ -39,6 +38,7 @@ from .keeping import (
     clips_of,
     expanded,
     finish,
+    first_seed_input,
     judge_of,
     keep_safe,
     require_sound_to_hear,
@@ -126,13 +126,7 @@ class Retry(Keeper):
             accept_all_inputs=True,
             inputs=[
                 io.Image.Input("images", lazy=True, tooltip="From VAE Decode."),
-                io.Int.Input(
-                    "seed",
-                    force_input=True,
-                    min=0,
-                    max=SEEDS - 1,
-                    tooltip="The first seed. Connect one Int node both here and to the sampler's seed.",
-                ),
+                first_seed_input(),
                 io.Int.Input("budget", default=4, min=1, max=64, tooltip="The most seeds to try, in all."),
                 *checking_inputs(),
                 io.Float.Input(

@@ -30,6 +30,7 @@ from .host.takes.saving import Metadata, output_folder, recipe_of, save_take
 from .keeping import (
     HIDDEN,
     expanded,
+    first_seed_input,
     judge_of,
     require_sound_to_hear,
     takes_of,
@@ -97,13 +98,7 @@ class Takes(io.ComfyNode):  # type: ignore[misc]
             accept_all_inputs=True,
             inputs=[
                 io.Image.Input("images", lazy=True, tooltip="From VAE Decode."),
-                io.Int.Input(
-                    "seed",
-                    force_input=True,
-                    min=0,
-                    max=SEEDS - 1,
-                    tooltip="The first seed. Connect one Int node both here and to the sampler's seed.",
-                ),
+                first_seed_input(),
                 io.Int.Input("takes", default=20, min=1, max=MAX_TAKES, tooltip="How many seeds to sample."),
                 io.String.Input(
                     "folder",

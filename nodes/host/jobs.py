@@ -14,9 +14,9 @@ from .users import User, owner
 
 Graph = Mapping[str, Mapping[str, Any]]
 Link = list[Any]  # a node's id and one of its output slots
-AS_WIRED = (
-    "tsg_as_wired"  # in the `_meta` of a node that the pack has rewired: the inputs that it was sent with
-)
+SPEC = "TSGTemporalSpec"
+# In the `_meta` of a node that the pack has rewired: the inputs that it was sent with.
+AS_WIRED = "tsg_as_wired"
 _BYPASS = 4  # a canvas node's mode
 
 

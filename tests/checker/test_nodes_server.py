@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.comfy_graphs import shrink
-from support.comfy_server import JobFailed, inputs_of, workflow
+from support.comfy_server import JobFailed, inputs_of, node, workflow
 from support.vlms import save_tiny_vlm
 
 from tsg_core.checker.retry import SEED_STEP
@@ -15,10 +15,6 @@ pytestmark = pytest.mark.comfyui
 CHECKING = {"spec": ["2", 0], "labeller": ["rule", 0], "frames": 21, "unclear": "absent"}
 # The prompt never asks for a yellow box, and the checker alone is given this spec.
 HOPELESS = "yellow throughout"
-
-
-def node(class_type, **inputs):
-    return {"class_type": class_type, "inputs": inputs}
 
 
 def demo(last, seed=0, spec=None, **inputs):

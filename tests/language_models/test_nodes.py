@@ -5,16 +5,12 @@ import shutil
 
 import pytest
 from support.comfy_graphs import shrink
-from support.comfy_server import JobFailed, inputs_of, workflow
+from support.comfy_server import JobFailed, inputs_of, node, workflow
 from support.video_qa import FRAMES, profile_for, save_clip, tiny_vlm
 
 from tsg_core.media.write import write_video
 
 pytestmark = pytest.mark.comfyui
-
-
-def node(class_type, **inputs):
-    return {"class_type": class_type, "inputs": inputs}
 
 
 @pytest.fixture(scope="module")

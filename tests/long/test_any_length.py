@@ -2,8 +2,8 @@
 
 import av
 import pytest
-from support.comfy_server import JobFailed, inputs_of, workflow
-from support.takes import TEMPLATES, key_of, node, saved, saver_of, tiny_template
+from support.comfy_server import JobFailed, inputs_of, node, workflow
+from support.takes import TEMPLATES, key_of, saved, saver_of, tiny_template
 
 pytestmark = pytest.mark.comfyui
 

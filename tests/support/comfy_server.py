@@ -103,6 +103,10 @@ def workflow(name):
     return json.loads((folder / "workflows" / "api" / f"{name}.json").read_text(encoding="utf-8"))
 
 
+def node(class_type, **inputs):
+    return {"class_type": class_type, "inputs": inputs}
+
+
 def inputs_of(graph, class_type):
     """The inputs of each node of that type, to be edited in place."""
     return [node["inputs"] for node in graph.values() if node["class_type"] == class_type]

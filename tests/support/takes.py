@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from safetensors.torch import load_file
 from support import av_graphs, comfy_graphs
-from support.comfy_server import inputs_of, workflow
+from support.comfy_server import inputs_of, node, workflow
 
 # Each template, with the node that an older ComfyUI lacks.
 TEMPLATES = {
@@ -13,10 +13,6 @@ TEMPLATES = {
     "ltx23": "LTXVDualCFGGuider",
     "minimax_h3": "MiniMaxH3ImageToVideo",
 }
-
-
-def node(class_type, **inputs):
-    return {"class_type": class_type, "inputs": inputs}
 
 
 def key_of(graph, class_type):

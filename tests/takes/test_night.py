@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 import av
 import pytest
-from support.comfy_server import JobFailed, inputs_of, workflow
-from support.takes import key_of, node, tiny_template
+from support.comfy_server import JobFailed, inputs_of, node, workflow
+from support.takes import key_of, tiny_template
 
 from tsg_core.errors import TSGError
 from tsg_core.takes.ledger import read_entries

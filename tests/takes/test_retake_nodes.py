@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 import torch
-from support.comfy_server import JobFailed, inputs_of, workflow
-from support.takes import TEMPLATES, key_of, node, require, saved, saver_of, tiny_template
+from support.comfy_server import JobFailed, inputs_of, node, workflow
+from support.takes import TEMPLATES, key_of, require, saved, saver_of, tiny_template
 
 from tsg_core.testbed.cases import CASES
 

@@ -4,7 +4,7 @@ import json
 
 import av
 import pytest
-from support.comfy_server import JobFailed, workflow
+from support.comfy_server import JobFailed, node, workflow
 
 from tsg_core.checker.retry import next_seed
 from tsg_core.media.read import read_clip
@@ -16,10 +16,6 @@ HOPELESS = "cyan throughout"  # the prompt never asks for a cyan box
 # With this prompt and spec in cfg+tsg, FAILS fails both early and at the end, and the next seed passes both.
 PROMPT, SPEC, FAILS = "a yellow box", CASES["exr"].spec, 0
 PASSES = next_seed(FAILS)
-
-
-def node(class_type, **inputs):
-    return {"class_type": class_type, "inputs": inputs}
 
 
 def graph_with(last="TSGRetry", first=FAILS, checked=SPEC, mode="cfg+tsg", **inputs):

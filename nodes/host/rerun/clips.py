@@ -16,7 +16,6 @@ from .keepers import LONG_VIDEO, RETAKE, RETRY, SEED_SLOT
 from .samplers import Samplers, video_samplers
 from .upstream import Upstream
 
-SPEC = "TSGTemporalSpec"
 _START_IMAGES = ("start_image", "first_frame")
 _TAKE_A_START_IMAGE = ("LTXVImgToVideo", "LTXVImgToVideoInplace", "LTXVAddGuide", "MiniMaxH3AddGuide")
 # What is given for the whole of one clip, or for its end.
@@ -40,7 +39,9 @@ class ClipGraph:
     def __init__(self, upstream: Upstream) -> None:
         self.upstream, self.samplers = upstream, Samplers(upstream)
         graph, spec = upstream.graph, upstream.inputs(upstream.last)["spec"]
-        self._spec = next(key for key in jobs.lineage(graph, spec[0]) if upstream.class_type(key) == SPEC)
+        self._spec = next(
+            key for key in jobs.lineage(graph, spec[0]) if upstream.class_type(key) == jobs.SPEC
+        )
         before = {
             key
             for sampler in self.samplers.path
@@ -83,10 +84,8 @@ class ClipGraph:
             names = (*_START_IMAGES, *["image"] * (upstream.class_type(key) in _TAKE_A_START_IMAGE))
             if given := [name for name in names if name in upstream.inputs(key)]:
                 rerun.change(key, **dict.fromkeys(given, first_frame))
-        frames, free = (
-            range(part.model.latent_frames(len(tail.images))),
-            (len(tail.images) / part.fps, math.inf),
-        )
+        frames = range(part.model.latent_frames(len(tail.images)))
+        free = len(tail.images) / part.fps, math.inf
         self.samplers.patch(rerun, Hold(part, tail, frames, [free]).patch)
         self.samplers.reseed(rerun, own_seed := whole_number(seed))
         for key in self.samplers.path:

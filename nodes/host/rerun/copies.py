@@ -78,6 +78,7 @@ class Rerun:
         found: dict[str, bool] = dict.fromkeys(self._settled, False)
 
         def differs(value: Any) -> bool:
+            """It never stops at the first True, since each call also notes its node in `found`."""
             if isinstance(value, Added):
                 return True in [True, *map(differs, value.inputs.values())]
             if not is_link(value):

@@ -45,9 +45,8 @@ class Samplers:
 
     def __init__(self, upstream: Upstream) -> None:
         self._upstream, own = upstream, upstream.inputs(upstream.last)
-        self.path: dict[
-            str, Link | None
-        ] = {}  # the nodes on the way, each with the VAE that decodes its latent
+        # The nodes on the way, each with the VAE that decodes its latent.
+        self.path: dict[str, Link | None] = {}
         self._follow(own["images"], "IMAGE", None, self.path)
         steered = video_samplers(upstream.graph, own["images"])
         self._vaes = {

@@ -30,8 +30,11 @@ _LARGEST = (960, 960)
 def _job_folder() -> Iterator[Path | None]:
     """None for a job that no browser sent, which has no panel to fill."""
     job = jobs.running()
+    if not (job and isinstance(job.workflow, str)):
+        yield None
+        return
     try:
-        yield records().folder_of(job) if job and isinstance(job.workflow, str) else None
+        yield records().folder_of(job)
     except (OSError, TSGError) as error:  # a full disk must not lose the take
         logging.warning("TSG: A result could not be shown: %s", error)
     records().trim()
@@ -52,7 +55,7 @@ def show_take(footage: Footage, spec: TimedSpec, checked: Sequence[Checked]) -> 
         return
     node = job.graph.get(get_progress_state().dynprompt.get_display_node_id(context.node_id), {})
     before = jobs.lineage(job.graph, link[0]) if (link := node.get("inputs", {}).get("spec")) else []
-    target = next((key for key in before if job.graph[key]["class_type"] == "TSGTemporalSpec"), None)
+    target = next((key for key in before if job.graph[key]["class_type"] == jobs.SPEC), None)
     with _job_folder() as folder:
         if folder and target:
             stem = secrets.token_hex(4)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from ..jobs import Graph, lineage
+from ..jobs import SPEC, Graph, lineage
 
 Fault = tuple[str, str, str]  # the node to warn on, the last node involved, and the warning
 
@@ -48,7 +48,7 @@ def _number(graph: Graph, value: Any) -> float | None:
     """A typed number, or the one that a primitive node or Temporal Spec passes on."""
     if isinstance(value, list) and value and isinstance(node := graph.get(str(value[0])), dict):
         kind, inputs = str(node.get("class_type")), node.get("inputs", {})
-        name = "value" if kind.startswith("Primitive") else "fps" if kind == "TSGTemporalSpec" else ""
+        name = "value" if kind.startswith("Primitive") else "fps" if kind == SPEC else ""
         value = inputs.get(name)
     return float(value) if isinstance(value, int | float) and 0 < value < 1e6 else None
 
@@ -61,7 +61,7 @@ def other_frame_rates(graph: Graph, bypassed: Collection[str] = ()) -> Iterator[
         saved = _number(graph, graph[saver].get("inputs", {}).get(_RATE_INPUTS[kind]))
         if saved is None or any(part in names for part in _INTERPOLATORS):
             continue
-        for spec in _of_class(graph, before, ("TSGTemporalSpec",)):
+        for spec in _of_class(graph, before, (SPEC,)):
             timed = _number(graph, graph[spec].get("inputs", {}).get("fps"))
             if timed is not None and abs(timed - saved) > 0.002 * timed:
                 yield (

@@ -8,8 +8,7 @@ from comfy_execution.graph_utils import is_link
 from server import PromptServer
 
 from ....tsg_core.errors import TSGError
-from ..jobs import AS_WIRED, Graph, Link, lineage
-from ..rerun.clips import SPEC
+from ..jobs import AS_WIRED, SPEC, Graph, Link, lineage
 from ..rerun.keepers import CARRIED, LONG_VIDEO, REPORT_SLOT, RETRY, SATISFIED_SLOT, SEED_SLOT
 from ..rerun.samplers import video_samplers
 from ..rerun.seeds import seeded_part
