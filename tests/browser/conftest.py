@@ -34,5 +34,6 @@ def front_end(tab):
     """The module's page. A test fails if the pack logs an error on it."""
     yield tab
     tab.page.unroute_all(behavior="ignoreErrors")
+    tab.clear_toasts()
     errors, tab.errors = tab.errors, []
     assert not errors

@@ -111,8 +111,18 @@ class FrontEnd:
         finally:
             self._set_theme("dark")
 
+    def clear_toasts(self):
+        """One that is left over would cover the next test's buttons, or pass for its message."""
+        self.page.evaluate(
+            """() => {
+                const { toast } = app.extensionManager;
+                (toast.dismissAll ?? toast.removeAll)();  // The newest front end has renamed it.
+            }"""
+        )
+
     def switch_tab(self, index):
         self.page.locator(".workflow-tab").nth(index).click()
+        self.next_frames()
 
     def save_and_reload(self, name):
         """Saves with Ctrl+S, then opens the saved file in a new page that has no draft of it."""
@@ -133,6 +143,7 @@ class FrontEnd:
             "data => app.loadGraphData(data, true, true, app.extensionManager.workflow.activeWorkflow)",
             workflow,
         )
+        self.next_frames()
 
     def open(self, path, as_template=False):
         """Opens a workflow file in a tab of its own."""
@@ -141,6 +152,7 @@ class FrontEnd:
             "([data, name, options]) => app.loadGraphData(data, true, true, name, options)",
             [data, path.stem, {"openSource": "template"} if as_template else {}],
         )
+        self.next_frames()
 
     def look_at(self, x, y, zoom):
         """Puts a point of the graph near the top left corner."""
@@ -156,7 +168,10 @@ class FrontEnd:
         self.next_frames()
 
     def next_frames(self):
-        """Waits until the canvas has been drawn twice, and Vue has placed what follows it."""
+        """Waits until the canvas has been drawn twice, and Vue has placed what follows it.
+
+        Until then the page shows the text boxes and panels of nodes that are gone or inside a subgraph.
+        """
         self.page.evaluate(
             """async () => {
                 for (const drawn = app.canvas.frame; app.canvas.frame < drawn + 2; ) {

@@ -62,7 +62,7 @@ class Graph:
 
     def wrap(self, *node_ids):
         """Converts nodes of the graph on screen to a subgraph, and returns the id of its node."""
-        return self.page.evaluate(
+        wrapper = self.page.evaluate(
             """ids => {
                 const { graph } = app.canvas;
                 const { node } = graph.convertToSubgraph(new Set(ids.map((id) => graph.getNodeById(id))));
@@ -71,12 +71,15 @@ class Graph:
             }""",
             node_ids,
         )
+        self.front_end.next_frames()
+        return wrapper
 
     def promote(self, node_id, name):
         """What ComfyUI's own "promote widget" does."""
         body = """const input = node.inputs.find(({ name }) => name === value);
             node.graph.addInput(value, input.type).connect(input, node);"""
         self.on(node_id, body, name)
+        self.front_end.next_frames()
 
     def enter(self, node_id, look_at):
         self.on(node_id, "app.canvas.openSubgraph(node.subgraph, node)")
@@ -91,6 +94,7 @@ class Graph:
 
     def add_timing(self):
         self.page.evaluate("app.extensionManager.command.execute('TSG.AddTiming')")
+        self.front_end.next_frames()
 
     def expect_export(self, graph):
         """Waits for an undo or a redo, which rebuild the graph."""
@@ -99,6 +103,7 @@ class Graph:
                 break
             self.page.wait_for_timeout(100)
         assert self.front_end.exported() == graph
+        self.front_end.next_frames()
 
 
 def expect_readable(locator):
