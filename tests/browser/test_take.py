@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from urllib.parse import quote_plus
 
 import pytest
 from support.browser import CONFIGURATIONS
@@ -36,6 +38,14 @@ def queued_by(front_end, button):
     return front_end.server.wait(reply.value.json()["prompt_id"])
 
 
+def expect_last_take(front_end, video):
+    """While a job runs, the page shows any take that the same inputs have given before."""
+    workflow = front_end.page.evaluate("app.rootGraph.id")
+    notices = front_end.server.get(f"/tsg/results?workflow={workflow}")["finished"]["notices"]
+    (name,) = [notice["video"] for notice in notices if notice["kind"] == "take"]
+    expect(video).to_have_attribute("src", re.compile(re.escape(quote_plus(name))))
+
+
 def test_a_newcomer_adds_timing_sees_the_beat_that_failed_and_retakes_it(front_end):
     page, api = front_end.page, stock()
     api["3"]["inputs"]["text"], api["9"]["inputs"]["fps"] = BEATS, 16.0
@@ -53,6 +63,7 @@ def test_a_newcomer_adds_timing_sees_the_beat_that_failed_and_retakes_it(front_e
 
     editor = SpecNode(front_end, int(spec))
     marks, video = editor.find(".tsg-verdict-mark"), editor.find("video")
+    expect_last_take(front_end, video)
     expect(marks).to_have_count(3)
     expect_readable(editor.find('.tsg-verdicts [data-outcome="not satisfied"] span').first)
     film = editor.find(".tsg-take-film").bounding_box()
@@ -69,6 +80,7 @@ def test_a_newcomer_adds_timing_sees_the_beat_that_failed_and_retakes_it(front_e
     (sampler,) = graph.inputs_of("KSampler").values()
     assert sampler["seed"] == 3 and graph.inputs_of("TSGRetake")[retake]["span"].startswith(beat)
     assert len(result["attempts"]) > 1
+    expect_last_take(front_end, video)
     expect(editor.find('.tsg-take[data-earlier="false"]')).to_be_visible()
     shoot(front_end, "retaken")
 
