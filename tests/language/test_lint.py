@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -34,6 +35,19 @@ def test_a_legacy_code_page_is_named(lint):
     status, result = lint("G a\nG café".encode("cp1252"))
     assert status == 2
     assert "line 2" in result["error"] and "Save it as UTF-8" in result["error"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "status"), [("G a", [], 0), ("G a", ["--json"], 0), ("F (", ["--json"], 2)]
+)
+def test_a_closed_pipe_leaves_the_exit_code_alone(tmp_path, text, options, status):
+    (tmp_path / "spec.tsg").write_text(text)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "tsg_core", "lint", tmp_path / "spec.tsg", *options]
+    with open(writer, "wb") as pipe:
+        ended = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, check=False)
+    assert (ended.returncode, ended.stderr) == (status, b"")
 
 
 def test_every_fault_is_listed(lint):

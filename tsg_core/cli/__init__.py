@@ -8,6 +8,7 @@ import contextlib
 import importlib
 import io
 import json
+import os
 import sys
 import traceback
 from collections.abc import Sequence
@@ -96,6 +97,14 @@ def _failure(error: Exception) -> Result:
     return Result("", {"error": message, **place}, 2)
 
 
+def _show(text: str) -> None:
+    """A reader that stops early, as `head` does, must not change the exit code, which is a verdict."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again as it exits.
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
@@ -104,7 +113,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     words = [word for word in argv if word != "--json"]
     if set(words) <= {"bench", "-h", "--help"}:
-        print(_overview())
+        _show(_overview())
         return 0 if {"-h", "--help"} & set(words) else 2
     try:
         command, args = parse_command(words)
@@ -115,7 +124,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:  # Python would exit with 1, which here means "not satisfied"
         result = _failure(error)
     if "--json" in argv:
-        print(json.dumps(result.data, indent=2))
+        _show(json.dumps(result.data, indent=2))
     elif result.text:
-        print(result.text)
+        _show(result.text)
     return result.status
