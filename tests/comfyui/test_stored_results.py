@@ -109,3 +109,16 @@ def test_the_first_version_of_a_stored_result_opens_whole(comfy, tmp_path):
         comfy.module("nodes.host.results.records").Records(tmp_path).of_workflow(stored["workflows"][0], None)
     )
     assert {"version": 1, **vars(record)} == stored and record.notices
+
+
+def test_a_job_keeps_its_take_when_no_result_can_be_stored(comfy_server):
+    store = comfy_server.base / "user" / "__tsg" / "results"
+    store.mkdir(parents=True, exist_ok=True)
+    aside = store.rename(store.with_name("aside"))
+    store.touch()  # No folder can be made in a file, as none can on a full disk.
+    try:
+        job = comfy_server.wait(run(comfy_server, str(uuid.uuid4()), checked(seed=206)))
+    finally:
+        store.unlink()
+        aside.rename(store)
+    assert "satisfied" in job.outputs["13"]

@@ -2,8 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,21 +19,19 @@ from ....tsg_core.media.preview import write_preview
 from ....tsg_core.models import TimedSpec
 from ....tsg_core.takes.verdicts import Checked, timeline_of
 from .. import jobs
-from ..notices import show
+from ..notices import Notice, show
 from .records import records
 
 _LARGEST = (960, 960)
 
 
-@contextmanager
-def _job_folder() -> Iterator[Path | None]:
-    """None for a job that no browser sent, which has no panel to fill."""
+def _show_stored(node_id: str | None, key: str, write: Callable[[Path], Notice]) -> None:
+    """`write` puts a notice's files in the job's folder. A job that no browser sent has no panel to fill."""
     job = jobs.running()
     if not (job and isinstance(job.workflow, str)):
-        yield None
         return
     try:
-        yield records().folder_of(job)
+        show(node_id, key, write(records().folder_of(job)))
     except (OSError, TSGError) as error:  # a full disk must not lose the take
         logging.warning("TSG: A result could not be shown: %s", error)
     records().trim()
@@ -42,10 +39,8 @@ def _job_folder() -> Iterator[Path | None]:
 
 def show_check(node_id: str | None, report: Report) -> None:
     """Add one clip to the panel. Each call of a job adds another."""
-    with _job_folder() as folder:
-        if folder:
-            clips = [_described(report, folder)]
-            show(node_id, report.clip.digest + report.summary(), {"kind": "clips", "clips": clips})
+    key = report.clip.digest + report.summary()
+    _show_stored(node_id, key, lambda folder: {"kind": "clips", "clips": [_described(report, folder)]})
 
 
 def show_take(footage: Footage, spec: TimedSpec, checked: Sequence[Checked]) -> None:
@@ -53,15 +48,17 @@ def show_take(footage: Footage, spec: TimedSpec, checked: Sequence[Checked]) -> 
     job, context = jobs.running(), get_executing_context()
     if not (job and context) or isinstance(spec, Part):
         return
+
+    def write(folder: Path) -> Notice:
+        stem = secrets.token_hex(4)
+        preview = write_preview(footage, folder / f"{stem}.mp4", folder / f"{stem}.jpg")
+        media = {"video": f"{folder.name}/{stem}.mp4", "strip": f"{folder.name}/{stem}.jpg"}
+        return {"kind": "take", **media, **preview, **timeline_of(checked)}
+
     node = job.graph.get(get_progress_state().dynprompt.get_display_node_id(context.node_id), {})
     before = jobs.lineage(job.graph, link[0]) if (link := node.get("inputs", {}).get("spec")) else []
-    target = next((key for key in before if job.graph[key]["class_type"] == jobs.SPEC), None)
-    with _job_folder() as folder:
-        if folder and target:
-            stem = secrets.token_hex(4)
-            preview = write_preview(footage, folder / f"{stem}.mp4", folder / f"{stem}.jpg")
-            media = {"video": f"{folder.name}/{stem}.mp4", "strip": f"{folder.name}/{stem}.jpg"}
-            show(target, "take", {"kind": "take", **media, **preview, **timeline_of(checked)})
+    if target := next((key for key in before if job.graph[key]["class_type"] == jobs.SPEC), None):
+        _show_stored(target, "take", write)
 
 
 def show_attempts(
@@ -71,18 +68,19 @@ def show_attempts(
 
     A later call whose first attempt is the same replaces this one.
     """
-    with _job_folder() as folder:
-        if folder:
-            clips = [
-                {
-                    **_described(a.report, folder),
-                    "seed": None if a.seed is None else str(a.seed),
-                    "dropped": a.dropped,
-                }
-                for a in attempts
-            ]
-            key = f"{attempts[0].seed} {attempts[0].report.clip.digest}"
-            show(node_id, key, {"kind": "clips", "clips": clips, "kept": kept, "budget": budget})
+
+    def write(folder: Path) -> Notice:
+        clips = [
+            {
+                **_described(a.report, folder),
+                "seed": None if a.seed is None else str(a.seed),
+                "dropped": a.dropped,
+            }
+            for a in attempts
+        ]
+        return {"kind": "clips", "clips": clips, "kept": kept, "budget": budget}
+
+    _show_stored(node_id, f"{attempts[0].seed} {attempts[0].report.clip.digest}", write)
 
 
 def _described(report: Report, folder: Path) -> dict[str, Any]:
