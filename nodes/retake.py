@@ -220,7 +220,7 @@ class Retake(io.ComfyNode):  # type: ignore[misc]
             )
             steps = [spans for _, spans in steps_of(span, judge.spec)]
             sound = redo != PICTURE and graph.samplers.make_the_sound
-            retaking = Retaking(judge, take, report, [*steps], seed, tries, redo != SOUND, sound)
+            retaking = Retaking(judge, take, report, steps, seed, tries, redo != SOUND, sound)
             loop = _Loop(
                 retaking, graph, Spare(judge.spec.fps, Metadata(prompt, cls.hidden.extra_pnginfo, node_id))
             )

@@ -30,14 +30,6 @@ def shoot(front_end, name):
         front_end.page.screenshot(path=f"{folder}/{name} {front_end.name}.png")
 
 
-def queued_by(front_end, button):
-    with front_end.page.expect_response(
-        lambda r: r.url.endswith("/prompt") and r.request.method == "POST"
-    ) as reply:
-        button.click()
-    return front_end.server.wait(reply.value.json()["prompt_id"])
-
-
 def expect_last_take(front_end, video):
     """While a job runs, the page shows any take that the same inputs have given before."""
     workflow = front_end.page.evaluate("app.rootGraph.id")
@@ -76,7 +68,7 @@ def test_a_newcomer_adds_timing_sees_the_beat_that_failed_and_retakes_it(front_e
 
     button = editor.panel.get_by_role("button", name="Retake beat").first
     beat = button.get_attribute("aria-label").removeprefix("Retake ")
-    (result,) = queued_by(front_end, button).outputs[retake]["tsg_result"]
+    (result,) = front_end.queue(button=button).outputs[retake]["tsg_result"]
     (sampler,) = graph.inputs_of("KSampler").values()
     assert sampler["seed"] == 3 and graph.inputs_of("TSGRetake")[retake]["span"].startswith(beat)
     assert len(result["attempts"]) > 1
@@ -109,7 +101,7 @@ def test_a_take_outlasts_save_as_and_is_marked_as_earlier_once_the_text_changes(
     expect(page.locator(".tsg-check h3")).to_contain_text("Not satisfied")
 
     # This graph has only a Spec Checker, so the retake brings its own node.
-    job = queued_by(front_end, page.get_by_role("button", name="Retake line").first)
+    job = front_end.queue(button=page.get_by_role("button", name="Retake line").first)
     (retake,) = graph.inputs_of("TSGRetake")
     assert graph.inputs_of("TSGSpecChecker")["13"]["images"] == [retake, 0]
     assert len(job.outputs[retake]["tsg_result"][0]["attempts"]) > 1

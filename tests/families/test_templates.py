@@ -4,6 +4,7 @@ import av
 import pytest
 from support.av_graphs import shrink
 from support.comfy_server import JobFailed, inputs_of, workflow
+from support.takes import key_of
 
 pytestmark = pytest.mark.comfyui
 NEEDS = {"ltx23": "LTXVDualCFGGuider", "minimax_h3": "MiniMaxH3ImageToVideo"}
@@ -13,10 +14,6 @@ def template(server, name):
     if not server.get(f"/object_info/{NEEDS[name]}"):
         pytest.skip(f"this ComfyUI has no {NEEDS[name]}")
     return shrink(workflow(f"v2/{name}"))
-
-
-def key_of(graph, class_type):
-    return next(key for key, node in graph.items() if node["class_type"] == class_type)
 
 
 @pytest.mark.parametrize(

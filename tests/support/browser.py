@@ -184,12 +184,15 @@ class FrontEnd:
     def exported(self):
         return self.page.evaluate("async () => (await app.graphToPrompt()).output")
 
-    def queue(self, gated=False):
-        """Presses Ctrl+Enter, and returns the finished job. `gated` lets a GatedText node go on."""
+    def queue(self, gated=False, button=None):
+        """Presses Ctrl+Enter or `button`, and returns the ended job. `gated` lets a GatedText node go on."""
         with self.page.expect_response(
             lambda r: r.url.endswith("/prompt") and r.request.method == "POST"
         ) as reply:
-            self.page.keyboard.press("Control+Enter")
+            if button:
+                button.click()
+            else:
+                self.page.keyboard.press("Control+Enter")
         assert reply.value.ok, reply.value.text()
         if gated:
             reply.value.finished()

@@ -36,7 +36,7 @@ class Retaking:
     judge: Judge
     take: Take
     report: Report
-    steps: list[Sequence[Seconds] | None]  # those still to do; None is for the spans at fault
+    steps: Sequence[Sequence[Seconds] | None]  # those still to do; None is for the spans at fault
     first_seed: int
     budget: int  # of tries, for each step
     picture: bool = True
